@@ -1,7 +1,6 @@
 import { channel } from "node:diagnostics_channel";
 import { PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
-import type { Options } from "@paimon-scan/base/options";
 import { newCounters, toMetrics } from "@paimon-scan/cache-actor/cache/counters";
 import type { Plan } from "@paimon-scan/planner/plan";
 import type { Batch } from "@paimon-scan/reader/column/column";
@@ -11,6 +10,7 @@ import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
 import type { Engine } from "../engine/engine.ts";
 import { execute } from "../engine/execute.ts";
 import type { Workload } from "../engine/workload.ts";
+import type { ReadSettings } from "../pool/protocol.ts";
 import { rowsOf } from "../results/rows.ts";
 import { checkSettings } from "./arguments.ts";
 import { explanationOf } from "./explain.ts";
@@ -37,12 +37,12 @@ export interface Planned {
   /** The number of rows, if metadata alone gives it. */
   exactCount(): number | undefined;
   /** Throws a failed read's error, or a better one if what was planned has changed since. */
-  diagnose(error: unknown, options: Options, signal: AbortSignal): Promise<never>;
+  diagnose(error: unknown, options: ReadSettings, signal: AbortSignal): Promise<never>;
 }
 
 export interface ScanSetup {
   location: string;
-  options: Options;
+  options: ReadSettings;
   signal: AbortSignal | undefined;
   plan(metrics: Metrics, signal: AbortSignal): Promise<Planned>;
   /** For a file, which no snapshot holds still: each way of reading the scan plans anew. */

@@ -8,11 +8,12 @@ import { READ_SWITCHES } from "@paimon-scan/reader/scan/read-context";
 import { chosenUnit, TIMESTAMP_UNIT } from "@paimon-scan/reader/source/timestamp-unit";
 import { isStoreOption, STORE_OPTION_KEYS } from "@paimon-scan/storage/store-options";
 
-const MEMORY_LIMIT = "read-ahead-cache.memory-limit";
+const MEMORY_LIMITS = ["memory-limit", "read-ahead-cache.memory-limit"];
 
 export const OPTION_KEYS: ReadonlySet<string> = new Set([
   ...READ_SWITCHES,
   TIMESTAMP_UNIT,
+  ...MEMORY_LIMITS,
   ...CACHE_OPTION_KEYS,
   ...STORE_OPTION_KEYS,
   ...PLANNER_OPTION_KEYS,
@@ -43,7 +44,8 @@ function checkEntry(key: string, value: unknown, level: OptionLevel): void {
     refuse(`Unknown option ${JSON.stringify(key)}.${suggestNames(key, OPTION_KEYS)}`);
   }
   if (!["string", "number", "boolean", "bigint"].includes(typeof value)) refuse(`Option ${key} must be a string.`);
-  if (key === MEMORY_LIMIT && level !== "runtime") refuse(`Option ${key} covers all scans: pass it to createRuntime.`);
+  if (MEMORY_LIMITS.includes(key) && level !== "runtime")
+    refuse(`Option ${key} covers all scans: pass it to createRuntime.`);
   if (isStoreOption(key) && level === "scan") {
     refuse(`Option ${key} says how to reach storage: pass it to createRuntime, openTable or openFile.`);
   }

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { MessagePort } from "node:worker_threads";
 import { abortError, PaimonScanError, throwIfAborted, toPaimonScanError } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
+import { bytesOption, type Options } from "@paimon-scan/base/options";
 import { ActorHost } from "@paimon-scan/cache-actor/actor/actor-host";
 import type { ExternalCache } from "@paimon-scan/planner/cache/external-cache";
 import { createPlannerContext, type PlannerContext } from "@paimon-scan/planner/context";
@@ -54,6 +54,7 @@ export class Engine {
     this.actor = new ActorHost({ entry, options, stores });
     this.pool = new WorkerPool({
       size: workers,
+      memoryLimit: bytesOption(options, "memory-limit", 512 * 1024 * 1024),
       startedAtOnce: settings.startsSmall ? 1 : workers,
       setup: { customSchemes: Object.keys(stores) },
       connect: ({ connect, port }) => (connect === "actor" ? this.actor.accept(port) : this.serveStoresOn(port)),

@@ -1,8 +1,8 @@
 import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
-import type { Options } from "@paimon-scan/base/options";
 import type { Batch } from "@paimon-scan/reader/column/column";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
+import type { ReadSettings } from "../pool/protocol.ts";
 import { Shelf } from "../pool/shelf.ts";
 import type { TaskStream } from "../pool/task-stream.ts";
 import type { Engine, Signals } from "./engine.ts";
@@ -19,7 +19,7 @@ const CREDIT_BYTES = { unordered: 4 * MIB, ordered: 32 * MIB };
 const MIN_SHELVED_BYTES = 4 * MIB;
 
 export interface ExecutionSettings {
-  options: Options;
+  options: ReadSettings;
   metrics: Metrics;
   signals: Signals;
   /** The consumer keeps every batch, so holding the workers back would save no memory. */

@@ -8,7 +8,7 @@ import type { Slice } from "@paimon-scan/reader/scan/slice";
 import type { DataFile, Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
-import type { ReadUnit } from "../pool/protocol.ts";
+import type { ReadUnit } from "../pool/read-task.ts";
 
 const MIB = 1024 * 1024;
 const MIN_SLICE_BYTES = 8 * MIB;

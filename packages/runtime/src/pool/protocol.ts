@@ -1,28 +1,11 @@
 import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
-import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Options } from "@paimon-scan/base/options";
 import type { PlanJob, PlanJobResult } from "@paimon-scan/planner/jobs";
-import type { Batch } from "@paimon-scan/reader/column/column";
-import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { FileSummary, SingleFile } from "@paimon-scan/reader/scan/single-file";
-import type { Slice } from "@paimon-scan/reader/scan/slice";
-import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
 
-export type ReadUnit = { split: Split; slice?: Slice } | { file: SingleFile; slice: Slice };
-
-/** A share of a scan for one worker. */
-export interface ReadTask {
-  units: ReadUnit[];
-  layouts: TableLayout[];
-  query: Query;
-  options: Options;
-  remote: boolean;
-  /** How many bytes of batches may await the consumer before the worker pauses. */
-  creditBytes: number;
-  /** If set, batches go here and not to the task's own port. */
-  shelf?: MessagePort | undefined;
-}
+/** What a read needs to know of the caller's options. */
+export type ReadSettings = Options;
 
 /** Calls that have one answer, by name. */
 export interface Calls {
@@ -31,14 +14,7 @@ export interface Calls {
 }
 
 export type CallRequest = { [Name in keyof Calls]: { call: Name; input: Calls[Name]["input"] } }[keyof Calls];
-export type WorkerRequest = CallRequest | { call: "read"; input: ReadTask; port: MessagePort };
 export type CallReply<T> = { output: T } | { error: WireError };
-
-/** A read ends on its own port, as the pool may report a task done before its last batch has arrived. */
-export type StreamMessage = { batch: Batch; bytes: number } | { metrics: Metrics; error: WireError | undefined };
-
-/** To the worker: the bytes of a batch that the consumer took, or the end of its interest. */
-export type StreamControl = number | "cancel";
 
 /** A worker asks the calling thread to connect a port to the actor, or to the caller's stores. */
 export interface ConnectRequest {

@@ -3,7 +3,7 @@ import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { messageOf, PaimonScanError } from "@paimon-scan/base/errors";
 import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import type { Batch } from "@paimon-scan/reader/column/column";
-import type { StreamControl, StreamMessage } from "./protocol.ts";
+import type { StreamControl, StreamMessage } from "./read-task.ts";
 
 export function workerFailure(cause?: unknown): PaimonScanError {
   const reason = cause === undefined ? "" : `: ${messageOf(cause)}`;

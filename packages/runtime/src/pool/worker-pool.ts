@@ -3,8 +3,11 @@ import type { MessagePort } from "node:worker_threads";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import type { Piscina } from "piscina";
 import { entryFile } from "./entry-files.ts";
-import type { CallReply, Calls, ConnectRequest, ReadTask, WorkerRequest, WorkerSetup } from "./protocol.ts";
+import type { CallReply, CallRequest, Calls, ConnectRequest, WorkerSetup } from "./protocol.ts";
+import type { ReadRequest, ReadTask } from "./read-task.ts";
 import { type StreamListener, TaskStream, workerFailure } from "./task-stream.ts";
+
+type WorkerRequest = CallRequest | ReadRequest;
 
 /** Each scan bounds its own tasks. A bound here would let tasks that await a slow consumer block other scans. */
 const TASKS_PER_WORKER = 1_000_000;
@@ -23,6 +26,8 @@ function leastBusy<W extends { currentUsage: number }>(workers: W[], size: numbe
 
 export interface PoolSettings {
   size: number;
+  /** The budget of all work in progress, in bytes. */
+  memoryLimit: number;
   /** The other workers start when a task finds none idle. */
   startedAtOnce: number;
   setup: WorkerSetup;

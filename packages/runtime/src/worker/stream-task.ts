@@ -4,7 +4,7 @@ import { type Batch, batchBytes, forEachArray } from "@paimon-scan/reader/column
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import { readSplit } from "@paimon-scan/reader/scan/read-split";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
-import type { ReadTask, ReadUnit, StreamControl, StreamMessage } from "../pool/protocol.ts";
+import type { ReadTask, ReadUnit, StreamControl, StreamMessage } from "../pool/read-task.ts";
 import { openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
 import { sizeBatches } from "./size-batches.ts";

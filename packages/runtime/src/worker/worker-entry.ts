@@ -4,7 +4,8 @@ import { yieldToCaller } from "@paimon-scan/base/threads";
 import { loadCodec } from "@paimon-scan/reader/codec/decompress";
 import { formatByExtension } from "@paimon-scan/reader/formats/formats";
 import { describeFile } from "@paimon-scan/reader/scan/single-file";
-import type { CallRequest, WorkerRequest } from "../pool/protocol.ts";
+import type { CallRequest } from "../pool/protocol.ts";
+import type { ReadRequest } from "../pool/read-task.ts";
 import { openReadSession, storeFor } from "./connections.ts";
 import { streamTask } from "./stream-task.ts";
 
@@ -12,7 +13,7 @@ yieldToCaller("worker");
 // What nearly every table needs, loaded while the calling thread plans. A failure recurs in the read that needs it.
 void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd"), openReadSession({}, false).close()]);
 
-export default async function handle(request: WorkerRequest): Promise<unknown> {
+export default async function handle(request: CallRequest | ReadRequest): Promise<unknown> {
   if (request.call === "read") return streamTask(request.input, request.port);
   try {
     return await answer(request);
