@@ -10,6 +10,11 @@ export function unsupported(message: string, details?: ErrorDetails): PaimonScan
   return new PaimonScanError("UNSUPPORTED", message, details);
 }
 
+/** For an invariant of our own. Input that breaks a rule of its format is `corrupt` instead. */
+export function assert(condition: unknown, message: string): asserts condition {
+  if (!condition) throw new PaimonScanError("INTERNAL", message);
+}
+
 export function hasCode(error: unknown, code: ErrorCode): boolean {
   return error instanceof PaimonScanError && error.code === code;
 }
