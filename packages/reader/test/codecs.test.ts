@@ -6,7 +6,7 @@ import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { crc32 } from "../src/codec/crc32.ts";
 import { type Decompressor, loadCodec } from "../src/codec/decompress.ts";
 import { loadNativeZstd, loadPortableZstd } from "../src/codec/zstd.ts";
-import { xxHash64 } from "../src/hash/xxhash64.ts";
+import { xxHash64 } from "../src/kernels/calls.ts";
 
 const TEXT = Buffer.from(Array.from({ length: 70_000 }, (_, i) => (i * i) % 99_991).join(" "));
 const SHORT = TEXT.subarray(0, 3000);

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { MemorySource } from "../../../test/support/memory-source.ts";
 import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { writeRoaring32, writeRoaring64 } from "../../../test/support/roaring-writer.ts";
-import { readDeletionVector } from "../src/deletion/deletion-vector.ts";
+import { readDeletionVector } from "../src/scan/deletion-vector.ts";
 import type { DeletionVectorLocation } from "../src/scan/split.ts";
 
 const DELETED = [0, 7, 8, 9, 70_000];

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { seeded } from "../../../test/support/mutate.ts";
-import { leafForFileType } from "../src/cast/pushdown.ts";
+import { leafForFileType } from "../src/cast/type-change.ts";
 import type { DictionaryColumn } from "../src/column/column.ts";
 import { columnFromValues } from "../src/column/values.ts";
 import { selectRows, testScalar } from "../src/predicate/evaluate.ts";

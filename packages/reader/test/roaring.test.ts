@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { writeRoaring32, writeRoaring64 } from "../../../test/support/roaring-writer.ts";
-import { readRoaring32, readRoaring64, readRoaringBits } from "../src/roaring/roaring.ts";
+import { readRoaring32, readRoaring64, readRoaringBits } from "../src/selection/roaring.ts";
 import { RowSelection } from "../src/selection/row-selection.ts";
 
 /** Stretches of every nth value, long enough to fill each kind of container and to cross their edges. */

@@ -4,7 +4,7 @@ import { seeded } from "../../../test/support/mutate.ts";
 import { columnFromValues, columnValues } from "../src/column/values.ts";
 import { allOf, anyOf, type Predicate, TRUE } from "../src/predicate/predicate.ts";
 import type { Query } from "../src/scan/read-context.ts";
-import { rowsOfSlice } from "../src/scan/slice.ts";
+import { rowsOfSlice } from "../src/scan/split.ts";
 import { readRows } from "../src/scan/two-pass.ts";
 import { RowSelection } from "../src/selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../src/source/row-source.ts";

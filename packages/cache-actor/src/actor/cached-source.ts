@@ -1,4 +1,4 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
 import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";

@@ -1,4 +1,4 @@
-import { keepsValues } from "@paimon-scan/reader/cast/keeps-values";
+import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { statsAsRead } from "@paimon-scan/reader/predicate/altered-times";
 import type { ColumnStats } from "@paimon-scan/reader/predicate/predicate";
 import type { Field } from "@paimon-scan/reader/types/data-type";

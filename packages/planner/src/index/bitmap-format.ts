@@ -1,5 +1,5 @@
 import { corrupt } from "@paimon-scan/base/errors";
-import { readRoaring64 } from "@paimon-scan/reader/roaring/roaring";
+import { readRoaring64 } from "@paimon-scan/reader/selection/roaring";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import { Block, TRAILER_BYTES, unpackBlock } from "./block.ts";

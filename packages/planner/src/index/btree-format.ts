@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { crc32 } from "@paimon-scan/reader/codec/crc32";
-import { readRoaring64 } from "@paimon-scan/reader/roaring/roaring";
+import { readRoaring64 } from "@paimon-scan/reader/selection/roaring";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import { Block, TRAILER_BYTES, unpackBlock } from "./block.ts";

@@ -1,5 +1,5 @@
 import { booleanOption } from "@paimon-scan/base/options";
-import { keepsValues } from "@paimon-scan/reader/cast/keeps-values";
+import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import { onWrittenText } from "@paimon-scan/reader/predicate/padding";
 import { fieldsOf, mapLeaves, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";

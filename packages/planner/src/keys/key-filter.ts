@@ -1,5 +1,5 @@
 import { unsupported } from "@paimon-scan/base/errors";
-import { keepsValues } from "@paimon-scan/reader/cast/keeps-values";
+import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { mayShift, statsAsRead, withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";

@@ -1,4 +1,4 @@
-import { leafForFileType } from "@paimon-scan/reader/cast/pushdown";
+import { leafForFileType } from "@paimon-scan/reader/cast/type-change";
 import { statsAsRead, withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import {

@@ -6,10 +6,10 @@ import { type DataType, mapEntryType } from "../types/data-type.ts";
 import type { Value } from "../types/scalar.ts";
 import { typeName } from "../types/type-name.ts";
 import { javaText } from "./java-text.ts";
-import { keepsValues } from "./keeps-values.ts";
 import { type Cast, castBetweenNumbers } from "./number-casts.ts";
 import { castFromText, castToText } from "./text-casts.ts";
 import { castBetweenTimes } from "./time-casts.ts";
+import { keepsValues } from "./type-change.ts";
 
 const SHOWN_CHARACTERS = 60;
 const NARROW_INTEGER = /^int(8|16|32)$/;

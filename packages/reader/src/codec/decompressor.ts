@@ -1,6 +1,6 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { corrupt, messageOf, PaimonScanError } from "@paimon-scan/base/errors";
 import { checkLimit, LIMITS } from "@paimon-scan/base/limits";
-import { allocateBytes } from "../column/column.ts";
 
 /** Damaged input throws CORRUPT. Input may lie in shared memory. */
 export interface Decompressor {

@@ -1,5 +1,5 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
-import { allocateBytes } from "../column/column.ts";
 import { getHeap } from "../kernels/heap.ts";
 import { checkFit, type Decompressor, damaged, fromAttempt, OVERFLOW } from "./decompressor.ts";
 

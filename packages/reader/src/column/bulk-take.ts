@@ -1,6 +1,6 @@
 import { checkLimit } from "@paimon-scan/base/limits";
+import { withScratch } from "../kernels/calls.ts";
 import type { Heap } from "../kernels/heap.ts";
-import { withScratch } from "../kernels/with-scratch.ts";
 import { type BytesColumn, bytesOf, type FixedColumn } from "./column.ts";
 
 // `take` in the kernels, which are several times faster than loops here but need their own copy of the column.

@@ -118,11 +118,6 @@ export function fixedLike(model: FixedColumn, buffer: ArrayBufferLike, validity:
   return { layout: "fixed", length: buffer.byteLength / model.width, validity, width: model.width, values };
 }
 
-/** Memory that is not cleared and belongs to no pool, so it can be transferred. The caller must overwrite all of it. */
-export function allocateBytes(length: number): Uint8Array {
-  return new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);
-}
-
 export function bytesOf(array: ArrayBufferView): Uint8Array {
   return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 }

@@ -1,7 +1,7 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { allocateBitmap, copyBits, setBits } from "./bitmap.ts";
 import {
-  allocateBytes,
   type Batch,
   type BytesColumn,
   bytesOf,

@@ -1,8 +1,8 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { allocateBitmap, isValid, setBit } from "./bitmap.ts";
 import { bulkTakeBytes, bulkTakeFixed, bulkValidity, isWorthBulk } from "./bulk-take.ts";
 import {
-  allocateBytes,
   type Batch,
   type BytesColumn,
   type Column,

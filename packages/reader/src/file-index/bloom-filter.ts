@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { getBit } from "../column/bitmap.ts";
-import { xxHash64 } from "../hash/xxhash64.ts";
+import { xxHash64 } from "../kernels/calls.ts";
 import type { Leaf } from "../predicate/predicate.ts";
 import type { DataType } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";

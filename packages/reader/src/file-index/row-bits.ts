@@ -1,5 +1,5 @@
 import { corrupt } from "@paimon-scan/base/errors";
-import { readRoaringBits } from "../roaring/roaring.ts";
+import { readRoaringBits } from "../selection/roaring.ts";
 import { type RowSelection, RowSelectionBuilder } from "../selection/row-selection.ts";
 import type { IndexCursor } from "./cursor.ts";
 

@@ -3,10 +3,10 @@ import { castColumn, withinParent } from "../cast/cast-column.ts";
 import { isValid } from "../column/bitmap.ts";
 import type { Column, FixedColumn, ListColumn, StructColumn } from "../column/column.ts";
 import { constantColumn } from "../column/values.ts";
+import type { LegacyCalendar } from "../source/row-source.ts";
 import { type DataType, type Field, type IntegerKind, mapEntryType, type TypeOfKind } from "../types/data-type.ts";
 import { integerRange, isInteger } from "../types/integer-range.ts";
 import { typeName } from "../types/type-name.ts";
-import type { LegacyCalendar } from "./calendar-marks.ts";
 import { FieldMatch } from "./match-fields.ts";
 import { rebaseColumn } from "./rebase.ts";
 

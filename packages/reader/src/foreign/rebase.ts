@@ -1,11 +1,11 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import { isValid } from "../column/bitmap.ts";
 import type { FixedColumn } from "../column/column.ts";
-import { timeZone } from "../formats/orc/column/time-zone.ts";
 import { wordsOf } from "../predicate/value-set.ts";
 import { daysFromCivil, FIRST_GREGORIAN_DAY } from "../types/calendar.ts";
 import { type DataType, timestampUnit, UNITS_PER_SECOND } from "../types/data-type.ts";
 import { floorDivide } from "../types/exact-number.ts";
+import { timeZone } from "../types/time-zone.ts";
 
 const DAY_SECONDS = 86_400;
 /** Before 1900, Java's old time zones have today's offsets and not those of history. */

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import { allocateBytes } from "../column/column.ts";
 import type { Kernels } from "./exports.ts";
 
 // Node's typings leave WebAssembly to the DOM library.

@@ -1,8 +1,7 @@
 import type { Batch } from "../column/column.ts";
 import { allOf, fieldsOf, TRUE } from "../predicate/predicate.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
-import type { Slice } from "../scan/slice.ts";
-import type { Split, TableLayout } from "../scan/split.ts";
+import type { Slice, Split, TableLayout } from "../scan/split.ts";
 import { distinctFields } from "../types/data-type.ts";
 import { VALUE_KIND } from "../types/system-fields.ts";
 import { keysOfSlice } from "./key-slice.ts";

@@ -1,7 +1,7 @@
 import { getBit } from "../column/bitmap.ts";
 import type { Column, DictionaryColumn } from "../column/column.ts";
 import { indexRange } from "../column/take.ts";
-import { flaggedCodes } from "../kernels/flagged-codes.ts";
+import { flaggedCodes } from "../kernels/calls.ts";
 import type { Field } from "../types/data-type.ts";
 import { compileKernel, type Kernel, type ValueLeaf } from "./kernels.ts";
 import { memoized } from "./meaning.ts";

@@ -6,8 +6,7 @@ import { selectRows } from "../predicate/evaluate.ts";
 import { fieldsOf } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import type { RowSource } from "../source/row-source.ts";
-import { type Decode, PartReader, type RowsRead } from "./part-reader.ts";
-import { announcedParts } from "./pass.ts";
+import { announcedParts, type Decode, PartReader, type RowsRead } from "./part-reader.ts";
 import type { Query, ReadContext } from "./read-context.ts";
 
 /** Each part of a probe costs a request for every payload column, and a local disk has no latency to hide. */

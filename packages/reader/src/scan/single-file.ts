@@ -7,9 +7,8 @@ import { formatOfSingleFile } from "../formats/formats.ts";
 import type { FormatFile } from "../source/row-source.ts";
 import { inChosenUnit, namingUnitOption } from "../source/timestamp-unit.ts";
 import type { Field } from "../types/data-type.ts";
-import { openSource } from "./open-source.ts";
-import type { Query, ReadContext } from "./read-context.ts";
-import { rowsOfSlice, type Slice } from "./slice.ts";
+import { openSource, type Query, type ReadContext } from "./read-context.ts";
+import { rowsOfSlice, type Slice } from "./split.ts";
 import { readRows } from "./two-pass.ts";
 
 /** A Parquet or ORC file outside any table. */

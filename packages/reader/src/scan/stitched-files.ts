@@ -5,9 +5,9 @@ import { allOf, anyOf, isLeaf, type Junction, type Predicate } from "../predicat
 import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
-import { storedField } from "./file-columns.ts";
 import type { ReadContext } from "./read-context.ts";
 import type { Split, TableLayout } from "./split.ts";
+import { storedField } from "./table-columns.ts";
 import { openTableFile, type TableFile } from "./table-file.ts";
 
 export async function openStitchedFiles(

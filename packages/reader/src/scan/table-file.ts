@@ -2,8 +2,7 @@ import { corrupt } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
 import { booleanOption } from "@paimon-scan/base/options";
 import type { ByteSource } from "@paimon-scan/storage/byte-source";
-import { leafForFileType } from "../cast/pushdown.ts";
-import { readDeletionVector } from "../deletion/deletion-vector.ts";
+import { leafForFileType } from "../cast/type-change.ts";
 import { type FileRules, MatchedFile } from "../foreign/matched-file.ts";
 import { type Provenance, provenanceOf } from "../foreign/provenance.ts";
 import { extensionOf, formatByExtension } from "../formats/formats.ts";
@@ -12,12 +11,11 @@ import { FALSE, fieldsOf, mapLeaves, type Predicate, TRUE } from "../predicate/p
 import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
-import { type ColumnOrigin, originOf } from "./file-columns.ts";
+import { readDeletionVector } from "./deletion-vector.ts";
 import { pruneByFileIndex } from "./file-index-pruning.ts";
-import { openSource } from "./open-source.ts";
-import type { ReadContext } from "./read-context.ts";
+import { openSource, type ReadContext } from "./read-context.ts";
 import type { DataFile, Split, TableLayout } from "./split.ts";
-import { type TableColumn, TableColumnsReader } from "./table-columns.ts";
+import { type ColumnOrigin, originOf, type TableColumn, TableColumnsReader } from "./table-columns.ts";
 
 export async function openTableFile(
   file: DataFile,

@@ -1,4 +1,4 @@
-import { allocateBytes } from "../column/column.ts";
+import { allocateBytes } from "@paimon-scan/base/bytes";
 
 /**
  * A set of row numbers: where statistics, indexes, deletion vectors and the probe meet. It is immutable, and holds

@@ -1,8 +1,8 @@
+import { PaimonScanError } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Options } from "@paimon-scan/base/options";
 import type { ByteSource, PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import type { Column, DictionaryColumn } from "../column/column.ts";
-import type { LegacyCalendar } from "../foreign/calendar-marks.ts";
 import type { Predicate } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import type { DataType, Field } from "../types/data-type.ts";
@@ -50,6 +50,12 @@ export interface FormatFile extends RowSource {
   readonly calendar?: LegacyCalendar | undefined;
 }
 
+/**
+ * Says whether a file counts the values of one of its own types in Java's old calendar, which is Julian before
+ * October 1582. If so, `zone` is the time zone in which the days were counted, unless the file does not tell.
+ */
+export type LegacyCalendar = (type: DataType) => { zone: string | undefined } | undefined;
+
 export interface FormatContext {
   /** The table's options overlaid with the caller's. */
   options: Options;
@@ -64,3 +70,14 @@ export interface FormatContext {
 
 /** The caller closes `source`. */
 export type OpenFormatFile = (source: ByteSource, context: FormatContext) => Promise<FormatFile>;
+
+const MISLED = new Error("An index does not describe the data.");
+
+/** Rows were skipped by an index that has since proved wrong and been dropped. A read that starts again does without. */
+export function misledByIndex(message: string): PaimonScanError {
+  return new PaimonScanError("CORRUPT", message, { cause: MISLED });
+}
+
+export function wasMisled(error: unknown): boolean {
+  return error instanceof PaimonScanError && error.cause === MISLED;
+}

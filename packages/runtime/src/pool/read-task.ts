@@ -4,8 +4,7 @@ import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Batch } from "@paimon-scan/reader/column/column";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
-import type { Slice } from "@paimon-scan/reader/scan/slice";
-import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
+import type { Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { ReadSettings } from "./protocol.ts";
 
 export type ReadUnit = { split: Split; slice?: Slice } | { file: SingleFile; slice: Slice };

@@ -1,8 +1,8 @@
 import type { MessagePort } from "node:worker_threads";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { type Batch, batchBytes, forEachArray } from "@paimon-scan/reader/column/column";
+import { readSplit } from "@paimon-scan/reader/read-split";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
-import { readSplit } from "@paimon-scan/reader/scan/read-split";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
 import type { ReadTask, ReadUnit, StreamControl, StreamMessage } from "../pool/read-task.ts";
 import { openReadSession, type ReadSession } from "./connections.ts";

@@ -1,4 +1,4 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { copyBytes } from "@paimon-scan/base/bytes";
 import { abortError, type ErrorCode, messageOf, PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import type { Store, StoreEntry } from "../store.ts";
 

@@ -1,5 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire, errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import { endpointOf, PortCalls } from "@paimon-scan/base/threads";

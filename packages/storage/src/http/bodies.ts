@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { copyBytes } from "@paimon-scan/base/bytes";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { endsEarly } from "../store.ts";
 import { badReply } from "./faults.ts";

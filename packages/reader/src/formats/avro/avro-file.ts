@@ -1,6 +1,6 @@
 import { corrupt, inFile } from "@paimon-scan/base/errors";
-import { avroCalendar } from "../../foreign/calendar-marks.ts";
 import type { ColumnsReader, FormatFile, OpenFormatFile } from "../../source/row-source.ts";
+import { avroCalendar } from "../calendar-marks.ts";
 import { AvroBlocks } from "./blocks.ts";
 import { AvroColumnsReader, type AvroContext } from "./columns-reader.ts";
 import { loadBlockCodec } from "./container.ts";

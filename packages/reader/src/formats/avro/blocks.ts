@@ -1,8 +1,7 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import { corrupt, hasCode } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import type { ByteRange, ByteSource, PrefetchPhase } from "@paimon-scan/storage/byte-source";
-import { allocateBytes } from "../../column/column.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
 import { type AvroHeader, isAvro, readAvroHeader } from "./container.ts";
 import { AvroCursor } from "./cursor.ts";

@@ -1,8 +1,8 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { crc32 } from "../../codec/crc32.ts";
 import { loadCodec } from "../../codec/decompress.ts";
 import type { Decompressor } from "../../codec/decompressor.ts";
-import { allocateBytes } from "../../column/column.ts";
 import { AvroCursor } from "./cursor.ts";
 import { type AvroSchema, parseAvroSchema } from "./schema.ts";
 

@@ -1,8 +1,7 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { type Decompressor, loadCodec } from "../../codec/decompress.ts";
-import { allocateBytes } from "../../column/column.ts";
 import { concatBytes } from "../../column/concat.ts";
 
 const CODEC_NAMES = [undefined, "deflate", "snappy", "lzo", "lz4", "zstd", "brotli"] as const;

@@ -1,10 +1,10 @@
 import { inFile } from "@paimon-scan/base/errors";
 import { booleanOption } from "@paimon-scan/base/options";
-import { type LegacyCalendar, WITHOUT_ZONE } from "../../foreign/calendar-marks.ts";
 import type { Predicate } from "../../predicate/predicate.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
-import type { ColumnsReader, FormatFile, OpenFormatFile } from "../../source/row-source.ts";
+import type { ColumnsReader, FormatFile, LegacyCalendar, OpenFormatFile } from "../../source/row-source.ts";
 import type { DataType, Field } from "../../types/data-type.ts";
+import { WITHOUT_ZONE } from "../calendar-marks.ts";
 import { OrcColumnsReader, stripesOf } from "./columns-reader.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { flatten, projectRoot } from "./projection.ts";

@@ -1,4 +1,4 @@
-import { xxHash64 } from "../../hash/xxhash64.ts";
+import { xxHash64 } from "../../kernels/calls.ts";
 import type { DataType } from "../../types/data-type.ts";
 import type { Scalar } from "../../types/scalar.ts";
 import { unitShift } from "./convert.ts";

@@ -1,10 +1,9 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
 import { LRUCache } from "lru-cache";
-import { allocateBytes } from "../../column/column.ts";
 import { type ColumnChunk, FileMetadata } from "./metadata.ts";
 
 const KIB = 1024;

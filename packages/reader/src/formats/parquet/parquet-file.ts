@@ -1,7 +1,7 @@
 import { inFile } from "@paimon-scan/base/errors";
-import { parquetCalendar } from "../../foreign/calendar-marks.ts";
 import type { FormatFile, OpenFormatFile } from "../../source/row-source.ts";
 import type { Field } from "../../types/data-type.ts";
+import { parquetCalendar } from "../calendar-marks.ts";
 import { openColumns } from "./columns-reader.ts";
 import { FileHandle } from "./footer.ts";
 import { prune } from "./prune.ts";

@@ -1,6 +1,5 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import { allocateBytes } from "../../column/column.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
 import { wrongRowCount } from "./data-page.ts";
 import { copyOf } from "./footer.ts";

@@ -1,5 +1,5 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit, LIMITS } from "@paimon-scan/base/limits";
-import { allocateBytes } from "../../column/column.ts";
 import type { ReadAllowance } from "../../column/sizes.ts";
 import { Purpose, type Workspace } from "../../kernels/workspace.ts";
 import { type PlainCursor, type Runs, Values } from "./values.ts";

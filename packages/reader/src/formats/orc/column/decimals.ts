@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
+import { withScratch } from "../../../kernels/calls.ts";
 import type { Heap } from "../../../kernels/heap.ts";
-import { withScratch } from "../../../kernels/with-scratch.ts";
 import type { Projection } from "../projection.ts";
 import type { PlainStream } from "../stream/plain-stream.ts";
 import { follow, takenCount } from "../stream/steps.ts";

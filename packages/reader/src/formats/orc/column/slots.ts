@@ -1,7 +1,7 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { packBits } from "../../../column/bitmap.ts";
 import {
-  allocateBytes,
   type Column,
   type DictionaryColumn,
   type FixedColumn,

@@ -1,5 +1,6 @@
+import { allocateBytes } from "@paimon-scan/base/bytes";
 import { corrupt } from "@paimon-scan/base/errors";
-import { allocateBytes, type BytesColumn } from "../../../column/column.ts";
+import type { BytesColumn } from "../../../column/column.ts";
 import type { Projection } from "../projection.ts";
 import { IntegerRuns } from "../stream/integer-runs.ts";
 import type { PlainStream } from "../stream/plain-stream.ts";

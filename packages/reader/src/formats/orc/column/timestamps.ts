@@ -1,14 +1,14 @@
 import { corrupt } from "@paimon-scan/base/errors";
-import { withScratch } from "../../../kernels/with-scratch.ts";
+import { withScratch } from "../../../kernels/calls.ts";
 import { timestampOverflow } from "../../../source/timestamp-unit.ts";
 import { type TimeUnit, UNITS_PER_SECOND } from "../../../types/data-type.ts";
+import { type TimeZone, timeZone } from "../../../types/time-zone.ts";
 import type { Projection } from "../projection.ts";
 import { takenCount } from "../stream/steps.ts";
 import type { StripeStreams } from "../stream/stripe-streams.ts";
 import { StreamKind } from "../stripe.ts";
 import { readIntegers } from "./numbers.ts";
 import { type ColumnDecoder, fixedColumn } from "./slots.ts";
-import { type TimeZone, timeZone } from "./time-zone.ts";
 
 /** Seconds count from the start of 2015. */
 const ORC_EPOCH = Date.UTC(2015, 0, 1) / 1000;

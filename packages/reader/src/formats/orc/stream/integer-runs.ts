@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
+import { withScratch } from "../../../kernels/calls.ts";
 import type { Heap } from "../../../kernels/heap.ts";
-import { withScratch } from "../../../kernels/with-scratch.ts";
 import type { PlainStream } from "./plain-stream.ts";
 
 /** How many values are decoded at a time: few enough to stay in the processor's cache. */

@@ -1,6 +1,5 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
-import { allocateBytes } from "../../../column/column.ts";
 import { CHUNK_HEADER_BYTES, type Chunk, type Compression, chunkLength, isCompressed } from "../compression.ts";
 import { StoredBytes } from "./stored-bytes.ts";
 import { RUN_SLACK_BYTES, type StreamMap } from "./stream-map.ts";

@@ -1,6 +1,5 @@
-import { copyBytes } from "@paimon-scan/base/copy-bytes";
+import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import { corrupt } from "@paimon-scan/base/errors";
-import { allocateBytes } from "../../../column/column.ts";
 import { concatBytes } from "../../../column/concat.ts";
 
 /** Thrown when decoding needs bytes that the stream has, but that were not loaded. */

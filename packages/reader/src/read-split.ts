@@ -1,14 +1,13 @@
-import type { Batch } from "../column/column.ts";
-import { testScalar } from "../predicate/evaluate.ts";
-import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "../predicate/predicate.ts";
-import { VALUE_KIND } from "../types/system-fields.ts";
-import { partitionValue } from "./file-columns.ts";
-import { type Query, type ReadContext, withStoredSwitches } from "./read-context.ts";
-import { rowsOfSlice, type Slice } from "./slice.ts";
-import type { DataFile, Split, TableLayout } from "./split.ts";
-import { openStitchedFiles } from "./stitched-files.ts";
-import { openTableFile } from "./table-file.ts";
-import { readRows } from "./two-pass.ts";
+import type { Batch } from "./column/column.ts";
+import { testScalar } from "./predicate/evaluate.ts";
+import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
+import { type Query, type ReadContext, withStoredSwitches } from "./scan/read-context.ts";
+import { type DataFile, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
+import { openStitchedFiles } from "./scan/stitched-files.ts";
+import { partitionValue } from "./scan/table-columns.ts";
+import { openTableFile } from "./scan/table-file.ts";
+import { readRows } from "./scan/two-pass.ts";
+import { VALUE_KIND } from "./types/system-fields.ts";
 
 const NOT_RETRACTED: Predicate = { op: "in", field: VALUE_KIND, values: [0, 2] };
 
@@ -31,9 +30,9 @@ export async function* readSplit(
     case "stitch":
       return yield* readStitched(split, layout, query, context, slice);
     case "merge":
-      return yield* (await import("../merge/read-merged.ts")).readMerged(split, layout, query, context, slice);
+      return yield* (await import("./merge/read-merged.ts")).readMerged(split, layout, query, context, slice);
     case "diff":
-      return yield* (await import("../merge/read-diff.ts")).readDiff(split, layout, query, context);
+      return yield* (await import("./merge/read-diff.ts")).readDiff(split, layout, query, context);
   }
 }
 

@@ -1,10 +1,5 @@
+import type { LegacyCalendar } from "../source/row-source.ts";
 import { type DataType, marksOf } from "../types/data-type.ts";
-
-/**
- * Says whether a file counts the values of one of its own types in Java's old calendar, which is Julian before
- * October 1582. If so, `zone` is the time zone in which the days were counted, unless the file does not tell.
- */
-export type LegacyCalendar = (type: DataType) => { zone: string | undefined } | undefined;
 
 type Properties = ReadonlyMap<string, Uint8Array | undefined>;
 

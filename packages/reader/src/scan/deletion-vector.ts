@@ -3,10 +3,10 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { ByteSource } from "@paimon-scan/storage/byte-source";
 import { crc32 } from "../codec/crc32.ts";
-import { readRoaring32, readRoaring64 } from "../roaring/roaring.ts";
-import type { ReadContext } from "../scan/read-context.ts";
-import type { DeletionVectorLocation } from "../scan/split.ts";
+import { readRoaring32, readRoaring64 } from "../selection/roaring.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
+import type { ReadContext } from "./read-context.ts";
+import type { DeletionVectorLocation } from "./split.ts";
 
 // A record is: size (4 bytes), magic (4), bitmap, CRC-32 (4). Size and CRC cover the magic and the bitmap.
 const MAGIC_32_BIG_ENDIAN = 1581511376;

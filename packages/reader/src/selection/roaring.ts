@@ -1,6 +1,5 @@
 import { corrupt } from "@paimon-scan/base/errors";
-import type { RowSelection } from "../selection/row-selection.ts";
-import { type BitmapSink, BitSink, RunSink } from "./sinks.ts";
+import { type RowSelection, RowSelectionBuilder } from "./row-selection.ts";
 
 // The portable formats of https://github.com/RoaringBitmap/RoaringFormatSpec, all little-endian.
 const COOKIE_WITHOUT_RUNS = 12346;
@@ -137,4 +136,41 @@ function bitCount(word: number): number {
   const pairs = word - ((word >>> 1) & 0x55555555);
   const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}
+
+/** Takes a bitmap's values, in ascending order. */
+interface BitmapSink {
+  addRange(start: number, end: number): void;
+  /** The set bits of `word`, counted from `first`, which is a multiple of 32. */
+  addWord(first: number, word: number): void;
+}
+
+class RunSink extends RowSelectionBuilder implements BitmapSink {
+  addWord(first: number, word: number): void {
+    for (let rest = word; rest !== 0; ) {
+      const lowestBit = rest & -rest;
+      // Adding the lowest bit carries through its run of ones, to the first zero above them.
+      const carried = (rest + lowestBit) | 0;
+      const end = carried === 0 ? 32 : 31 - Math.clz32(carried & -carried);
+      this.addRange(first + 31 - Math.clz32(lowestBit), first + end);
+      rest &= carried;
+    }
+  }
+}
+
+class BitSink implements BitmapSink {
+  constructor(private readonly words: Int32Array) {}
+
+  addRange(start: number, end: number): void {
+    for (let first = start - (start % 32); first < end; first += 32) {
+      const fromStart = -1 << Math.max(0, start - first);
+      const beforeEnd = -1 >>> Math.max(0, first + 32 - end);
+      this.addWord(first, fromStart & beforeEnd);
+    }
+  }
+
+  addWord(first: number, word: number): void {
+    if (first >= 32 * this.words.length) throw corrupt("A Roaring bitmap holds a row beyond the last.");
+    this.words[first >>> 5] |= word;
+  }
 }

@@ -1,0 +1,34 @@
+import { getHeap, type Heap } from "./heap.ts";
+
+// Calls of kernels on values that lie outside the heap.
+
+/** Lends `size` bytes of the kernels' memory for the length of a call. */
+export function withScratch<T>(size: number, use: (heap: Heap, address: number) => T): T {
+  const heap = getHeap();
+  const address = heap.allocate(size);
+  try {
+    return use(heap, address);
+  } finally {
+    heap.free(address, size);
+  }
+}
+
+/** Writes to `kept` the positions of the codes that pass, and returns their number. `flags` starts with that of null. */
+export function flaggedCodes(codes: Int32Array, flags: Uint8Array, kept: Int32Array): number {
+  return withScratch(codes.byteLength + flags.length, (heap, at) => {
+    heap.words.set(codes, at >>> 2);
+    heap.bytes.set(flags, at + codes.byteLength);
+    // The positions overwrite codes that have been read.
+    const count = heap.kernels.flaggedCodes(at, codes.length, at + codes.byteLength + 1, at);
+    kept.set(heap.words.subarray(at >>> 2, (at >>> 2) + count));
+    return count;
+  });
+}
+
+/** XXH64 with seed 0, unsigned. */
+export function xxHash64(bytes: Uint8Array): bigint {
+  return withScratch(bytes.length, (heap, at) => {
+    heap.write(at, bytes);
+    return BigInt.asUintN(64, heap.kernels.xxHash64(at, bytes.length));
+  });
+}
