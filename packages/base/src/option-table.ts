@@ -1,0 +1,231 @@
+// Every option that is read. A section's keys are the names of its settings.
+import * as parsers from "./option-parsers.ts";
+
+/** Options as Paimon keeps them: text to text. */
+export type Options = Readonly<Record<string, string>>;
+
+/** The narrowest call that takes an option. No call takes a `stored` one: only the table's schema sets it. */
+export type Level = "runtime" | "table" | "scan" | "stored";
+
+export interface Option<T = unknown> {
+  /** The first is the documented one. Where several are given together, the earliest counts. */
+  names: readonly string[];
+  parse: parsers.Parser<T>;
+  level: Level;
+  default: T;
+  /** A stored value that does not parse counts as none, since the rows are right without it. */
+  isHint?: boolean;
+}
+
+export type Section = Readonly<Record<string, Option>>;
+export type ValuesOf<S extends Section> = { readonly [Key in keyof S]: S[Key]["default"] };
+
+type Row<T> = Omit<Option<T>, "level">;
+type Rows<Values> = { [Key in keyof Values]: Row<Values[Key]> };
+
+function option<T>(names: string | string[], parse: parsers.Parser<T>): Row<T | undefined>;
+function option<T>(names: string | string[], parse: parsers.Parser<T>, fallback: NoInfer<T>): Row<T>;
+function option<T>(names: string | string[], parse: parsers.Parser<T>, fallback?: T): Row<T | undefined> {
+  return { names: [names].flat(), parse, default: fallback };
+}
+
+function hint<T>(row: Row<T>): Row<T> {
+  return { ...row, isHint: true };
+}
+
+function section<Values>(level: Level, rows: Rows<Values>): { [Key in keyof Values]: Option<Values[Key]> } {
+  const entries = Object.entries<Row<unknown>>(rows).map(([key, row]) => [key, { ...row, level }]);
+  return Object.fromEntries(entries);
+}
+
+const MIB = 2 ** 20;
+
+export const MEMORY = section("runtime", {
+  workBytes: option("memory-limit", parsers.someBytes, 512 * MIB),
+  cacheBytes: option("read-ahead-cache.memory-limit", parsers.someBytes, 256 * MIB),
+});
+
+/** The spellings of Java Paimon, Hadoop and pypaimon. */
+function s3(...names: string[]): string[] {
+  return ["s3.", "s3a.", "fs.s3.", "fs.s3a."].flatMap((prefix) => names.map((name) => prefix + name));
+}
+
+const credential = parsers.unlessBlank(parsers.trimmed);
+
+export const S3 = section("table", {
+  endpoint: option(s3("endpoint"), parsers.unlessBlank(parsers.endpoint("https"))),
+  region: option(s3("region", "endpoint.region"), parsers.unlessBlank(parsers.region)),
+  accessKey: option(s3("access-key", "access.key", "accessKeyId"), credential),
+  secretKey: option(s3("secret-key", "secret.key", "accessKeySecret"), credential),
+  sessionToken: option(s3("session.token", "session-token", "securityToken"), credential),
+  pathStyle: option(s3("path.style.access", "path-style-access"), parsers.flag),
+  anonymous: option(s3("anonymous"), parsers.flag, false),
+});
+
+export const OSS: typeof S3 = section("table", {
+  endpoint: option("fs.oss.endpoint", S3.endpoint.parse),
+  region: option("fs.oss.region", S3.region.parse),
+  accessKey: option("fs.oss.accessKeyId", credential),
+  secretKey: option("fs.oss.accessKeySecret", credential),
+  sessionToken: option("fs.oss.securityToken", credential),
+  pathStyle: option("fs.oss.path.style.access", parsers.flag),
+  anonymous: option("fs.oss.anonymous", parsers.flag, false),
+});
+
+export const WEBHDFS = section("table", {
+  endpoint: option("webhdfs.endpoint", parsers.unlessBlank(parsers.endpoint("http"))),
+  user: option("webhdfs.user", parsers.verbatim),
+  delegationToken: option("webhdfs.delegation-token", parsers.unlessBlank(parsers.verbatim)),
+});
+
+export const REQUESTS = section("table", {
+  /** A selective scan makes many small requests. At 30 ms each, this stays below S3's 5,500 a second for a prefix. */
+  maxConnections: option("store.max-connections", parsers.integerFrom(1), 128),
+  maxAttempts: option("store.max-attempts", parsers.integerFrom(1), 7),
+  stallMillis: option("store.stall-timeout", parsers.timeout, 8000),
+});
+
+/** The caller's alone: a table that stores one of these is not heeded. */
+export const TUNING = section("scan", {
+  rangeBytes: option("read-ahead-cache.range-size-limit", parsers.someBytes),
+  lateRangeBytes: option("read-ahead-cache.late-range-size-limit", parsers.someBytes),
+  holeBytes: option("read-ahead-cache.hole-size-limit", parsers.bytes),
+  maxStaleMillis: option("scan.max-staleness", parsers.millis, 0),
+  timestampUnit: option("read.timestamp-unit", parsers.oneOf("ms", "us", "ns"), "ns"),
+});
+
+/** The readers' ways of skipping work. */
+export const SWITCHES = section("scan", {
+  pruning: hint(option("scan.pruning.enabled", parsers.flag, true)),
+  fileIndexes: hint(option("file-index.read.enabled", parsers.flag, true)),
+  lateMaterialization: hint(option("read.late-materialization", parsers.flag, true)),
+  latePrefetch: hint(option("read.late-prefetch", parsers.flag, true)),
+});
+
+export const CHANGE_MODES = ["auto", "delta", "changelog", "diff"] as const;
+const searchMode = parsers.oneOf("fast", "full", "detail");
+
+/** What to read, and how to plan it. */
+export const PLANNING = section("scan", {
+  branch: option("branch", parsers.trimmed),
+  snapshotId: option("scan.snapshot-id", parsers.integerFrom(0)),
+  tag: option("scan.tag-name", parsers.verbatim),
+  version: option("scan.version", parsers.version),
+  timestampMillis: option(["scan.timestamp-millis", "log.scan.timestamp-millis"], parsers.epochMillis),
+  timestamp: option("scan.timestamp", parsers.instant),
+  watermark: option("scan.watermark", parsers.int64),
+  scanMode: option(["scan.mode", "log.scan"], parsers.word, "default"),
+  onlyBucket: option("scan.bucket", parsers.integerFrom(0)),
+  fallbackBranch: option("scan.fallback-branch", parsers.unlessBlank(parsers.trimmed)),
+  primaryBranch: option("scan.primary-branch", parsers.unlessBlank(parsers.trimmed)),
+  vectorsMergeOnRead: option("deletion-vectors.merge-on-read", parsers.flag, false),
+
+  changeMode: option("incremental-between-scan-mode", parsers.oneOf(...CHANGE_MODES), "auto"),
+  tagsAsSnapshots: option("incremental-between-tag-to-snapshot", parsers.flag, false),
+  followsOverwrites: option("streaming-read-overwrite", parsers.flag, false),
+  followsAppendOverwrites: option("streaming-read-append-overwrite", parsers.flag, false),
+
+  schemaCache: option("scan.schema-cache.enabled", parsers.flag, true),
+  globalIndexes: option("global-index.enabled", parsers.flag, true),
+  searchMode: option("global-index.search-mode", searchMode, "full"),
+  scalarSearchMode: option("scalar-index.search-mode", searchMode),
+  columnUpdateAction: option("global-index.column-update-action", parsers.word),
+  indexCacheBytes: option("btree-index.cache-size", parsers.bytes, 128 * MIB),
+  indexCacheHighShare: option("btree-index.high-priority-pool-ratio", parsers.share, 0.1),
+  btreeRangeBytes: option("btree-index.fallback-scan-max-size", parsers.bytes, 16 * MIB),
+  bitmapRangeBytes: option("bitmap-index.fallback-scan-max-size", parsers.bytes, 16 * MIB),
+
+  // Read only to be refused.
+  postponeMergeOnRead: option("postpone.merge-on-read", parsers.flag, false),
+  ignoreCorruptFiles: option("scan.ignore-corrupt-files", parsers.flag, false),
+  ignoreLostFiles: option("scan.ignore-lost-files", parsers.flag, false),
+  creationTime: option("scan.creation-time-millis", parsers.verbatim),
+  fileCreationTime: option("scan.file-creation-time-millis", parsers.verbatim),
+  incrementalBetween: option("incremental-between", parsers.verbatim),
+  incrementalBetweenTimes: option("incremental-between-timestamp", parsers.verbatim),
+  incrementalToAutoTag: option("incremental-to-auto-tag", parsers.verbatim),
+});
+
+/** How the table is to be read today, whichever state of it is. */
+export const ACCESS = section("stored", {
+  tableType: option("type", parsers.word, "table"),
+  queryAuth: option("query-auth.enabled", parsers.flag, false),
+  batchScanMode: option("batch-scan-mode", parsers.word, "none"),
+  streamScanMode: option("stream-scan-mode", parsers.word, "none"),
+  isChain: option("chain-table.enabled", parsers.flag, false),
+  chainSnapshotBranch: option("scan.fallback-snapshot-branch", parsers.verbatim),
+  chainDeltaBranch: option("scan.fallback-delta-branch", parsers.verbatim),
+});
+
+/** How a partition's folder is spelled. ALTER may change these, and moves no folder. */
+export const NAMING = section("stored", {
+  legacyPartitionNames: option("partition.legacy-name", parsers.flag, true),
+  defaultPartitionName: option("partition.default-name", parsers.verbatim, "__DEFAULT_PARTITION__"),
+});
+
+/** How files were placed and written, as far as it bears on planning. */
+export const WRITING = section("stored", {
+  buckets: hint(option("bucket", parsers.integerFrom(-2), -1)),
+  bucketKey: option("bucket-key", parsers.columnNames, []),
+  bucketFunction: option("bucket-function.type", parsers.word, "default"),
+  dataDirectory: option("data-file.path-directory", parsers.verbatim, ""),
+  indexesBesideData: option("index-file-in-data-file-dir", parsers.flag, false),
+  rowTracking: option("row-tracking.enabled", parsers.flag, false),
+  dataEvolution: option("data-evolution.enabled", parsers.flag, false),
+  nestedUpdates: option("data-evolution.nested-field.enabled", parsers.flag, false),
+  vectorFormat: option("vector.file.format", parsers.verbatim),
+  clusteringOverride: option("pk-clustering-override", parsers.flag, false),
+  btreeColumns: option("pk-btree.index.columns", parsers.columnNames, []),
+  bitmapColumns: option("pk-bitmap.index.columns", parsers.columnNames, []),
+  rowKindField: option("rowkind.field", parsers.verbatim),
+  levels: option("num-levels", parsers.integerFrom(0)),
+  compactionTrigger: option("num-sorted-run.compaction-trigger", parsers.integerFrom(0), 5),
+});
+
+export const ORC = section("stored", {
+  legacyInstants: option("orc.timestamp-ltz.legacy.type", parsers.flag),
+  positionalEvolution: option("orc.force.positional.evolution", parsers.flag, false),
+});
+
+export const MERGING = section("stored", {
+  engine: option(
+    "merge-engine",
+    parsers.oneOf("deduplicate", "first-row", "partial-update", "aggregation"),
+    "deduplicate",
+  ),
+  sequenceFields: option("sequence.field", parsers.columnNames, []),
+  sequenceOrder: option("sequence.field.sort-order", parsers.oneOf("ascending", "descending"), "ascending"),
+  snapshotOrdering: option("sequence.snapshot-ordering", parsers.flag, false),
+  ignoreDelete: option(
+    ["", "first-row.", "deduplicate.", "partial-update."].map((former) => `${former}ignore-delete`),
+    parsers.flag,
+    false,
+  ),
+  partialUpdateRemoves: option("partial-update.remove-record-on-delete", parsers.flag, false),
+  aggregationRemoves: option("aggregation.remove-record-on-delete", parsers.flag, false),
+  removingGroups: option("partial-update.remove-record-on-sequence-group", parsers.columnNames, []),
+  defaultFunction: option("fields.default-aggregate-function", parsers.verbatim),
+  changelogProducer: option("changelog-producer", parsers.word, "none"),
+  deletionVectors: option("deletion-vectors.enabled", parsers.flag, false),
+  forceLookup: option("force-lookup", parsers.flag, false),
+});
+
+/** Each follows `fields.NAME.`. For a sequence group, NAME lists its ordering columns. */
+export const COLUMN = section("stored", {
+  sequenceGroup: option("sequence-group", parsers.columnNames),
+  aggregateFunction: option("aggregate-function", parsers.verbatim),
+  ignoreRetract: option("ignore-retract", parsers.flag, false),
+  distinct: option("distinct", parsers.flag, false),
+  delimiter: option("list-agg-delimiter", parsers.verbatim, ","),
+  sumFailsOnOverflow: option("sum.fail-on-overflow", parsers.flag, false),
+  productFailsOnOverflow: option("product.fail-on-overflow", parsers.flag, false),
+  timeField: option("ts-field", parsers.columnNames, []),
+  nestedKey: option("nested-key", parsers.columnNames, []),
+  nestedSequence: option("nested-sequence-field", parsers.columnNames, []),
+  onNullKey: option("nested-key-null-strategy", parsers.oneOf("merge", "ignore", "error"), "merge"),
+  countLimit: option("count-limit", parsers.integerFrom(0)),
+  mapLayout: option("map.storage-layout", parsers.word, "default"),
+});
+
+/** All that a table's schema may set, but for the options of columns. */
+export const STORED = { ...SWITCHES, ...PLANNING, ...ACCESS, ...NAMING, ...WRITING, ...ORC, ...MERGING };

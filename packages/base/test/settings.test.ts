@@ -1,0 +1,148 @@
+import { describe, expect, test } from "vitest";
+import * as table from "../src/option-table.ts";
+import { CALLER_OPTIONS, columnSettings, DEFAULT_SETTINGS, resolveSettings, tableSettings } from "../src/settings.ts";
+
+const ofRuntime = (options) => resolveSettings(DEFAULT_SETTINGS, options, "runtime");
+const ofTable = (runtime, own) => resolveSettings(ofRuntime(runtime), own, "table");
+const refusal = (option, message = option) =>
+  expect.objectContaining({ code: "INVALID_OPTION", option, message: expect.stringContaining(message) });
+
+const RUNTIME_KEYS = { "s3.access-key": "a", "s3.secret-key": "b", "s3.session.token": "t" };
+
+test("no two options share a spelling, and no two settings of a table share a key", () => {
+  const { STORED, COLUMN, CHANGE_MODES, ...sections } = table;
+  const rows = Object.values(sections).flatMap((section) => Object.values(section));
+  const names = rows.flatMap((row) => row.names);
+  expect(new Set(names).size).toBe(names.length);
+  const { MEMORY, S3, OSS, WEBHDFS, REQUESTS, ...ofTables } = sections;
+  const keys = Object.values(ofTables).flatMap((section) => Object.keys(section));
+  expect(new Set(keys).size).toBe(keys.length);
+});
+
+describe("a caller's options", () => {
+  test.each([
+    ["memory-limit", " 2 GB", { memory: { workBytes: 2147483648 } }],
+    ["read-ahead-cache.hole-size-limit", 0, { reading: { holeBytes: 0 } }],
+    ["scan.max-staleness", "2 min", { reading: { maxStaleMillis: 120_000 } }],
+    ["store.stall-timeout", "365 d", { store: { requests: { stallMillis: 2147483647 } } }],
+    ["read.late-prefetch", "FALSE ", { reading: { latePrefetch: false } }],
+    ["scan.watermark", 9007199254740993n, { reading: { watermark: 9007199254740993n } }],
+    ["scan.timestamp", "2024-1-2 3:04:05.6789+01", { reading: { timestamp: 1704161045678 } }],
+    ["log.scan", "Latest", { reading: { scanMode: "latest" } }],
+    ["s3a.endpoint", "store.test:9000", { store: { s3: { endpoint: "https://store.test:9000/" } } }],
+    ["webhdfs.endpoint", "node:9870/gate", { store: { webhdfs: { endpoint: "http://node:9870/gate" } } }],
+  ])("%s=%s is typed, and can be cloned", (name, text, expected) => {
+    expect(structuredClone(ofRuntime({ [name]: text }))).toMatchObject(expected);
+  });
+
+  test.each([
+    ["memory-limit", "0"],
+    ["scan.max-staleness", "soon"],
+    ["store.stall-timeout", "0 s"],
+    ["store.max-attempts", "0"],
+    ["fs.s3a.path-style-access", "yes"],
+    ["s3a.endpoint.region", "eu west"],
+    ["log.scan.timestamp-millis", "1704164645"],
+    ["scan.timestamp", "2023-02-29"],
+    ["scan.snapshot-id", "1.5"],
+    ["btree-index.high-priority-pool-ratio", "1"],
+    ["scalar-index.search-mode", "slow"],
+    ["branch", null],
+    ["merge-engine", "first-row"],
+    ["constructor", "x"],
+  ])("%s=%s is refused under that spelling", (name, text) => {
+    expect(() => ofRuntime({ [name]: text })).toThrow(refusal(name));
+  });
+
+  test("a refused endpoint is not repeated", () => {
+    const resolving = () => ofRuntime({ "s3.endpoint": "https://me:hunter2@store.test" });
+    expect(resolving).toThrow(refusal("s3.endpoint"));
+    expect(resolving).not.toThrow(/hunter2/);
+  });
+
+  test("an option is refused below its level", () => {
+    expect(() => ofTable({}, { "memory-limit": "1 gb" })).toThrow(refusal("memory-limit", "createRuntime"));
+    const ofScan = () => resolveSettings(DEFAULT_SETTINGS, { "s3a.region": "eu-west-1" }, "scan");
+    expect(ofScan).toThrow(refusal("s3a.region", "openTable"));
+  });
+
+  test("what a level leaves alone is the same object", () => {
+    const above = ofRuntime(RUNTIME_KEYS);
+    for (const none of [undefined, {}, { branch: undefined }]) expect(resolveSettings(above, none, "scan")).toBe(above);
+    expect(resolveSettings(above, { branch: "dev" }, "scan").store).toBe(above.store);
+    expect(resolveSettings(above, { "s3.region": "r" }, "table").reading).toBe(above.reading);
+  });
+
+  test("any spelling on a table outranks any on the runtime", () => {
+    for (const outer of table.S3.endpoint.names) {
+      for (const inner of table.S3.endpoint.names) {
+        expect(ofTable({ [outer]: "outer" }, { [inner]: "inner" }).store.s3.endpoint).toBe("https://inner/");
+      }
+    }
+    expect(CALLER_OPTIONS.get("fs.s3a.endpoint")).toBe(CALLER_OPTIONS.get("s3.endpoint"));
+  });
+
+  test("within one call the documented spelling counts, in either order", () => {
+    expect(ofRuntime({ "s3a.region": "other", "s3.region": "own" }).store.s3.region).toBe("own");
+    expect(ofRuntime({ "s3.region": "own", "s3a.region": "other" }).store.s3.region).toBe("own");
+  });
+});
+
+describe("credentials", () => {
+  const own = { "fs.s3a.access.key": "c", "fs.s3a.secret.key": "d" };
+
+  test.each([
+    ["own keys take no token", RUNTIME_KEYS, own, ["c", "d", undefined, false]],
+    ["own keys end anonymity", { "s3.anonymous": true }, own, ["c", "d", undefined, false]],
+    ["an endpoint keeps them", RUNTIME_KEYS, { "s3.endpoint": "e", "s3.region": "r" }, ["a", "b", "t", false]],
+    ["anonymous=false keeps them", RUNTIME_KEYS, { "s3.anonymous": false }, ["a", "b", "t", false]],
+    ["anonymous=true outranks them", RUNTIME_KEYS, { "s3.anonymous": true }, ["a", "b", "t", true]],
+    ["a blank token drops the token", RUNTIME_KEYS, { "s3.session.token": "" }, ["a", "b", undefined, false]],
+    ["blank keys drop them", RUNTIME_KEYS, { "s3.access-key": "" }, [undefined, undefined, undefined, false]],
+    ["OSS's keys leave S3's", RUNTIME_KEYS, { "fs.oss.accessKeyId": "" }, ["a", "b", "t", false]],
+  ])("on a table, %s", (_, runtime, options, expected) => {
+    const { accessKey, secretKey, sessionToken, anonymous } = ofTable(runtime, options).store.s3;
+    expect([accessKey, secretKey, sessionToken, anonymous]).toEqual(expected);
+  });
+
+  test.each([
+    [{ "s3a.access.key": "c" }, "s3.secret-key"],
+    [{ "s3a.access.key": "c", "s3a.secret.key": " " }, "s3a.secret.key"],
+    [{ "s3.secret-key": "d" }, "s3.access-key"],
+    [{ "s3.session.token": "u" }, "s3.access-key"],
+    [{ "fs.oss.accessKeyId": "c" }, "fs.oss.accessKeySecret"],
+  ])("%o is not completed from the runtime's", (options, missing) => {
+    expect(() => ofTable(RUNTIME_KEYS, options)).toThrow(refusal(missing));
+  });
+
+  test("those of OSS are a group", () => {
+    const keys = { "fs.oss.accessKeyId": "a", "fs.oss.accessKeySecret": "b" };
+    expect(ofTable({ ...keys, "fs.oss.securityToken": "t" }, keys).store.oss.sessionToken).toBeUndefined();
+  });
+
+  test("a WebHDFS user and a delegation token replace each other", () => {
+    const [user, token] = [{ "webhdfs.user": "ann" }, { "webhdfs.delegation-token": "t" }];
+    expect(ofTable(token, user).store.webhdfs).toEqual({ user: "ann" });
+    expect(ofTable(user, token).store.webhdfs).toEqual({ delegationToken: "t" });
+    expect(ofTable(token, { "webhdfs.endpoint": "e" }).store.webhdfs.delegationToken).toBe("t");
+  });
+});
+
+describe("stored options", () => {
+  test("lie under the caller's, whatever the spelling", () => {
+    const stored = { "scan.mode": "incremental", "scan.fallback-branch": "dev", "first-row.ignore-delete": "true" };
+    const { reading } = ofRuntime({ "log.scan": "latest", "scan.fallback-branch": "" });
+    expect(tableSettings(stored)).toMatchObject({ scanMode: "incremental", fallbackBranch: "dev", ignoreDelete: true });
+    expect(tableSettings(stored, reading)).toMatchObject({ scanMode: "latest", fallbackBranch: undefined });
+  });
+
+  test("fail only the read that needs them", () => {
+    const stored = { "num-levels": "many", "scan.bucket": "x", "fields.a.b.distinct": "?", "read.late-prefetch": "?" };
+    const settings = tableSettings(stored, ofRuntime({ "scan.bucket": 1 }).reading);
+    expect(settings).toMatchObject({ engine: "deduplicate", onlyBucket: 1, latePrefetch: true });
+    expect(() => settings.levels).toThrow(refusal("num-levels", '"many"'));
+    const column = columnSettings(stored, "a.b");
+    expect(column.delimiter).toBe(",");
+    expect(() => column.distinct).toThrow(refusal("fields.a.b.distinct"));
+  });
+});
