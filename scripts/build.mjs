@@ -1,4 +1,5 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -41,6 +42,8 @@ export async function bundle() {
   await buildKernels();
   mkdirSync(DIST, { recursive: true });
   publish("kernels.wasm", readFileSync(KERNELS_FILE));
+  // p-map is bundled: it is an ES module, which the threads cannot require.
+  publish("p-map.license", readFileSync(join(createRequire(import.meta.url).resolve("p-map"), "../license")));
   const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json")));
   for (const [name, [entry, settings]] of Object.entries(OUTPUTS)) {
     const { outputFiles } = await build({

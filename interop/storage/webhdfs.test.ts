@@ -1,9 +1,9 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
-import { scratchFolder } from "../../packages/cache-actor/test/support/actor-thread.ts";
 import { StoreRouter } from "../../packages/storage/src/router.ts";
 import { storeContract, writeContractFiles } from "../../packages/storage/test/support/store-contract.ts";
+import { scratchFolder } from "../../packages/storage/test/support/test-files.ts";
 import { fixturePath } from "../../test/support/expected.ts";
 import { createRuntime } from "../../test/support/runtime.ts";
 import { startHdfsServer } from "./hdfs-server.ts";

@@ -1,7 +1,8 @@
 import { expect } from "vitest";
-import { eventually, NOTHING_LEFT } from "../../packages/cache-actor/test/support/actor-thread.ts";
+import { NOTHING_LEFT } from "../../packages/cache-actor/test/support/actor-thread.ts";
 import type { RuntimeImpl } from "../../packages/runtime/src/api/runtime.ts";
 import type { Runtime } from "../../packages/runtime/src/api/types.ts";
+import { eventually } from "./eventually.ts";
 import type { FakeStore } from "./fake-store.ts";
 
 export { eventually };

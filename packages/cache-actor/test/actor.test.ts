@@ -4,13 +4,15 @@ import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { wrap } from "comlink";
 import { afterEach, describe, expect, it } from "vitest";
+import { eventually } from "../../../test/support/eventually.ts";
 import type { Metrics } from "../../base/src/metrics.ts";
 import { endpointOf } from "../../base/src/threads.ts";
 import type { Store } from "../../storage/src/store.ts";
+import { contentOf, scratchFolder } from "../../storage/test/support/test-files.ts";
 import { ActorClient } from "../src/actor/actor-client.ts";
 import { ActorHost } from "../src/actor/actor-host.ts";
 import type { Mailbox } from "../src/actor/protocol.ts";
-import { bundle, bundleActor, contentOf, eventually, NOTHING_LEFT, scratchFolder } from "./support/actor-thread.ts";
+import { bundle, bundleActor, NOTHING_LEFT } from "./support/actor-thread.ts";
 
 const entry = bundleActor();
 const idleProgram = bundle(new URL("./support/idle-program.ts", import.meta.url));

@@ -6,8 +6,9 @@ import fc from "fast-check";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { FakeStore } from "../../../test/support/fake-store.ts";
 import { seeded } from "../../../test/support/mutate.ts";
+import { contentOf, scratchFolder } from "../../storage/test/support/test-files.ts";
 import { ActorHost } from "../src/actor/actor-host.ts";
-import { bundle, bundleActor, contentOf, NOTHING_LEFT, scratchFolder } from "./support/actor-thread.ts";
+import { bundle, bundleActor, NOTHING_LEFT } from "./support/actor-thread.ts";
 import type { Report, Script } from "./support/reader-thread.ts";
 
 const SIZE = 40_000;

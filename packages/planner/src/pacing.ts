@@ -1,3 +1,5 @@
+import pMap from "p-map";
+
 const SLICE_MILLIS = 4;
 /** Enough to fill a remote store's latency, few enough to bound sockets and memory. */
 const MAX_CONCURRENT_READS = 64;
@@ -30,23 +32,12 @@ export async function forEachPaced<T>(items: Iterable<T>, visit: (item: T) => vo
 }
 
 /** As `Promise.all` over `items.map(load)`, with a bound on the loads in flight. A failure starts no more. */
-export async function loadAll<T, R>(
+export function loadAll<T, R>(
   items: readonly T[],
   load: (item: T) => Promise<R>,
   maxInFlight = MAX_CONCURRENT_READS,
 ): Promise<R[]> {
-  const results: R[] = new Array(items.length);
-  let next = 0;
-  async function drain(): Promise<void> {
-    try {
-      for (let at = next++; at < items.length; at = next++) results[at] = await load(items[at]);
-    } catch (error) {
-      next = items.length;
-      throw error;
-    }
-  }
-  await Promise.all(Array.from({ length: Math.min(items.length, maxInFlight, MAX_CONCURRENT_READS) }, drain));
-  return results;
+  return pMap(items, (item) => load(item), { concurrency: Math.min(maxInFlight, MAX_CONCURRENT_READS) });
 }
 
 /** Starts work whose result may go unused. Whoever does await it still sees its failure. */

@@ -20,6 +20,16 @@ export interface Store {
   list(path: string, signal?: AbortSignal): Promise<StoreEntry[]>;
 }
 
+/** The store, for code that passes no signals of its own. */
+export function withSignal(store: Store, signal: AbortSignal): Store {
+  return {
+    read: (path) => store.read(path, signal),
+    readInto: (path, offset, target) => store.readInto(path, offset, target, signal),
+    size: (path) => store.size(path, signal),
+    list: (path) => store.list(path, signal),
+  };
+}
+
 export function endsEarly(path: string, wantedEnd: number): PaimonScanError {
   return corrupt(`The file is shorter than expected: it ends before byte ${wantedEnd}.`, path);
 }

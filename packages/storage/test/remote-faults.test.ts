@@ -5,15 +5,16 @@ import { join } from "node:path";
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { afterAll, afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { eventually } from "../../../test/support/eventually.ts";
 import { FakeStore, PASSING_FAULTS } from "../../../test/support/fake-store.ts";
 import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { PaimonScanError } from "../../base/src/errors.ts";
-import { contentOf, eventually, scratchFolder } from "../../cache-actor/test/support/actor-thread.ts";
 import { normalizeLocation, urlSecretOptions } from "../src/paths.ts";
 import { StoreRouter } from "../src/router.ts";
 import { Addressing } from "../src/s3/addressing.ts";
 import { parseListing } from "../src/s3/s3-xml.ts";
 import { s3Keys } from "../src/store-options.ts";
+import { contentOf, scratchFolder } from "./support/test-files.ts";
 
 const folder = scratchFolder();
 const CONTENT = contentOf(0, 0, 1000);
@@ -200,6 +201,20 @@ describe("S3", () => {
     expect(seen).toEqual(["first", "first", "second"]);
     vi.stubEnv("AWS_PROFILE", "absent");
     await expect(routerOf({ "s3.endpoint": url }).read(file)).rejects.toThrow("s3.anonymous=true");
+  });
+
+  it.each([
+    ["  spaces  ", "  spaces  "],
+    ["007", "007"],
+    ["1e3", "1e3"],
+    ["true", "true"],
+    ["&lt;&gt;&quot;&apos;&amp;lt;", "<>\"'&lt;"],
+    ["&#13;&#x0A;&#9;&#x1F600;\u{1F600}\u0085\u2028", "\r\n\t\u{1F600}\u{1F600}\u0085\u2028"],
+    ["<![CDATA[<Key>&amp;]]>", "<Key>&amp;"],
+  ])("lists the key %j exactly", (written, name) => {
+    const head = '<?xml version="1.0"?>\n<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">';
+    const xml = `${head}\n <Contents>\n  <Key>${written}</Key>\n </Contents>\n</ListBucketResult>\n`;
+    expect(parseListing(xml, "", file).entries).toEqual([{ name, isDirectory: false }]);
   });
 
   it("parses a listing, or refuses it, whatever the damage", () => {

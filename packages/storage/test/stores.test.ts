@@ -2,13 +2,13 @@ import { closeSync, openSync, renameSync, writeFileSync } from "node:fs";
 import { MessageChannel } from "node:worker_threads";
 import { afterAll, describe, expect, it } from "vitest";
 import { FakeStore } from "../../../test/support/fake-store.ts";
-import { scratchFolder } from "../../cache-actor/test/support/actor-thread.ts";
 import { proxyStores, serveStores } from "../src/custom/store-proxy.ts";
 import { LocalStore } from "../src/local/local-store.ts";
 import { isRemote, joinPath, normalizeLocation } from "../src/paths.ts";
 import { StoreRouter } from "../src/router.ts";
 import type { Store } from "../src/store.ts";
 import { storeContract, writeContractFiles } from "./support/store-contract.ts";
+import { scratchFolder } from "./support/test-files.ts";
 
 const folder = scratchFolder();
 const base = `${folder}/files`;

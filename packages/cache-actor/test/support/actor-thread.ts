@@ -1,11 +1,7 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
-import { afterAll, vi } from "vitest";
-
-export const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
+import { scratchFolder } from "../../../storage/test/support/test-files.ts";
 
 /** The actor's statistics when no scan runs. */
 export const NOTHING_LEFT = {
@@ -18,13 +14,6 @@ export const NOTHING_LEFT = {
   heldBytes: 0,
   sockets: 0,
 };
-
-/** A folder that is removed after the test file. */
-export function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "paimon-scan-"));
-  afterAll(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
 
 /** Bundles a TypeScript entry, so that a thread or process starts without a compiler. */
 export function bundle(source: URL): URL {
@@ -43,14 +32,4 @@ export function bundle(source: URL): URL {
 
 export function bundleActor(): URL {
   return bundle(new URL("../../src/actor/actor-entry.ts", import.meta.url));
-}
-
-/** The content of test file number `file`. No stretch of it repeats nearby, so misplaced bytes show. */
-export function contentOf(file: number, offset: number, length: number): Uint8Array {
-  const bytes = new Uint8Array(length);
-  for (let i = 0; i < length; i++) {
-    const mixed = Math.imul(offset + i + file * 7919, 0x9e3779b1);
-    bytes[i] = Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) >>> 24;
-  }
-  return bytes;
 }

@@ -1,8 +1,8 @@
 import { strict as assert } from "node:assert";
 import type { Metrics } from "../../../base/src/metrics.ts";
 import type { ByteRange } from "../../../storage/src/byte-source.ts";
+import { contentOf } from "../../../storage/test/support/test-files.ts";
 import type { FetchCommand, Reply } from "../../src/cache/messages.ts";
-import { contentOf } from "./actor-thread.ts";
 
 export const FILE_BYTES = 160;
 

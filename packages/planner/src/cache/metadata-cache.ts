@@ -1,4 +1,5 @@
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
+import { type Load, SharedLoads } from "@paimon-scan/storage/shared-loads";
 import { LRUCache } from "lru-cache";
 
 export interface Sized<T> {
@@ -7,10 +8,15 @@ export interface Sized<T> {
   bytes: number;
 }
 
+export interface CacheUser {
+  metrics: Metrics;
+  signal?: AbortSignal | undefined;
+}
+
 /** Parsed metadata, least recently used first out. Keys must name immutable content, as names with a UUID do. */
 export class MetadataCache {
   private readonly held: LRUCache<string, Sized<unknown>> | undefined;
-  private readonly loading = new Map<string, Promise<Sized<unknown>>>();
+  private readonly loads = new SharedLoads<string, Sized<unknown>>();
 
   constructor(maxBytes: number) {
     const sizeCalculation = ({ bytes }: Sized<unknown>, key: string): number => Math.ceil(bytes) + key.length;
@@ -26,18 +32,14 @@ export class MetadataCache {
   }
 
   /** Concurrent misses share one load, and a failure is not kept. */
-  async get<T>(key: string, metrics: Metrics, load: () => Promise<Sized<T>>): Promise<Sized<T>> {
-    const known = this.held?.get(key) ?? this.loading.get(key);
-    addMetric(metrics, known ? "plan.cache-hits" : "plan.cache-misses");
-    if (known) return known as Sized<T>;
-    const loading = load();
-    this.loading.set(key, loading);
-    try {
-      const loaded = await loading;
+  async get<T>(key: string, { metrics, signal }: CacheUser, load: Load<Sized<T>>): Promise<Sized<T>> {
+    const held = this.held?.get(key);
+    addMetric(metrics, held || this.loads.has(key) ? "plan.cache-hits" : "plan.cache-misses");
+    const loadAndHold: Load<Sized<T>> = async (shared) => {
+      const loaded = await load(shared);
       this.held?.set(key, loaded);
       return loaded;
-    } finally {
-      this.loading.delete(key);
-    }
+    };
+    return (held ?? this.loads.join(key, signal, loadAndHold)) as Sized<T>;
   }
 }

@@ -1,6 +1,8 @@
-import { abortError, throwIfAborted } from "@paimon-scan/base/errors";
+import { onAbort } from "@paimon-scan/base/abort";
+import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import { bytesOption, invalidOption, type Options } from "@paimon-scan/base/options";
+import { type Load, SharedLoads } from "@paimon-scan/storage/shared-loads";
 import type { Store } from "@paimon-scan/storage/store";
 import { LRUCache } from "lru-cache";
 
@@ -26,17 +28,13 @@ export interface PageUser {
 
 type PageLoader<R, P> = (missing: R[], signal: AbortSignal) => Promise<P[]>;
 
-/** One load of several pages. It belongs to no caller, and is cancelled only when all who wait for it have left. */
-interface Flight {
-  keys: string[];
-  pages: Promise<Map<string, Page>>;
-  controller: AbortController;
-  waiters: number;
-}
+/** One load of several pages, which gives them by key. */
+type Flight = Load<Map<string, Page>>;
 
 export class PageCache {
   private readonly pools: Record<Priority, LRUCache<string, Page> | undefined>;
   private readonly flights = new Map<string, Flight>();
+  private readonly loads = new SharedLoads<Flight, Map<string, Page>>();
 
   constructor(capacityBytes: number, highPriorityRatio: number) {
     const highBytes = Math.floor(capacityBytes * highPriorityRatio);
@@ -58,42 +56,27 @@ export class PageCache {
     addMetric(user.metrics, "index.page-hits", requests.length - missing.length);
     addMetric(user.metrics, "index.page-misses", missing.length);
     if (absent.length === 0) return held as P[];
-    if (missing.length > 0) this.startFlight(missing, priority, load);
+    if (missing.length > 0) this.addFlight(missing, priority, load);
     const flights = new Set(absent.flatMap(({ key }) => this.flights.get(key) ?? []));
-    const loaded = await Promise.all([...flights].map((flight) => this.waitFor(flight, user.signal)));
+    const loaded = await Promise.all([...flights].map((flight) => this.loads.join(flight, user.signal, flight)));
     return requests.map(({ key }, i) => held[i] ?? loaded.find((pages) => pages.has(key))?.get(key)) as P[];
   }
 
-  private startFlight<R extends { key: string }>(missing: R[], priority: Priority, load: PageLoader<R, Page>): void {
-    const keys = missing.map(({ key }) => key);
-    const controller = new AbortController();
-    const pages = load(missing, controller.signal)
-      .then((loaded) => {
-        for (const [i, key] of keys.entries()) this.pools[priority]?.set(key, loaded[i]);
-        return new Map(keys.map((key, i) => [key, loaded[i]]));
-      })
-      .finally(() => this.forget(flight));
-    const flight: Flight = { keys, pages, controller, waiters: 0 };
-    for (const key of keys) this.flights.set(key, flight);
-  }
-
-  private waitFor(flight: Flight, signal: AbortSignal | undefined): Promise<Map<string, Page>> {
-    flight.waiters++;
-    if (signal === undefined) return flight.pages;
-    return new Promise((resolve, reject) => {
-      const leave = (): void => {
-        reject(abortError(signal));
-        if (--flight.waiters > 0) return;
-        this.forget(flight);
-        flight.controller.abort();
-      };
-      signal.addEventListener("abort", leave, { once: true });
-      flight.pages.then(resolve, reject).finally(() => signal.removeEventListener("abort", leave));
-    });
-  }
-
-  private forget(flight: Flight): void {
-    for (const key of flight.keys) if (this.flights.get(key) === flight) this.flights.delete(key);
+  private addFlight<R extends { key: string }>(missing: R[], priority: Priority, load: PageLoader<R, Page>): void {
+    const forget = (): void => {
+      for (const { key } of missing) if (this.flights.get(key) === flight) this.flights.delete(key);
+    };
+    const flight: Flight = async (signal) => {
+      using _ = onAbort(signal, forget);
+      try {
+        const loaded = await load(missing, signal);
+        for (const [i, { key }] of missing.entries()) this.pools[priority]?.set(key, loaded[i]);
+        return new Map(missing.map(({ key }, i) => [key, loaded[i]]));
+      } finally {
+        forget();
+      }
+    };
+    for (const { key } of missing) this.flights.set(key, flight);
   }
 }
 

@@ -2,6 +2,8 @@ import { corrupt, inFile, throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { joinPath } from "@paimon-scan/storage/paths";
+import type { Load } from "@paimon-scan/storage/shared-loads";
+import { type Store, withSignal } from "@paimon-scan/storage/store";
 import { throughExternalCache } from "../cache/external-cache.ts";
 import type { Sized } from "../cache/metadata-cache.ts";
 import { type ManifestListRef, type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
@@ -29,7 +31,7 @@ export interface LoaderSetup {
   statsFieldIds: readonly number[] | undefined;
 }
 
-/** One query's access to a table's manifests, through the caches. A load is shared, so no query's abort cancels it. */
+/** One query's access to a table's manifests, through the caches. */
 export class ManifestLoader {
   private readonly statsKey: string;
 
@@ -39,7 +41,7 @@ export class ManifestLoader {
 
   async list({ name, size }: ManifestListRef): Promise<readonly ManifestMeta[]> {
     const path = this.pathOf(name);
-    const read = (): Promise<ManifestMeta[]> => readManifestList(this.setup.branch.context.store, { path, size });
+    const read: Load<ManifestMeta[]> = (signal) => readManifestList(this.storeUntil(signal), { path, size });
     const loaded = await this.cached(path, read, (value) => ({ value, bytes: RECORD_BYTES * value.length }));
     return loaded.value;
   }
@@ -62,7 +64,7 @@ export class ManifestLoader {
         value: unpackEntries(packed),
         bytes: unpackedBytes(packed),
       });
-      return this.cached(request.path + this.statsKey, () => this.decode(request), unpack);
+      return this.cached(request.path + this.statsKey, (signal) => this.decode(request, signal), unpack);
     };
     const meanSize = manifests.reduce((sum, { size }) => sum + size, 0) / Math.max(1, manifests.length);
     return loadAll(manifests, load, Math.max(2, Math.floor(BYTES_IN_FLIGHT / Math.max(1, meanSize))));
@@ -80,10 +82,10 @@ export class ManifestLoader {
     chosen: readonly ManifestMeta[],
     partitionFields: readonly Field[],
   ): Promise<FileSet> {
-    const { branch, metrics } = this.setup;
+    const { metadata } = this.setup.branch.context;
     const scope = chosen.length === manifests.length ? "all" : chosen.map((manifest) => manifest.name).join();
-    const live = await branch.context.metadata.get(this.liveKey(snapshot, scope), metrics, async () => {
-      const loaded = await this.entries(chosen);
+    const live = await metadata.get(this.liveKey(snapshot, scope), this.setup, async (signal) => {
+      const loaded = await new ManifestLoader({ ...this.setup, signal }).entries(chosen);
       const value = await this.group(await liveEntriesOf(loaded.map(({ value }) => value)), partitionFields);
       // The set keeps its manifests in memory even once the cache has dropped them.
       return { value, bytes: loaded.reduce((sum, { bytes }) => sum + bytes, 0) };
@@ -100,7 +102,7 @@ export class ManifestLoader {
 
   async indexEntries(name: string): Promise<readonly IndexManifestEntry[]> {
     const path = this.pathOf(name);
-    const read = (): Promise<IndexManifestEntry[]> => readIndexManifest(this.setup.branch.context.store, path);
+    const read: Load<IndexManifestEntry[]> = (signal) => readIndexManifest(this.storeUntil(signal), path);
     const loaded = await this.cached(path, read, (value) => ({
       value,
       bytes: value.reduce((sum, entry) => sum + RECORD_BYTES + RANGE_BYTES * entry.deletionVectors.length, 0),
@@ -108,22 +110,26 @@ export class ManifestLoader {
     return loaded.value;
   }
 
-  private decode(request: ManifestRequest): Promise<PackedManifest> {
+  private decode(request: ManifestRequest, signal: AbortSignal): Promise<PackedManifest> {
     const { context, folder, schemas } = this.setup.branch;
     if (request.size >= OFFLOAD_BYTES) return context.offload({ ...request, branchFolder: folder });
-    return decodeManifest(request, context.store, (id) => schemas.byId(id));
+    return decodeManifest(request, this.storeUntil(signal), (id) => schemas.byId(id));
+  }
+
+  private storeUntil(signal: AbortSignal): Store {
+    return withSignal(this.setup.branch.context.store, signal);
   }
 
   private cached<Stored, Held>(
     key: string,
-    read: () => Promise<Stored>,
+    read: Load<Stored>,
     hold: (stored: Stored) => Sized<Held>,
   ): Promise<Sized<Held>> {
     const { branch, metrics } = this.setup;
-    return branch.context.metadata.get(key, metrics, async () => {
+    return branch.context.metadata.get(key, this.setup, async (signal) => {
       const stored = await throughExternalCache(branch.context.cache, key, metrics, () => {
         addMetric(metrics, "plan.manifest-reads");
-        return read();
+        return read(signal);
       });
       await pause();
       return hold(stored);

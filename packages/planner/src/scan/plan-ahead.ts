@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { abortError } from "@paimon-scan/base/errors";
+import { onAbort } from "@paimon-scan/base/abort";
 import { snapshotIdentity } from "../metadata/snapshot.ts";
 import { inBackground } from "../pacing.ts";
 import type { Plan, PlanRequest } from "../plan.ts";
@@ -19,12 +19,10 @@ export async function planAhead(
   request: PlanRequest,
 ): Promise<Plan> {
   if (!previous || !isWorthGuessing(previous, request)) return planScan(table, await resolving, request);
-  const { signal } = request;
   const guessing = new AbortController();
   // Each index page that is awaited listens.
   setMaxListeners(0, guessing.signal);
-  const forward = (): void => guessing.abort(signal && abortError(signal));
-  signal?.addEventListener("abort", forward);
+  using _ = onAbort(request.signal, (error) => guessing.abort(error));
   const guess = stateAt(previous, request.options);
   const guessed = inBackground(planScan(table, guess, { ...request, signal: guessing.signal }));
   try {
@@ -35,8 +33,6 @@ export async function planAhead(
   } catch (error) {
     guessing.abort();
     throw error;
-  } finally {
-    signal?.removeEventListener("abort", forward);
   }
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import { abortError, messageOf, PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
+import { onAbort, untilAborted } from "@paimon-scan/base/abort";
+import { messageOf, PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import { type ConnectionOptions, type JobsOptions, Queue } from "bullmq";
 import { checkSettings, invalidArgument, wholeNumber } from "../api/arguments.ts";
 import type { Abortable, Scan, ScanSplit } from "../api/types.ts";
@@ -37,17 +38,18 @@ export async function mapSplits<Result = unknown>(scan: Scan, settings: MapSetti
   const { splits } = await scan.plan();
   throwIfAborted(signal);
   const run = new Run(new Queue(name, { connection, ...(prefix !== undefined && { prefix }) }), splits);
-  const onAbort = (): void => signal && run.stop(abortError(signal));
-  signal?.addEventListener("abort", onAbort);
+  using _ = onAbort(signal, (error) => run.stop(error));
   try {
     return (await run.complete(input, attempts)) as Result[];
   } catch (cause) {
-    if (cause instanceof PaimonScanError) throw cause;
-    throw new PaimonScanError("UNAVAILABLE", `The queue ${name} failed: ${messageOf(cause)}`, { cause });
+    throw cause instanceof PaimonScanError ? cause : queueFailure(name, cause);
   } finally {
-    signal?.removeEventListener("abort", onAbort);
     await run.close();
   }
+}
+
+function queueFailure(name: string, cause: unknown): PaimonScanError {
+  return new PaimonScanError("UNAVAILABLE", `The queue ${name} failed: ${messageOf(cause)}`, { cause });
 }
 
 class Run {
@@ -66,15 +68,10 @@ class Run {
   }
 
   complete(input: string, attempts: number): Promise<unknown[]> {
-    const { signal } = this.stopping;
-    return new Promise((resolve, reject) => {
-      signal.addEventListener("abort", () => reject(signal.reason));
-      // A Redis that cannot be reached at the start is a mistake. Later, its client reconnects.
-      this.queue.on("error", (error) => this.pending.size === 0 && this.stop(error));
-      this.enqueue(input, attempts)
-        .then(() => this.gather())
-        .then(resolve, reject);
-    });
+    // A Redis that cannot be reached at the start is a mistake. Later, its client reconnects.
+    this.queue.on("error", (error) => this.pending.size === 0 && this.stop(queueFailure(this.queue.name, error)));
+    const gathering = this.enqueue(input, attempts).then(() => this.gather());
+    return untilAborted(gathering, this.stopping.signal);
   }
 
   /** Takes back what no worker has begun, unless Redis has stopped answering. */

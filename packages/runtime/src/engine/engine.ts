@@ -1,7 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { MessagePort } from "node:worker_threads";
-import { abortError, PaimonScanError, throwIfAborted, toPaimonScanError } from "@paimon-scan/base/errors";
+import { onAbort, untilAborted } from "@paimon-scan/base/abort";
+import { PaimonScanError, throwIfAborted, toPaimonScanError } from "@paimon-scan/base/errors";
 import { bytesOption, type Options } from "@paimon-scan/base/options";
 import { ActorHost } from "@paimon-scan/cache-actor/actor/actor-host";
 import type { ExternalCache } from "@paimon-scan/planner/cache/external-cache";
@@ -83,14 +84,12 @@ export class Engine {
   begin(signals: Signals): Operation {
     if (this.closing) throw closedError();
     for (const signal of signals) throwIfAborted(signal);
-    // Not AbortSignal.any, which leaks on a signal that outlives many scans.
     const controller = new AbortController();
-    const forward = (event: Event): void => controller.abort(abortError(event.target as AbortSignal));
-    for (const signal of signals) signal?.addEventListener("abort", forward);
+    const listeners = signals.map((signal) => onAbort(signal, (error) => controller.abort(error)));
     this.operations.add(controller);
     setMaxListeners(0, controller.signal);
     const end = (): void => {
-      for (const signal of signals) signal?.removeEventListener("abort", forward);
+      for (const listener of listeners) listener?.[Symbol.dispose]();
       this.operations.delete(controller);
     };
     return { signal: controller.signal, end };
@@ -99,9 +98,8 @@ export class Engine {
   /** Runs one step of work. It rejects as soon as it is aborted, and only ever with a PaimonScanError. */
   async run<T>(signals: Signals, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { signal, end } = this.begin(signals);
-    const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
     try {
-      return await this.waitFor(Promise.race([aborted, work(signal)]));
+      return await this.waitFor(untilAborted(work(signal), signal));
     } catch (error) {
       throw toPaimonScanError(error);
     } finally {

@@ -1,5 +1,6 @@
+import { untilAborted } from "@paimon-scan/base/abort";
 import { copyBytes } from "@paimon-scan/base/bytes";
-import { abortError, type ErrorCode, messageOf, PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
+import { type ErrorCode, messageOf, PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import type { Store, StoreEntry } from "../store.ts";
 
 const METHODS = ["read", "readInto", "size", "list"] as const;
@@ -78,18 +79,11 @@ function badResult(file: string, method: string, expected: string): PaimonScanEr
 
 async function guard<T>(path: string, signal: AbortSignal | undefined, call: () => Promise<T>): Promise<T> {
   throwIfAborted(signal);
-  let onAbort = (): void => {};
-  const aborted = new Promise<never>((_, reject) => {
-    if (signal) onAbort = (): void => reject(abortError(signal));
-  });
-  signal?.addEventListener("abort", onAbort);
   try {
-    return await Promise.race([aborted, call()]);
+    return await untilAborted(Promise.resolve(call()), signal);
   } catch (error) {
     throwIfAborted(signal);
     throw translate(error, path);
-  } finally {
-    signal?.removeEventListener("abort", onAbort);
   }
 }
 

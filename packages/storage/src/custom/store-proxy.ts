@@ -1,4 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
+import { onAbort } from "@paimon-scan/base/abort";
 import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire, errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
@@ -65,16 +66,11 @@ export function proxyStores(port: MessagePort, schemes: readonly string[]): Cust
   async function call<T>(scheme: string, path: string, operation: Operation, signal?: AbortSignal): Promise<T> {
     throwIfAborted(signal);
     const id = ++lastId;
-    const abort = (): void => void service.abort(id);
-    signal?.addEventListener("abort", abort);
-    try {
-      const outcome = await calls.run<Outcome>(() => service.call(id, scheme, path, operation));
-      throwIfAborted(signal);
-      if ("error" in outcome) throw errorFromWire(outcome.error);
-      return outcome.result as T;
-    } finally {
-      signal?.removeEventListener("abort", abort);
-    }
+    using _ = onAbort(signal, () => void service.abort(id));
+    const outcome = await calls.run<Outcome>(() => service.call(id, scheme, path, operation));
+    throwIfAborted(signal);
+    if ("error" in outcome) throw errorFromWire(outcome.error);
+    return outcome.result as T;
   }
 
   const proxy = (scheme: string): Store => ({

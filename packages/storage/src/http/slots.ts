@@ -1,4 +1,4 @@
-import { abortError } from "@paimon-scan/base/errors";
+import { untilAborted } from "@paimon-scan/base/abort";
 
 /** Lets a fixed number of tasks run at once, in order of arrival. */
 export class Slots {
@@ -17,18 +17,13 @@ export class Slots {
       this.taken++;
       return undefined;
     }
-    return new Promise((resolve, reject) => {
-      const proceed = (): void => {
-        signal?.removeEventListener("abort", leave);
-        resolve();
-      };
-      const leave = (): void => {
-        this.waiting.delete(proceed);
-        if (signal) reject(abortError(signal));
-      };
+    let proceed: () => void;
+    const turn = new Promise<void>((resolve) => {
+      proceed = resolve;
       this.waiting.add(proceed);
-      signal?.addEventListener("abort", leave, { once: true });
     });
+    // A slot that was handed over just before the abort is passed on.
+    return untilAborted(turn, signal, () => this.waiting.delete(proceed) || this.give());
   }
 
   give(): void {

@@ -1,7 +1,8 @@
 import { lookup } from "node:dns";
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import type { LookupFunction } from "node:net";
-import { abortError, PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
+import { onAbort } from "@paimon-scan/base/abort";
+import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import { networkFault, PassingFault } from "./faults.ts";
 
 /** Where a GET goes. The path is sent as it is: a URL would resolve `..` in an object's key. */
@@ -49,8 +50,7 @@ export class Transport {
       reason ??= error;
       (reply ?? request)?.destroy(error);
     };
-    const onAbort = (): void => signal && stop(abortError(signal));
-    signal?.addEventListener("abort", onAbort);
+    using _ = onAbort(signal, stop);
     try {
       const host = origin.hostname.replace(/^\[|\]$/g, "");
       request = http.request({ protocol, host, port, path, headers, agent, timeout: this.stallMillis });
@@ -62,7 +62,6 @@ export class Transport {
     } catch (error) {
       throw reason ?? networkFault(error, file, origin.host);
     } finally {
-      signal?.removeEventListener("abort", onAbort);
       if (!reply?.readableEnded) request?.destroy();
     }
   }

@@ -11,7 +11,7 @@ import type { Store, StoreEntry } from "../store.ts";
 import { OSS_KEYS, s3Keys } from "../store-options.ts";
 import { Addressing, type BucketAddress } from "./addressing.ts";
 import { type CredentialSource, type Credentials, credentialSource } from "./credentials.ts";
-import { type ListingPage, parseListing, textOf } from "./s3-xml.ts";
+import { type ListingPage, parseError, parseListing } from "./s3-xml.ts";
 
 // Required, not imported: bundled by mistake, aws4 would fail before the runtime could say what to do.
 const aws4: typeof import("aws4") = createRequire(import.meta.url)("aws4");
@@ -126,11 +126,11 @@ export class S3Store implements Store {
 
   private faultOf(reply: IncomingMessage, body: string, file: string, attempt: Attempt): PaimonScanError {
     const { bucket, address, credentials } = attempt;
-    const name = textOf(body, "Code") ?? "";
+    const { code: name = "", ...said } = parseError(body);
     const secrets = [credentials?.sessionToken, credentials?.secretAccessKey, credentials?.accessKeyId];
-    const detail = quotable([name, textOf(body, "Message")].filter(Boolean).join(": "), secrets);
+    const detail = quotable([name, said.message].filter(Boolean).join(": "), secrets);
     const fault = statusFault(reply, file, ERROR_CODES.get(name) ?? codeOfStatus(reply.statusCode ?? 0), detail);
-    const region = reply.headers["x-amz-bucket-region"]?.toString() ?? textOf(body, "Region");
+    const region = reply.headers["x-amz-bucket-region"]?.toString() ?? said.region;
     const moved =
       [301, 307, 400].includes(reply.statusCode ?? 0) && this.addressing.learnRegion(bucket, region, address);
     const renewed =

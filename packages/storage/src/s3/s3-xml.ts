@@ -1,4 +1,6 @@
+import { createRequire } from "node:module";
 import { unescape as percentDecode } from "node:querystring";
+import type { XmlElement } from "@rgrove/parse-xml";
 import { badReply } from "../http/faults.ts";
 import type { StoreEntry } from "../store.ts";
 
@@ -8,43 +10,50 @@ export interface ListingPage {
   nextToken: string | undefined;
 }
 
-const ENTITIES: Readonly<Record<string, string>> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
+const require = createRequire(import.meta.url);
 
-/** The text of the first element called `name`. S3's replies are flat enough to need no XML parser. */
-export function textOf(xml: string, name: string): string | undefined {
-  const [first] = elements(xml, name);
-  return first?.replace(/&(?:(amp|lt|gt|quot|apos)|#(\d{1,7})|#x([0-9a-fA-F]{1,6}));/g, (all, entity, decimal, hex) => {
-    if (entity) return ENTITIES[entity];
-    const point = decimal ? Number(decimal) : Number.parseInt(hex, 16);
-    return point <= 0x10ffff ? String.fromCodePoint(point) : all;
-  });
+/** Undefined unless the text is well-formed. The parser is loaded on first use: a thread that reads ranges needs none. */
+function rootOf(xml: string): XmlElement | undefined {
+  const { parseXml }: typeof import("@rgrove/parse-xml") = require("@rgrove/parse-xml");
+  try {
+    return parseXml(xml.trimStart()).root ?? undefined;
+  } catch {
+    return undefined;
+  }
 }
 
-function* elements(xml: string, name: string): Generator<string> {
-  const [open, close] = [`<${name}>`, `</${name}>`];
-  for (let start = xml.indexOf(open); start >= 0; ) {
-    const end = xml.indexOf(close, start);
-    if (end < 0) return;
-    yield xml.slice(start + open.length, end);
-    start = xml.indexOf(open, end);
-  }
+function childrenOf(parent: XmlElement | undefined, name: string): XmlElement[] {
+  const children = (parent?.children ?? []) as XmlElement[];
+  return children.filter((child) => child.type === "element" && child.name === name);
+}
+
+function textOf(parent: XmlElement | undefined, name: string): string | undefined {
+  return childrenOf(parent, name)[0]?.text;
+}
+
+/** What the body of a refusal says, if anything. */
+export function parseError(xml: string): Record<"code" | "message" | "region", string | undefined> {
+  // A message may echo characters that XML forbids, which must not cost the code.
+  const root = rootOf(xml.replace(/\p{Cc}/gu, " "));
+  return { code: textOf(root, "Code"), message: textOf(root, "Message"), region: textOf(root, "Region") };
 }
 
 /** One reply to ListObjectsV2 with the delimiter `/`. A partial listing is refused: it would hide snapshots. */
 export function parseListing(xml: string, prefix: string, file: string): ListingPage {
-  if (!xml.trimEnd().endsWith("</ListBucketResult>")) throw badReply(file, "not a whole listing");
-  const truncated = textOf(xml, "IsTruncated") === "true";
-  const nextToken = truncated ? textOf(xml, "NextContinuationToken") : undefined;
+  const root = rootOf(xml);
+  if (root?.name !== "ListBucketResult") throw badReply(file, "not a whole listing");
+  const truncated = textOf(root, "IsTruncated") === "true";
+  const nextToken = truncated ? textOf(root, "NextContinuationToken") : undefined;
   if (truncated && !nextToken) throw badReply(file, "a partial listing with no way to go on");
-  const encoded = textOf(xml, "EncodingType") === "url";
+  const encoded = textOf(root, "EncodingType") === "url";
   const entryOf = (key: string | undefined): StoreEntry => {
     const text = encoded && key ? percentDecode(key.replaceAll("+", " ")) : key;
     if (!text?.startsWith(prefix)) throw badReply(file, "a listed key lies outside the folder");
     const [name, ...below] = text.slice(prefix.length).split("/");
     return { name, isDirectory: below.length > 0 };
   };
-  const files = [...elements(xml, "Contents")].map((element) => entryOf(textOf(element, "Key")));
-  const folders = [...elements(xml, "CommonPrefixes")].map((element) => entryOf(textOf(element, "Prefix")));
+  const files = childrenOf(root, "Contents").map((element) => entryOf(textOf(element, "Key")));
+  const folders = childrenOf(root, "CommonPrefixes").map((element) => entryOf(textOf(element, "Prefix")));
   // Hadoop marks a folder with an empty object under the folder's own name.
   return { entries: [...files, ...folders].filter(({ name }) => name !== ""), nextToken };
 }

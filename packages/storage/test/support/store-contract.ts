@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
-import { contentOf } from "../../../cache-actor/test/support/actor-thread.ts";
 import type { Store } from "../../src/store.ts";
+import { contentOf } from "./test-files.ts";
 
 const BIG = 300_000;
 /** Names that partition values really produce. */

@@ -1,0 +1,27 @@
+import { addAbortListener } from "node:events";
+import { abortError, type PaimonScanError } from "./errors.ts";
+
+/**
+ * Listens until the result is disposed of. Signals are joined with this too: on Node 20, `AbortSignal.any` leaks on a
+ * signal that outlives many scans.
+ */
+export function onAbort(
+  signal: AbortSignal | undefined,
+  listener: (error: PaimonScanError) => void,
+): Disposable | undefined {
+  return signal && addAbortListener(signal, () => listener(abortError(signal)));
+}
+
+/** Settles as `work` does, unless the signal aborts first: then it rejects, and calls `leave` within the abort itself. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined, leave?: () => void): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const listening = onAbort(signal, (error) => {
+      reject(error);
+      leave?.();
+    });
+    const stop = (): void => listening?.[Symbol.dispose]();
+    work.then(stop, stop);
+    work.then(resolve, reject);
+  });
+}
