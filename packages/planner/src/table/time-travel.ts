@@ -1,6 +1,6 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
+import { EPOCH_MILLIS_FORM, INSTANT_FORMS, parseEpochMillis, parseInstant } from "@paimon-scan/base/instants";
 import { integerOption, invalidOption, type Options } from "@paimon-scan/base/options";
-import { EPOCH_MILLIS_FORM, INSTANT_FORMS, parseEpochMillis, parseInstant } from "@paimon-scan/reader/types/parse-time";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { loadAll } from "../pacing.ts";
 import type { StateSelector } from "../plan.ts";

@@ -1,7 +1,7 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
+import { INSTANT_FORMS, parseInstant } from "@paimon-scan/base/instants";
 import { suggestNames } from "@paimon-scan/base/near-names";
 import type { StateSelector } from "@paimon-scan/planner/plan";
-import { INSTANT_FORMS, parseInstant } from "@paimon-scan/reader/types/parse-time";
 import type { StateSettings } from "./types.ts";
 
 export const OPEN_SETTINGS = ["options", "signal"] as const;
