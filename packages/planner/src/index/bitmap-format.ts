@@ -2,10 +2,9 @@ import { corrupt } from "@paimon-scan/base/errors";
 import { readRoaring64 } from "@paimon-scan/reader/selection/roaring";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import { Block, TRAILER_BYTES, unpackBlock } from "./block.ts";
+import { Block, TRAILER_BYTES, unpackBlock, VarintCursor } from "./block.ts";
 import { type IndexFormat, type ParsedRoot, type RowsPage, rowsPage, UNKNOWN_LAYOUT, unionOf } from "./index-format.ts";
 import type { PageReader, ReadRange } from "./page-reader.ts";
-import { VarintCursor } from "./varint-cursor.ts";
 
 // The footer, big-endian: 0 null rows, 12 other rows, 24 directory, 36 number of keys, 40 version, 44 magic.
 const FOOTER_BYTES = 48;

@@ -4,7 +4,6 @@ import { crc32 } from "@paimon-scan/reader/codec/crc32";
 import { loadCodec } from "@paimon-scan/reader/codec/decompress";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import type { Page } from "./page-cache.ts";
-import { VarintCursor } from "./varint-cursor.ts";
 
 /** After each block, and outside its stated size: a codec byte, then a CRC-32 of the block and that byte. */
 export const TRAILER_BYTES = 5;
@@ -71,4 +70,40 @@ export async function unpackBlock(stored: Buffer): Promise<Buffer> {
   const compressed = stored.subarray(header.position + (codec === "zstd" ? 0 : LENGTHS_BYTES), size);
   (await loadCodec(codec)).into(compressed, plain);
   return plain;
+}
+
+/** Reads unsigned LEB128 numbers from a part of a buffer. */
+export class VarintCursor {
+  constructor(
+    private readonly bytes: Uint8Array,
+    public position = 0,
+    private readonly end = bytes.length,
+  ) {}
+
+  get atEnd(): boolean {
+    return this.position >= this.end;
+  }
+
+  next(): number {
+    let value = 0;
+    for (let scale = 1; this.position < this.end && scale < 2 ** 53; scale *= 128) {
+      const byte = this.bytes[this.position++];
+      value += (byte & 0x7f) * scale;
+      if (byte < 0x80) return value;
+    }
+    throw corrupt("A number in an index block is cut short or too long.");
+  }
+
+  /** A view of the bytes that are left. */
+  rest(): Uint8Array {
+    return this.bytes.subarray(this.position, this.end);
+  }
+
+  /** Passes over a length and that many bytes, and returns where those start. */
+  skipSized(): number {
+    const length = this.next();
+    if (length > this.end - this.position) throw corrupt("An entry runs past the end of its index block.");
+    this.position += length;
+    return this.position - length;
+  }
 }

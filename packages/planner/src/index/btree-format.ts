@@ -3,10 +3,9 @@ import { crc32 } from "@paimon-scan/reader/codec/crc32";
 import { readRoaring64 } from "@paimon-scan/reader/selection/roaring";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import { Block, TRAILER_BYTES, unpackBlock } from "./block.ts";
+import { Block, TRAILER_BYTES, unpackBlock, VarintCursor } from "./block.ts";
 import { type IndexFormat, type ParsedRoot, type RowsPage, rowsPage, UNKNOWN_LAYOUT, unionOf } from "./index-format.ts";
 import type { ReadRange } from "./page-reader.ts";
-import { VarintCursor } from "./varint-cursor.ts";
 
 // The footer, little-endian: 0 bloom filter, 20 directory, 32 null bitmap, 44 version, 48 magic.
 const FOOTER_BYTES = 52;

@@ -1,9 +1,8 @@
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import type { Block } from "./block.ts";
+import type { Block, VarintCursor } from "./block.ts";
 import type { Page } from "./page-cache.ts";
 import type { PageReader, ReadRange } from "./page-reader.ts";
-import type { VarintCursor } from "./varint-cursor.ts";
 
 /** What every search of a file starts from. */
 export interface IndexRoot extends Page {

@@ -1,7 +1,7 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { type DataType, timestampUnit } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
-import { VarintCursor } from "./varint-cursor.ts";
+import { VarintCursor } from "./block.ts";
 
 export type KeyDecoder = (key: Buffer) => Scalar;
 

@@ -3,13 +3,12 @@ import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { pause } from "../pacing.ts";
 import { BITMAP } from "./bitmap-format.ts";
-import { type Block, TRAILER_BYTES } from "./block.ts";
+import { type Block, TRAILER_BYTES, type VarintCursor } from "./block.ts";
 import { BTREE } from "./btree-format.ts";
 import type { IndexFormat, IndexRoot } from "./index-format.ts";
 import { type KeyInterval, type KeyQuery, overlaps } from "./key-query.ts";
 import { type KeyDecoder, parseKeySummary } from "./keys.ts";
 import { type IndexFileLocation, type PageAccess, PageReader } from "./page-reader.ts";
-import type { VarintCursor } from "./varint-cursor.ts";
 
 const FORMATS = { btree: BTREE, bitmap: BITMAP };
 /** A range over more of a file's keys than this matches so many rows that reading the data is as quick. */

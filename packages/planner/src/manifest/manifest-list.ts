@@ -1,7 +1,6 @@
 import type { Store } from "@paimon-scan/storage/store";
 import { checkVersion } from "./decode-manifest.ts";
-import type { MetadataFile } from "./file-buffers.ts";
-import { forEachRecord } from "./records.ts";
+import { forEachRecord, type MetadataFile } from "./records.ts";
 import { type EncodedStats, statsOfRecord } from "./stats.ts";
 import { isByPython } from "./writers.ts";
 

@@ -5,15 +5,17 @@ import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { type DataType, type Field, timestampUnit, UNITS_PER_SECOND } from "@paimon-scan/reader/types/data-type";
 import type { Value } from "@paimon-scan/reader/types/scalar";
 import type { ByteSource } from "@paimon-scan/storage/byte-source";
-import { textOf } from "../metadata/json.ts";
-import { MetadataRecord } from "../metadata/record.ts";
+import { MetadataRecord, textOf } from "../metadata/record.ts";
 import { pause } from "../pacing.ts";
-import type { RecordVisitor } from "./records.ts";
 
 const ROWS_PER_STEP = 256;
 
 /** Visits the rows of an ORC metadata file, in the shapes that the Avro reader gives. */
-export async function visitOrc(bytes: Uint8Array, path: string, visit: RecordVisitor): Promise<void> {
+export async function visitOrc(
+  bytes: Uint8Array,
+  path: string,
+  visit: (record: MetadataRecord) => unknown,
+): Promise<void> {
   const file = await openOrcFile(sourceOf(bytes, path), { options: {}, metrics: {}, inTable: true });
   const rows = RowSelection.range(0, file.rowCount);
   if (rows.isEmpty) return;

@@ -1,4 +1,4 @@
-import { corrupt } from "@paimon-scan/base/errors";
+import { corrupt, messageOf } from "@paimon-scan/base/errors";
 
 /** Checked access to a record decoded from JSON, Avro or ORC. An optional field may be null or absent. */
 export class MetadataRecord {
@@ -70,4 +70,16 @@ export class MetadataRecord {
 
 function malformed(name: string): never {
   throw corrupt(`The metadata field ${name} is missing or malformed.`);
+}
+
+export function textOf(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
+}
+
+export function parseJsonObject(bytes: Uint8Array): MetadataRecord {
+  try {
+    return new MetadataRecord(JSON.parse(textOf(bytes)));
+  } catch (error) {
+    throw corrupt(`The file is not a JSON object: ${messageOf(error)}`);
+  }
 }

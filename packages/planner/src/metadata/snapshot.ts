@@ -1,5 +1,4 @@
-import { parseJsonObject, textOf } from "./json.ts";
-import type { MetadataRecord } from "./record.ts";
+import { type MetadataRecord, parseJsonObject, textOf } from "./record.ts";
 
 export interface ManifestListRef {
   name: string;

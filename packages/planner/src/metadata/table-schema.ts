@@ -2,7 +2,7 @@ import { corrupt } from "@paimon-scan/base/errors";
 import type { Options } from "@paimon-scan/base/options";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { inJavaOrder, withCurrentNames } from "./java-options.ts";
-import { parseJsonObject } from "./json.ts";
+import { parseJsonObject } from "./record.ts";
 import { parseFields, unsupportedTypeIn } from "./type-json.ts";
 
 /** Some tables store credentials among their options, which travel in plans. `fields.*` keys hold column names. */

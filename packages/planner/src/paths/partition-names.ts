@@ -4,7 +4,7 @@ import { type DataType, type Field, timestampUnit } from "@paimon-scan/reader/ty
 import { formatDecimal, formatScalar, formatTime, formatTimestamp } from "@paimon-scan/reader/types/format-value";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { Writer } from "../manifest/writers.ts";
-import { textOf } from "../metadata/json.ts";
+import { textOf } from "../metadata/record.ts";
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are among what Paimon escapes
 const ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{}[\]^]/g;

@@ -2,7 +2,7 @@ import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { joinPath } from "@paimon-scan/storage/paths";
 import type { Store } from "@paimon-scan/storage/store";
-import { textOf } from "../metadata/json.ts";
+import { textOf } from "../metadata/record.ts";
 import { parseSnapshot, type Snapshot } from "../metadata/snapshot.ts";
 import { inBackground } from "../pacing.ts";
 import { checkName, listNames, listNumbers, parseFile, readIfPresent } from "./metadata-files.ts";

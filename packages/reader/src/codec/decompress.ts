@@ -10,10 +10,10 @@ const LOADERS: Record<Codec, () => Promise<Decompressor>> = {
   snappy: async () => (await import("./lz77.ts")).snappy,
   lz4: async () => (await import("./lz77.ts")).lz4,
   lzo: async () => fromAttempt("lzo", (await import("./lzo.ts")).decompressLzo),
-  gzip: async () => (await import("./zlib.ts")).gzip,
-  deflate: async () => (await import("./zlib.ts")).deflate,
-  brotli: async () => (await import("./zlib.ts")).brotli,
-  bzip2: async () => (await import("./bzip2.ts")).loadBzip2(),
+  gzip: async () => (await import("./libraries.ts")).gzip,
+  deflate: async () => (await import("./libraries.ts")).deflate,
+  brotli: async () => (await import("./libraries.ts")).brotli,
+  bzip2: async () => (await import("./libraries.ts")).loadBzip2(),
 };
 
 const loaded: Partial<Record<Codec, Promise<Decompressor>>> = {};

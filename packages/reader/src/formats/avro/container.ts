@@ -70,7 +70,7 @@ export async function loadBlockCodec(codec: string, reusesOutput = false): Promi
     case "bzip2":
       return (await loadCodec("bzip2")).all;
     case "xz":
-      return (await import("../../codec/xz.ts")).decompressXz;
+      return (await import("../../codec/libraries.ts")).decompressXz;
     case "snappy": {
       const snappy = await loadCodec("snappy");
       return (data) => withChecksum(snappy.all(data.subarray(0, -4)), data.subarray(-4));

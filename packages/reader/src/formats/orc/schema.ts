@@ -44,6 +44,8 @@ export function parseSchema(types: readonly Uint8Array[]): OrcColumn {
   return parse(0, 0);
 }
 
+const TYPE = { kind: 1, children: 2, names: 3, precision: 5, scale: 6, attributes: 7 };
+
 type ParsedType = Pick<OrcColumn, "kind" | "precision" | "scale" | "attributes"> & {
   childIds: number[];
   names: string[];
@@ -52,12 +54,12 @@ type ParsedType = Pick<OrcColumn, "kind" | "precision" | "scale" | "attributes">
 function parseType(message: Uint8Array): ParsedType {
   const type: ParsedType = { kind: "boolean", precision: 0, scale: 0, attributes: [], childIds: [], names: [] };
   for (const reader = new ProtoReader(message); reader.next(); ) {
-    if (reader.field === 1) type.kind = KINDS[reader.unsigned()] ?? "unknown";
-    else if (reader.field === 2) reader.appendTo(type.childIds);
-    else if (reader.field === 3) type.names.push(reader.text());
-    else if (reader.field === 5) type.precision = reader.unsigned();
-    else if (reader.field === 6) type.scale = reader.unsigned();
-    else if (reader.field === 7) type.attributes.push(reader.bytes());
+    if (reader.field === TYPE.kind) type.kind = KINDS[reader.unsigned()] ?? "unknown";
+    else if (reader.field === TYPE.children) reader.appendTo(type.childIds);
+    else if (reader.field === TYPE.names) type.names.push(reader.text());
+    else if (reader.field === TYPE.precision) type.precision = reader.unsigned();
+    else if (reader.field === TYPE.scale) type.scale = reader.unsigned();
+    else if (reader.field === TYPE.attributes) type.attributes.push(reader.bytes());
   }
   if (type.kind !== "decimal") return type;
   // Hive 0.11 declared no precision, and Java reads its decimals like this.
@@ -87,10 +89,13 @@ export function hasPaimonIds(root: OrcColumn): boolean {
   return root.children.some((column) => attributeOf(column, PAIMON_ID) !== undefined);
 }
 
+const ATTRIBUTE = { key: 1 };
+
 function attributeOf({ attributes }: OrcColumn, key: string): string | undefined {
   for (const pair of attributes) {
     const texts: string[] = [];
-    for (const reader = new ProtoReader(pair); reader.next(); ) texts[reader.field === 1 ? 0 : 1] = reader.text();
+    for (const reader = new ProtoReader(pair); reader.next(); )
+      texts[reader.field === ATTRIBUTE.key ? 0 : 1] = reader.text();
     if (texts[0] === key) return texts[1];
   }
   return undefined;

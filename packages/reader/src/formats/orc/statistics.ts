@@ -10,6 +10,8 @@ import type { OrcContext } from "./stripe-reader.ts";
 /** The fields of a column's statistics. */
 const FIELD = { values: 1, integer: 2, double: 3, string: 4, boolean: 5, decimal: 6, date: 7, binary: 8, timestamp: 9 };
 const HAS_NULL = 10;
+/** The fields of those for one type. Each least value is followed by the greatest. */
+const TYPED = { min: 1, trueCounts: 1, binaryBytes: 1, stringBytes: 3, doubleSum: 3, utcMin: 3, cutMin: 4 };
 
 /** Writer versions that mended statistics. Writers other than Java's start at 6. */
 const SOUND_BOUNDS_VERSION = 1;
@@ -26,7 +28,9 @@ function find(message: Uint8Array | undefined, field: number): ProtoReader | und
 }
 
 export function sizesOf(message: Uint8Array | undefined): { valueCount?: number; byteCount?: number } {
-  const total = find(find(message, FIELD.string)?.bytes(), 3) ?? find(find(message, FIELD.binary)?.bytes(), 1);
+  const total =
+    find(find(message, FIELD.string)?.bytes(), TYPED.stringBytes) ??
+    find(find(message, FIELD.binary)?.bytes(), TYPED.binaryBytes);
   const byteCount = total && Math.max(0, Number(total.zigzag()));
   return { valueCount: find(message, FIELD.values)?.unsigned(), byteCount };
 }
@@ -61,26 +65,26 @@ function boundsOf(
   context: OrcContext,
 ): Bounds {
   const { writerVersion, writtenByJava } = context.tail;
-  const pair = (field: number, first = 1): (ProtoReader | undefined)[] => {
+  const pair = (field: number, first = TYPED.min): (ProtoReader | undefined)[] => {
     const typed = find(message, field)?.bytes();
     return [find(typed, first), find(typed, first + 1)];
   };
   switch (type.kind) {
     case "boolean": {
       const trueCounts: number[] = [];
-      pair(FIELD.boolean)[0]?.appendTo(trueCounts);
+      pair(FIELD.boolean, TYPED.trueCounts)[0]?.appendTo(trueCounts);
       return trueCounts.length === 0 ? [] : [trueCounts[0] === valueCount, trueCounts[0] > 0];
     }
     case "float32":
     case "float64": {
       // A group that starts with a NaN gets no bounds, and its stripe and file then leave all its values out of theirs.
-      const [sum] = pair(FIELD.double, 3);
+      const [sum] = pair(FIELD.double, TYPED.doubleSum);
       return !sum || Number.isNaN(sum.double()) ? undefined : pair(FIELD.double).map((bound) => bound?.double());
     }
     case "string":
     case "binary": {
-      // Long strings have only the cut bounds of fields 4 and 5.
-      const cut = pair(FIELD.string, 4);
+      // Long strings have only bounds that are cut short.
+      const cut = pair(FIELD.string, TYPED.cutMin);
       const [min, max] = pair(FIELD.string).map((bound, i) => textBound(bound ?? cut[i]));
       // The C++ writer compares texts only up to a NUL.
       if (!writtenByJava && (min?.includes(0) || max?.includes(0))) return undefined;
@@ -91,7 +95,7 @@ function boundsOf(
       if (writtenByJava && writerVersion === BROKEN_DECIMALS_VERSION) return undefined;
       return pair(FIELD.decimal).map((bound) => bound && decimalBound(bound.text(), type.scale));
     case "timestamp": {
-      const [min, max] = pair(FIELD.timestamp, 3).map((bound) => bound?.zigzag());
+      const [min, max] = pair(FIELD.timestamp, TYPED.utcMin).map((bound) => bound?.zigzag());
       if (writerVersion < UTC_TIMESTAMPS_VERSION || min === undefined || max === undefined) return [];
       // Bounds are in milliseconds, and writers disagree on how to round those before 1970.
       const shift = column.kind === "instant" && context.legacyInstants ? LARGEST_OFFSET_MILLIS : 0n;

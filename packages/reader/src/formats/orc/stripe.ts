@@ -35,6 +35,8 @@ export interface RowIndex {
   statistics: (Uint8Array | undefined)[];
 }
 
+const STRIPE_FOOTER = { streams: 1, encodings: 2, writerZone: 3 };
+
 /** A stripe's footer. */
 export class StripeLayout {
   writerZone: string | undefined;
@@ -44,12 +46,12 @@ export class StripeLayout {
   constructor(message: Uint8Array, stripe: Stripe) {
     let offset = stripe.index.offset;
     for (const reader = new ProtoReader(message); reader.next(); ) {
-      if (reader.field === 1) {
+      if (reader.field === STRIPE_FOOTER.streams) {
         const [kind, column, length] = unsignedFields(reader.bytes(), 3);
         if (kind < STREAM_KINDS) this.streams.set(column * STREAM_KINDS + kind, { offset, length });
         offset += length;
-      } else if (reader.field === 2) this.encodings.push(reader.bytes());
-      else if (reader.field === 3) this.writerZone = reader.text() || undefined;
+      } else if (reader.field === STRIPE_FOOTER.encodings) this.encodings.push(reader.bytes());
+      else if (reader.field === STRIPE_FOOTER.writerZone) this.writerZone = reader.text() || undefined;
     }
     if (offset !== stripe.footer.offset) throw corrupt("The streams of an ORC stripe do not add up to its size.");
   }
@@ -111,14 +113,16 @@ export async function loadStripes(
   );
 }
 
+const INDEX_ENTRY = { positions: 1, statistics: 2 };
+
 function parseRowIndex(message: Uint8Array): RowIndex {
   const index: RowIndex = { positions: [], statistics: [] };
   for (const entry of listedMessages(message)) {
     const positions: number[] = [];
     let statistics: Uint8Array | undefined;
     for (const reader = new ProtoReader(entry); reader.next(); ) {
-      if (reader.field === 1) reader.appendTo(positions);
-      else if (reader.field === 2) statistics = reader.bytes();
+      if (reader.field === INDEX_ENTRY.positions) reader.appendTo(positions);
+      else if (reader.field === INDEX_ENTRY.statistics) statistics = reader.bytes();
     }
     index.positions.push(positions);
     index.statistics.push(statistics);

@@ -69,6 +69,16 @@ async function readTail(file: FileBytes): Promise<Tail> {
   return { ...footer, compression, metadata, writerVersion: script.writerVersion };
 }
 
+const POSTSCRIPT = {
+  footerLength: 1,
+  compression: 2,
+  blockSize: 3,
+  version: 4,
+  metadataLength: 5,
+  writerVersion: 6,
+  magic: 8000,
+};
+
 type Postscript = Record<
   "length" | "footerLength" | "metadataLength" | "compressionKind" | "blockSize" | "writerVersion",
   number
@@ -88,13 +98,13 @@ function parsePostscript(end: Uint8Array): Postscript {
   let magic = MAGIC;
   try {
     for (const reader = new ProtoReader(end.subarray(-length, -1)); reader.next(); ) {
-      if (reader.field === 1) script.footerLength = reader.unsigned();
-      else if (reader.field === 2) script.compressionKind = reader.unsigned();
-      else if (reader.field === 3) script.blockSize = reader.unsigned();
-      else if (reader.field === 4) reader.appendTo(version);
-      else if (reader.field === 5) script.metadataLength = reader.unsigned();
-      else if (reader.field === 6) script.writerVersion = reader.unsigned();
-      else if (reader.field === 8000) magic = reader.text();
+      if (reader.field === POSTSCRIPT.footerLength) script.footerLength = reader.unsigned();
+      else if (reader.field === POSTSCRIPT.compression) script.compressionKind = reader.unsigned();
+      else if (reader.field === POSTSCRIPT.blockSize) script.blockSize = reader.unsigned();
+      else if (reader.field === POSTSCRIPT.version) reader.appendTo(version);
+      else if (reader.field === POSTSCRIPT.metadataLength) script.metadataLength = reader.unsigned();
+      else if (reader.field === POSTSCRIPT.writerVersion) script.writerVersion = reader.unsigned();
+      else if (reader.field === POSTSCRIPT.magic) magic = reader.text();
     }
   } catch {
     magic = "";
@@ -104,20 +114,23 @@ function parsePostscript(end: Uint8Array): Postscript {
   return script;
 }
 
+const FOOTER = { stripes: 3, types: 4, rowCount: 6, statistics: 7, stride: 8, writer: 9, encryption: 10, calendar: 11 };
+
 type Footer = Pick<Tail, "root" | "rowCount" | "stripes" | "stride" | "statistics" | "writtenByJava" | "calendar">;
 
 function parseFooter(message: Uint8Array, contentEnd: number): Footer {
   const footer: Omit<Footer, "root"> = { rowCount: 0, stripes: [], stride: 0, statistics: [], writtenByJava: true };
   const types: Uint8Array[] = [];
   for (const reader = new ProtoReader(message); reader.next(); ) {
-    if (reader.field === 3) footer.stripes.push(parseStripe(reader.bytes(), footer.stripes.at(-1), contentEnd));
-    else if (reader.field === 4) types.push(reader.bytes());
-    else if (reader.field === 6) footer.rowCount = reader.unsigned();
-    else if (reader.field === 7) footer.statistics.push(reader.bytes());
-    else if (reader.field === 8) footer.stride = reader.unsigned();
-    else if (reader.field === 9) footer.writtenByJava = reader.unsigned() === 0;
-    else if (reader.field === 11) footer.calendar = CALENDARS[reader.unsigned()];
-    else if (reader.field === 10 && reader.bytes().length > 0) {
+    if (reader.field === FOOTER.stripes)
+      footer.stripes.push(parseStripe(reader.bytes(), footer.stripes.at(-1), contentEnd));
+    else if (reader.field === FOOTER.types) types.push(reader.bytes());
+    else if (reader.field === FOOTER.rowCount) footer.rowCount = reader.unsigned();
+    else if (reader.field === FOOTER.statistics) footer.statistics.push(reader.bytes());
+    else if (reader.field === FOOTER.stride) footer.stride = reader.unsigned();
+    else if (reader.field === FOOTER.writer) footer.writtenByJava = reader.unsigned() === 0;
+    else if (reader.field === FOOTER.calendar) footer.calendar = CALENDARS[reader.unsigned()];
+    else if (reader.field === FOOTER.encryption && reader.bytes().length > 0) {
       throw unsupported("ORC column encryption is not supported.");
     }
   }

@@ -1,14 +1,15 @@
 import { xxHash64 } from "../../kernels/calls.ts";
 import type { DataType } from "../../types/data-type.ts";
 import type { Scalar } from "../../types/scalar.ts";
+import type { ColumnChunk } from "./column-chunk.ts";
 import { unitShift } from "./convert.ts";
 import type { FileHandle } from "./footer.ts";
 import { Physical } from "./format.ts";
-import type { ColumnChunk } from "./metadata.ts";
 import type { Leaf } from "./schema.ts";
 import { sampleValue } from "./statistics.ts";
 import { ifWellFormed, ThriftReader } from "./thrift.ts";
 
+const FILTER_HEADER = { size: 1, algorithm: 2, hash: 3, compression: 4 };
 const BLOCK_BYTES = 32;
 const MAX_HEADER_BYTES = 64;
 /** Up to these sizes a filter is fetched with its header; of a larger one, only the blocks that are tested. */
@@ -56,9 +57,10 @@ async function lookUp(file: FileHandle, chunk: ColumnChunk, hashes: readonly big
   const [head] = await file.readIndexes([{ offset, length: isSmall ? length : Math.min(room, MAX_HEADER_BYTES) }]);
   const reader = new ThriftReader(head);
   const header = ifWellFormed(() => reader.struct());
-  // Algorithm, hash and compression each have one choice so far.
-  if ([2, 3, 4].some((id) => header?.struct(id)?.choice !== 1)) return undefined;
-  const size = header?.integer(1) ?? 0;
+  // Each of these has one choice so far.
+  const unions = [FILTER_HEADER.algorithm, FILTER_HEADER.hash, FILTER_HEADER.compression];
+  if (unions.some((id) => header?.struct(id)?.choice !== 1)) return undefined;
+  const size = header?.integer(FILTER_HEADER.size) ?? 0;
   const fits = length > 0 ? reader.position + size === length : reader.position + size <= room;
   if (size <= 0 || size % BLOCK_BYTES !== 0 || !fits) return undefined;
 

@@ -4,7 +4,8 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
 import { LRUCache } from "lru-cache";
-import { type ColumnChunk, FileMetadata } from "./metadata.ts";
+import type { ColumnChunk } from "./column-chunk.ts";
+import { FileMetadata } from "./metadata.ts";
 
 const KIB = 1024;
 /** The footer's length and the magic. */

@@ -1,4 +1,18 @@
-// The enumerations of parquet.thrift.
+// The enumerations of parquet.thrift, and the field numbers of those of its structs that several files read.
+
+export const SCHEMA_ELEMENT = {
+  type: 1,
+  typeLength: 2,
+  repetition: 3,
+  name: 4,
+  childCount: 5,
+  convertedType: 6,
+  scale: 7,
+  precision: 8,
+  fieldId: 9,
+  logicalType: 10,
+};
+export const STATISTICS = { legacyMax: 1, legacyMin: 2, nullCount: 3, max: 5, min: 6, isMinExact: 8 };
 
 export enum Physical {
   Boolean,

@@ -1,9 +1,9 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import type { RowSelection } from "../../selection/row-selection.ts";
+import type { PageLocations } from "./column-chunk.ts";
 import { PageType } from "./format.ts";
 import { isDataPage, parsePageHeader, storedPage } from "./page-header.ts";
-import type { PageLocations } from "./page-index.ts";
 import type { ChunkRead, PageWalk, Step } from "./page-walk.ts";
 import { ifWellFormed } from "./thrift.ts";
 

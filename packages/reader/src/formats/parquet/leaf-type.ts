@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { type DataType, type IntegerKind, type TimeUnit, UUID_BYTES, withMarks } from "../../types/data-type.ts";
-import { Converted, Logical, Physical } from "./format.ts";
+import { Converted, Logical, Physical, SCHEMA_ELEMENT } from "./format.ts";
 import type { ThriftStruct } from "./thrift.ts";
 
 /** How the values of one stored column are held, and what they mean. */
@@ -13,6 +13,11 @@ export interface LeafType {
   isOrdered: boolean;
 }
 
+const DECIMAL_TYPE = { scale: 1, precision: 2 };
+/** Of both times and timestamps. */
+const TIME_TYPE = { isAdjustedToUtc: 1, unit: 2 };
+const INTEGER_TYPE = { bitWidth: 1, isSigned: 2 };
+
 const WIDTHS = [1, 4, 8, 12, 4, 8, 0];
 const PLAIN_KINDS = ["boolean", "int32", "int64", undefined, "float32", "float64", "binary"] as const;
 const UNITS: readonly (TimeUnit | undefined)[] = [undefined, "ms", "us", "ns"];
@@ -20,13 +25,14 @@ export const UNIT_DIGITS: Record<TimeUnit, number> = { ms: 3, us: 6, ns: 9 };
 const MAX_DECIMAL_PRECISION = 38;
 
 export function leafTypeOf(element: ThriftStruct, nullable: boolean): LeafType {
-  const physical: Physical = element.size(1, "column type");
-  const width = physical === Physical.FixedLenByteArray ? element.size(2, "type length") : WIDTHS[physical];
+  const physical: Physical = element.size(SCHEMA_ELEMENT.type, "column type");
+  const width =
+    physical === Physical.FixedLenByteArray ? element.size(SCHEMA_ELEMENT.typeLength, "type length") : WIDTHS[physical];
   if (width === undefined || (width === 0 && physical !== Physical.ByteArray)) {
     throw corrupt("A Parquet column has an invalid physical type.");
   }
-  const logical = element.struct(10);
-  const converted = element.integer(6);
+  const logical = element.struct(SCHEMA_ELEMENT.logicalType);
+  const converted = element.integer(SCHEMA_ELEMENT.convertedType);
   const annotated = (logical && fromLogical(logical)) ?? fromConverted(converted, element);
   if (annotated && canHold(physical, width, annotated)) {
     return { physical, width, type: { ...annotated, nullable }, isOrdered: true };
@@ -45,22 +51,22 @@ function plainType(physical: Physical, width: number): DataType {
 
 function fromLogical(logical: ThriftStruct): DataType | undefined {
   const details = logical.struct(logical.choice);
-  const unit = UNITS[details?.struct(2)?.choice ?? 0];
+  const unit = UNITS[details?.struct(TIME_TYPE.unit)?.choice ?? 0];
   switch (logical.choice) {
     case Logical.String:
     case Logical.Enum:
     case Logical.Json:
       return { kind: "string", nullable: true };
     case Logical.Decimal:
-      return decimal(details?.integer(2), details?.integer(1));
+      return decimal(details?.integer(DECIMAL_TYPE.precision), details?.integer(DECIMAL_TYPE.scale));
     case Logical.Date:
       return { kind: "date", nullable: true };
     case Logical.Time:
       return unit && time(unit);
     case Logical.Timestamp:
-      return unit && timestamp(unit, details?.flag(1) === true);
+      return unit && timestamp(unit, details?.flag(TIME_TYPE.isAdjustedToUtc) === true);
     case Logical.Integer:
-      return integer(details?.integer(1), details?.flag(2) !== false);
+      return integer(details?.integer(INTEGER_TYPE.bitWidth), details?.flag(INTEGER_TYPE.isSigned) !== false);
     case Logical.Null:
       return { kind: "null", nullable: true };
     case Logical.Float16:
@@ -77,7 +83,7 @@ function fromConverted(converted: Converted | undefined, element: ThriftStruct):
     case Converted.Json:
       return { kind: "string", nullable: true };
     case Converted.Decimal:
-      return decimal(element.integer(8), element.integer(7));
+      return decimal(element.integer(SCHEMA_ELEMENT.precision), element.integer(SCHEMA_ELEMENT.scale));
     case Converted.Date:
       return { kind: "date", nullable: true };
     case Converted.TimeMillis:

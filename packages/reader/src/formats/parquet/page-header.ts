@@ -28,17 +28,22 @@ export interface StoredPage {
   body: Uint8Array;
 }
 
+const PAGE_HEADER = { type: 1, decompressedBytes: 2, storedBytes: 3, crc: 4, data: 5, dictionary: 7, dataV2: 8 };
+/** A dictionary's header has the first two. */
+const DATA_HEADER = { valueCount: 1, encoding: 2, definitionEncoding: 3, repetitionEncoding: 4 };
+const DATA_V2_HEADER = { encoding: 4, definitionBytes: 5, repetitionBytes: 6, isCompressed: 7 };
+
 /** The field of the header that holds the details, for each type of page. */
 const DETAILS: Partial<Record<PageType, number>> = {
-  [PageType.Data]: 5,
-  [PageType.Dictionary]: 7,
-  [PageType.DataV2]: 8,
+  [PageType.Data]: PAGE_HEADER.data,
+  [PageType.Dictionary]: PAGE_HEADER.dictionary,
+  [PageType.DataV2]: PAGE_HEADER.dataV2,
 };
 
 export function parsePageHeader(bytes: Uint8Array, at: number): PageHeader {
   const reader = new ThriftReader(bytes, at);
   const thrift = reader.struct();
-  const type: PageType = thrift.size(1, "page type");
+  const type: PageType = thrift.size(PAGE_HEADER.type, "page type");
   const detailsId = DETAILS[type];
   const details = detailsId === undefined ? undefined : required(thrift.struct(detailsId), "page header");
   const v1 = type === PageType.Data ? details : undefined;
@@ -46,16 +51,16 @@ export function parsePageHeader(bytes: Uint8Array, at: number): PageHeader {
   const header = {
     type,
     headerBytes: reader.position - at,
-    storedBytes: thrift.size(3, "page size"),
-    decompressedBytes: thrift.size(2, "page size"),
-    crc: thrift.integer(4),
-    slotCount: details?.size(1, "value count") ?? 0,
-    encoding: details?.size(v2 ? 4 : 2, "encoding") ?? Encoding.Plain,
-    definitionEncoding: v1?.integer(3) ?? Encoding.Rle,
-    repetitionEncoding: v1?.integer(4) ?? Encoding.Rle,
-    definitionBytes: v2?.size(5, "level size") ?? 0,
-    repetitionBytes: v2?.size(6, "level size") ?? 0,
-    isCompressed: v2?.flag(7) !== false,
+    storedBytes: thrift.size(PAGE_HEADER.storedBytes, "page size"),
+    decompressedBytes: thrift.size(PAGE_HEADER.decompressedBytes, "page size"),
+    crc: thrift.integer(PAGE_HEADER.crc),
+    slotCount: details?.size(DATA_HEADER.valueCount, "value count") ?? 0,
+    encoding: details?.size((v2 ? DATA_V2_HEADER : DATA_HEADER).encoding, "encoding") ?? Encoding.Plain,
+    definitionEncoding: v1?.integer(DATA_HEADER.definitionEncoding) ?? Encoding.Rle,
+    repetitionEncoding: v1?.integer(DATA_HEADER.repetitionEncoding) ?? Encoding.Rle,
+    definitionBytes: v2?.size(DATA_V2_HEADER.definitionBytes, "level size") ?? 0,
+    repetitionBytes: v2?.size(DATA_V2_HEADER.repetitionBytes, "level size") ?? 0,
+    isCompressed: v2?.flag(DATA_V2_HEADER.isCompressed) !== false,
   };
   checkLimit("pageBytes", Math.max(header.decompressedBytes, header.slotCount), "The size of a Parquet page");
   if (header.definitionBytes + header.repetitionBytes > Math.min(header.storedBytes, header.decompressedBytes)) {

@@ -1,27 +1,15 @@
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
+import type { ColumnChunk, PageLocations, PageStatistics } from "./column-chunk.ts";
 import type { FileHandle } from "./footer.ts";
-import type { ColumnChunk } from "./metadata.ts";
 import { isDataPage, parsePageHeader } from "./page-header.ts";
 import { ifWellFormed, ThriftReader, Wire } from "./thrift.ts";
 
 /** Enough for a page's header, unless it holds very long bounds. */
 const HEADER_BYTES = 2048;
 
-/** A chunk's offset index. */
-export interface PageLocations {
-  offsets: number[];
-  sizes: number[];
-  /** One more than there are pages: the last is the chunk's row count. */
-  firstRows: number[];
-}
-
-/** A chunk's column index, with bounds as they are stored. */
-export interface PageStatistics {
-  isAllNull: boolean[];
-  mins: Uint8Array[];
-  maxes: Uint8Array[];
-  nullCounts: number[] | undefined;
-}
+/** The three fields of a page's location are its offset, its size and its first row, numbered from 1. */
+const OFFSET_INDEX = { pageLocations: 1 };
+const COLUMN_INDEX = { nullPages: 1, mins: 2, maxes: 3, nullCounts: 5, definitionHistograms: 7 };
 
 /**
  * Fills in `locations` for the first chunks and `pageStatistics` for the second, where the file has them. An index that
@@ -91,7 +79,7 @@ export async function slotCountsOf(file: FileHandle, { offsets, sizes }: PageLoc
 function parseLocations(reader: ThriftReader, chunk: ColumnChunk): PageLocations | undefined {
   const columns: number[][] = [[], [], []];
   for (let id = reader.nextField(0); id !== 0; id = reader.nextField(id)) {
-    if (id !== 1) reader.skip(reader.type);
+    if (id !== OFFSET_INDEX.pageLocations) reader.skip(reader.type);
     else for (let left = reader.structCount(); left > 0; left--) addLocation(reader, columns);
   }
   const [offsets, sizes, firstRows] = columns;
@@ -112,8 +100,6 @@ function addLocation(reader: ThriftReader, columns: number[][]): void {
     else reader.skip(reader.type);
   }
 }
-
-const COLUMN_INDEX = { nullPages: 1, mins: 2, maxes: 3, nullCounts: 5, definitionHistograms: 7 };
 
 function parseStatistics(reader: ThriftReader, { leaf, locations }: ColumnChunk): PageStatistics | undefined {
   const index = reader.struct();

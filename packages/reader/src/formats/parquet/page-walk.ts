@@ -1,7 +1,7 @@
-import type { ByteRange } from "@paimon-scan/storage/byte-source";
+import type { ByteRange, ByteSource, Lease } from "@paimon-scan/storage/byte-source";
 import type { RowSelection } from "../../selection/row-selection.ts";
+import type { ColumnChunk } from "./column-chunk.ts";
 import type { LeafReader } from "./leaf-reader.ts";
-import type { ColumnChunk } from "./metadata.ts";
 import type { PageCodec } from "./page-codec.ts";
 
 /** One column chunk on its way through a leaf's reader. */
@@ -30,4 +30,46 @@ export interface PageWalk {
   readonly isDone: boolean;
   /** Counts the pages that were never reached. */
   finish(): void;
+}
+
+const LEASE_BYTES = 8 * 1024 * 1024;
+
+/** Consumes the steps in order, a few megabytes to a round trip, with the next trip under way meanwhile. */
+export async function runSteps(steps: readonly Step[], source: ByteSource): Promise<void> {
+  const trips = groupIntoTrips(steps);
+  const start = (trip: Step[] | undefined): Promise<Lease> | undefined =>
+    trip && source.read(trip.map(({ offset, length }) => ({ offset, length })));
+  let next = start(trips[0]);
+  try {
+    for (let i = 0; next; i++) {
+      const lease: Lease = await next;
+      try {
+        next = undefined;
+        next = start(trips[i + 1]);
+        for (const [position, step] of trips[i].entries()) step.consume(lease.views[position]);
+      } finally {
+        lease.release();
+      }
+    }
+  } catch (error) {
+    next?.then(
+      (lease) => lease.release(),
+      () => {},
+    );
+    throw error;
+  }
+}
+
+function groupIntoTrips(steps: readonly Step[]): Step[][] {
+  const trips: Step[][] = [];
+  let bytes = Number.POSITIVE_INFINITY;
+  for (const step of steps) {
+    if (bytes + step.length > LEASE_BYTES) {
+      trips.push([]);
+      bytes = 0;
+    }
+    trips[trips.length - 1].push(step);
+    bytes += step.length;
+  }
+  return trips;
 }

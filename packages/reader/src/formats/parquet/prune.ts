@@ -13,9 +13,10 @@ import {
 import { RowSelection, RowSelectionBuilder } from "../../selection/row-selection.ts";
 import type { Field } from "../../types/data-type.ts";
 import { hashValues, mayContain } from "./bloom-filter.ts";
+import type { ColumnChunk } from "./column-chunk.ts";
 import { isReadableAs } from "./convert.ts";
 import type { FileHandle } from "./footer.ts";
-import type { ColumnChunk, RowGroup } from "./metadata.ts";
+import type { RowGroup } from "./metadata.ts";
 import { loadPageIndexes } from "./page-index.ts";
 import type { Leaf } from "./schema.ts";
 import { chunkStats, contradicts, hasKnownOrder, isReversed, pageStats } from "./statistics.ts";

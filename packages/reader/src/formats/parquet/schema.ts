@@ -1,7 +1,7 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { type DataType, type Field, withMarks } from "../../types/data-type.ts";
-import { Converted, Logical, Repetition } from "./format.ts";
+import { Converted, Logical, Repetition, SCHEMA_ELEMENT } from "./format.ts";
 import { type LeafType, leafTypeOf } from "./leaf-type.ts";
 import { required, ThriftReader, type ThriftStruct, Wire } from "./thrift.ts";
 
@@ -127,9 +127,9 @@ function skimElement(reader: ThriftReader): { name: Uint8Array; childCount: numb
   let childCount = 0;
   let hasType = false;
   for (let id = reader.nextField(0); id !== 0; id = reader.nextField(id)) {
-    hasType ||= id === 1;
-    if (id === 4 && reader.type === Wire.Binary) name = reader.binary();
-    else if (id === 5 && reader.type === Wire.I32) childCount = Math.max(0, reader.integer());
+    hasType ||= id === SCHEMA_ELEMENT.type;
+    if (id === SCHEMA_ELEMENT.name && reader.type === Wire.Binary) name = reader.binary();
+    else if (id === SCHEMA_ELEMENT.childCount && reader.type === Wire.I32) childCount = Math.max(0, reader.integer());
     else reader.skip(reader.type);
   }
   return { name: required(name, "column name"), childCount, hasType };
@@ -139,13 +139,13 @@ function readElement(reader: ThriftReader, leaves: { next: number }, prefix: str
   // This bounds the recursion. A list or a map takes two levels of elements, so the true depth is checked later.
   checkLimit("schemaDepth", Math.ceil(depth / 2), DEPTH);
   const thrift = reader.struct();
-  const name = utf8.decode(thrift.bytes(4));
+  const name = utf8.decode(thrift.bytes(SCHEMA_ELEMENT.name));
   const path = prefix + name;
-  const childCount = thrift.integer(5) ?? 0;
-  const leafIndex = childCount <= 0 && thrift.integer(1) !== undefined ? leaves.next++ : -1;
+  const childCount = thrift.integer(SCHEMA_ELEMENT.childCount) ?? 0;
+  const leafIndex = childCount <= 0 && thrift.integer(SCHEMA_ELEMENT.type) !== undefined ? leaves.next++ : -1;
   const children: Element[] = [];
   while (children.length < childCount) children.push(readElement(reader, leaves, `${path}.`, depth + 1));
-  const repetition = thrift.integer(3) ?? Repetition.Required;
+  const repetition = thrift.integer(SCHEMA_ELEMENT.repetition) ?? Repetition.Required;
   if (!(repetition in Repetition)) throw corrupt(`Column ${path} has an invalid repetition.`);
   return { name, path, thrift, repetition, children, leafIndex };
 }
@@ -165,7 +165,7 @@ function insideList({ depth, validLevel }: Nesting): Nesting {
 
 function resolve(element: Element, parent: Nesting): SchemaNode {
   const node = resolveRepetition(element, parent);
-  const fieldId = element.thrift.integer(9);
+  const fieldId = element.thrift.integer(SCHEMA_ELEMENT.fieldId);
   return fieldId === undefined ? node : { ...node, type: withMarks(node.type, { fieldId }) };
 }
 
@@ -184,8 +184,8 @@ function resolveValue(element: Element, nesting: Nesting, nullable: boolean): Sc
     const leaf = { ...leafTypeOf(thrift, nullable), index: leafIndex, path, nesting };
     return { name, type: leaf.type, nesting, children: [], leaf };
   }
-  const logical = thrift.struct(10)?.choice;
-  const converted = thrift.integer(6);
+  const logical = thrift.struct(SCHEMA_ELEMENT.logicalType)?.choice;
+  const converted = thrift.integer(SCHEMA_ELEMENT.convertedType);
   if (children.length === 0 || logical === Logical.Variant) {
     const type: DataType = { kind: "unsupported", name: children.length === 0 ? "ROW<>" : "VARIANT", nullable };
     return { name, type, nesting, children: [] };

@@ -3,16 +3,15 @@ import { widenHalfFloat } from "../../column/values.ts";
 import type { ColumnStats } from "../../predicate/predicate.ts";
 import type { DataType } from "../../types/data-type.ts";
 import { compareScalars, type Scalar } from "../../types/scalar.ts";
+import type { ColumnChunk, PageLocations, PageStatistics } from "./column-chunk.ts";
 import { isUnsigned, unitShift } from "./convert.ts";
-import { Physical } from "./format.ts";
-import type { ColumnChunk, FileMetadata } from "./metadata.ts";
-import type { PageLocations, PageStatistics } from "./page-index.ts";
+import { Physical, STATISTICS } from "./format.ts";
+import type { FileMetadata } from "./metadata.ts";
 import type { Leaf } from "./schema.ts";
 import { isFloat } from "./writer.ts";
 
 const TYPE_DEFINED_ORDER = 1;
 const IEEE_754_ORDER = 2;
-const STATISTICS = { legacyMax: 1, legacyMin: 2, nullCount: 3, max: 5, min: 6, isMinExact: 8 };
 /** No writer cuts a bound shorter than this. */
 const LEAST_CUT_BYTES = 16;
 

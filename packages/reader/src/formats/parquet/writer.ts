@@ -1,6 +1,6 @@
+import type { ColumnChunk } from "./column-chunk.ts";
 import { isUnsigned } from "./convert.ts";
 import { Physical } from "./format.ts";
-import type { ColumnChunk } from "./metadata.ts";
 
 type Chunks = (chunk: ColumnChunk) => boolean;
 

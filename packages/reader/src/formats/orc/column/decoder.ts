@@ -6,9 +6,16 @@ import { type Steps, takenCount, weigh } from "../stream/steps.ts";
 import type { StripeStreams } from "../stream/stripe-streams.ts";
 import { StreamKind } from "../stripe.ts";
 import { decimalDecoder } from "./decimals.ts";
-import { readOffsets, UNSIGNED } from "./lengths.ts";
 import { booleanDecoder, byteDecoder, floatDecoder, integerDecoder } from "./numbers.ts";
-import { allocateSlots, type ColumnDecoder, type Slots, spreadNarrow, validityOf } from "./slots.ts";
+import {
+  allocateSlots,
+  type ColumnDecoder,
+  readOffsets,
+  type Slots,
+  spreadNarrow,
+  UNSIGNED,
+  validityOf,
+} from "./slots.ts";
 import { stringDecoder } from "./strings.ts";
 import { timestampDecoder } from "./timestamps.ts";
 

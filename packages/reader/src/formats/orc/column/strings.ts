@@ -7,9 +7,8 @@ import type { PlainStream } from "../stream/plain-stream.ts";
 import { follow, STAY, type Steps, takenCount } from "../stream/steps.ts";
 import type { StripeStreams } from "../stream/stripe-streams.ts";
 import { StreamKind } from "../stripe.ts";
-import { readOffsets, UNSIGNED } from "./lengths.ts";
 import { readIntegers } from "./numbers.ts";
-import { type ColumnDecoder, type Slots, spreadWords, validityOf } from "./slots.ts";
+import { type ColumnDecoder, readOffsets, type Slots, spreadWords, UNSIGNED, validityOf } from "./slots.ts";
 
 const SPACE = 0x20;
 

@@ -1,6 +1,8 @@
 import { brotliDecompressSync, gunzipSync, inflateRawSync } from "node:zlib";
 import { checkLimit, LIMITS } from "@paimon-scan/base/limits";
-import { checkFit, type Decompressor, damaged, OVERFLOW } from "./decompressor.ts";
+import { checkFit, type Decompressor, damaged, fromAttempt, OVERFLOW } from "./decompressor.ts";
+
+// The codecs that a library decodes whole. Whatever it throws at a block is damage.
 
 type Inflate = (input: Uint8Array, options: { chunkSize: number; maxOutputLength: number }) => Buffer;
 
@@ -32,3 +34,41 @@ function fromZlib(codec: string, inflate: Inflate): Decompressor {
 export const gzip: Decompressor = fromZlib("gzip", gunzipSync);
 export const deflate: Decompressor = fromZlib("deflate", inflateRawSync);
 export const brotli: Decompressor = fromZlib("brotli", brotliDecompressSync);
+
+export async function loadBzip2(): Promise<Decompressor> {
+  // A static import would be hoisted to the top of our bundle, and load with it.
+  // @ts-expect-error: the package has no types
+  const { default: Bunzip } = await import("seek-bzip");
+  return fromAttempt("bzip2", (input, output) => {
+    let written = 0;
+    const writeByte = (byte: number): void => {
+      if (written === output.length) throw OVERFLOW;
+      output[written++] = byte;
+    };
+    try {
+      Bunzip.decode(input, { writeByte });
+      return written;
+    } catch (error) {
+      if (error === OVERFLOW) return OVERFLOW;
+      throw damaged("bzip2", error);
+    }
+  });
+}
+
+/** Not a `Decompressor`, because the library only streams. */
+export async function decompressXz(input: Uint8Array): Promise<Uint8Array> {
+  const { default: xz } = await import("xz-decompress");
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const part of new xz.XzReadableStream(ReadableStream.from([input]))) {
+      size += part.length;
+      if (size > LIMITS.pageBytes) break;
+      parts.push(part);
+    }
+  } catch (error) {
+    throw damaged("xz", error);
+  }
+  checkLimit("pageBytes", size, "The size of a block of xz data");
+  return new Uint8Array(Buffer.concat(parts));
+}
