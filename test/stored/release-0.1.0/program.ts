@@ -13,11 +13,10 @@ export const given = <T>(value: T): T => value;
 export const optional = <T>(value?: T): T | undefined => value;
 
 /** A result must be there, and be a `T`. `any` is refused, as that is what a broken declaration turns into. */
-export function gives<T>(): <V extends T>(value: V, ...notAny: IsAny<V> extends true ? [never] : []) => void {
+export function gives<T>(): <V extends T>(value: V, ...notAny: unknown extends V ? [never] : []) => void {
   return (value, ..._) => assert.notEqual(value, undefined);
 }
 
-type IsAny<T> = 0 extends 1 & T ? true : false;
 type Literal = string | number | bigint | boolean | Date | Uint8Array | null;
 type Parameter = Literal | readonly Literal[];
 type Params = readonly Parameter[] | Readonly<Record<string, Parameter>>;
