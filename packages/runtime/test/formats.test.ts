@@ -1,14 +1,14 @@
 import { constants } from "node:buffer";
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
-import { csvPieces } from "../src/cli/formats/csv.ts";
-import { jsonlPieces } from "../src/cli/formats/json.ts";
-import { joinedReader } from "../src/cli/formats/lines.ts";
-import { tablePieces } from "../src/cli/formats/table.ts";
 import { progressText } from "../src/cli/progress.ts";
 import { columnList } from "../src/cli/settings.ts";
+import { tablePieces } from "../src/cli/table.ts";
 import { resultOf } from "../src/results/listing.ts";
 import { objectReader } from "../src/results/rows.ts";
+import { joinedReader } from "../src/sinks/cells.ts";
+import { encode } from "../src/sinks/encode.ts";
+import { resultAtHand } from "../src/sinks/sink.ts";
 
 /** Rows of a text and their position. */
 function texts(values: (string | null)[], name = "text") {
@@ -21,11 +21,15 @@ function texts(values: (string | null)[], name = "text") {
   });
 }
 
-async function joined(pieces: AsyncIterable<string>): Promise<string> {
+async function joined(pieces: AsyncIterable<string | Uint8Array>): Promise<string> {
   let text = "";
-  for await (const piece of pieces) text += piece;
+  for await (const piece of pieces) text += Buffer.from(piece).toString();
   return text;
 }
+
+const jsonlPieces = (result) => encode(result, { name: "jsonl" }, () => {});
+const csvPieces = (result, { onFormula, onTerminal }) =>
+  encode(result, { name: "csv", guardsFormulas: onFormula !== undefined, onTerminal }, onFormula);
 
 describe("a table", () => {
   const lines = async (values: (string | null)[], width?: number, maxRows?: number) =>
@@ -59,7 +63,7 @@ describe("a table", () => {
 });
 
 describe("CSV", () => {
-  const csv = (values: (string | null)[], onFormula?: () => void, name?: string) =>
+  const csv = (values: (string | null)[], onFormula?: (cells: number) => void, name?: string) =>
     joined(csvPieces(texts(values, name), { onFormula, onTerminal: false }));
 
   test("quotes what needs it, and keeps null and empty text apart", async () => {
@@ -68,7 +72,9 @@ describe("CSV", () => {
 
   test("disarms formulas, in the header too, unless asked not to", async () => {
     let count = 0;
-    expect(await csv(["=1+1", "@x", "-5", "-A1"], () => count++, "=h")).toBe("'=h,n\n'=1+1,0\n'@x,1\n-5,2\n'-A1,3\n");
+    expect(await csv(["=1+1", "@x", "-5", "-A1"], (cells) => (count += cells), "=h")).toBe(
+      "'=h,n\n'=1+1,0\n'@x,1\n-5,2\n'-A1,3\n",
+    );
     expect(count).toBe(4);
     expect(await csv(["=1+1"])).toBe("text,n\n=1+1,0\n");
   });
@@ -101,7 +107,7 @@ describe("a value too long for a string", () => {
     ["bytes in hexadecimal", { kind: "binary" }, bytes(Math.ceil(data.length / 2))],
   ])("is refused with its column: %s", async (_, type, column) => {
     const fields = [text, type, text].map((type, id) => ({ id, name: ["first", "big", "last"][id], type }));
-    const result = { fields, batches: [{ rowCount: 1, columns: [bytes(1), column, bytes(1)] }] } as never;
+    const result = resultAtHand(fields as never, [{ rowCount: 1, columns: [bytes(1), column, bytes(1)] }] as never);
     await expect(joined(jsonlPieces(result))).rejects.toMatchObject(refusal);
     await expect(joined(csvPieces(result, { onFormula: undefined, onTerminal: false }))).rejects.toMatchObject(refusal);
     await expect(joined(tablePieces(result, { width: 80, maxRows: undefined }))).rejects.toMatchObject(refusal);

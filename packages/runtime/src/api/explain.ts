@@ -1,7 +1,7 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
+import type { Plan } from "@paimon-scan/planner/plan";
 import { describePredicate } from "@paimon-scan/reader/predicate/describe";
-import type { Planned } from "./scan.ts";
-import type { Explanation } from "./types.ts";
+import type { Explanation, ScanSplit } from "./types.ts";
 
 const MAX_LISTED_COLUMNS = 20;
 
@@ -40,9 +40,8 @@ const ANALYSIS: readonly (readonly [label: string, parts: Readonly<Record<string
   ],
 ];
 
-export function explanationOf(location: string, planned: Planned, metrics?: Metrics): Explanation {
-  const { snapshotId, query, stages, indexes } = planned.plan;
-  const splits = planned.splits();
+export function explanationOf(location: string, plan: Plan, splits: ScanSplit[], metrics?: Metrics): Explanation {
+  const { snapshotId, query, stages, indexes } = plan;
   const files = splits.flatMap((split) => split.files);
   const explanation: Explanation = {
     location,

@@ -56,14 +56,14 @@ export class KeyLookup {
   };
 
   async find(scan: ScanImpl): Promise<FoundRows> {
-    const fields = await scan.fields();
+    const { fields, into } = await scan.result();
     const keyPositions = this.keyFields.map(({ id }) => fields.findIndex((field) => field.id === id));
     const spellings = this.keys.map((key) => (key ? this.spellingsOf(key) : []));
     const wanted = new Set(spellings.flat());
     const positions = new Map<string, number>();
     const batches: Batch[] = [];
     let keptRows = 0;
-    for await (const { rowCount, columns } of scan.batches()) {
+    for await (const { rowCount, columns } of into({ kind: "batches" })) {
       const kept: number[] = [];
       for (let row = 0; row < rowCount; row++) {
         const own = this.spellingsOf(keyPositions.map((at) => valueAt(columns[at], fields[at].type, row)) as KeyValues);

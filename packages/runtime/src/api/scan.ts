@@ -1,23 +1,30 @@
 import { channel } from "node:diagnostics_channel";
+import { setImmediate } from "node:timers/promises";
 import { PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
-import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
+import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
+import { suggestNames } from "@paimon-scan/base/near-names";
 import { newCounters, toMetrics } from "@paimon-scan/cache-actor/cache/counters";
 import type { Plan } from "@paimon-scan/planner/plan";
 import type { Batch } from "@paimon-scan/reader/column/column";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
+import { rowKindsOf, shownFields } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
 import { execute } from "../engine/execute.ts";
 import type { Workload } from "../engine/workload.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
+import type { Piece } from "../pool/read-task.ts";
 import { rowsOf } from "../results/rows.ts";
-import { checkSettings } from "./arguments.ts";
+import { type Encoding, encode } from "../sinks/encode.ts";
+import type { OutputOf, Result, Sink } from "../sinks/sink.ts";
+import { checkSettings, invalidArgument } from "./arguments.ts";
 import { explanationOf } from "./explain.ts";
 import { awaitableRows } from "./rows.ts";
-import type { Explanation, Row, Rows, Scan, ScanPlan, ScanSplit } from "./types.ts";
+import type { EncodeFormat, EncodeSettings, Explanation, Row, Rows, Scan, ScanPlan, ScanSplit } from "./types.ts";
 
 const scanEnded = channel("paimon-scan:scan");
+const ENCODE_FORMATS: readonly EncodeFormat[] = ["csv", "jsonl", "arrow"];
 
 /** Counters that every scan reports, even at zero. */
 const ALWAYS_REPORTED: Metrics = {
@@ -26,6 +33,7 @@ const ALWAYS_REPORTED: Metrics = {
   "scan.finished-bytes": 0,
   "scan.plan-ms": 0,
   "scan.read-ms": 0,
+  "scan.suspensions": 0,
   ...toMetrics(newCounters()),
 };
 
@@ -49,37 +57,45 @@ export interface ScanSetup {
   mayChange?: boolean;
 }
 
-export interface BatchSettings {
+/** One plan, and what it cost to make. */
+interface Measured extends Planned {
+  metrics: Metrics;
+}
+
+interface ReadingSettings {
   keepsAll?: boolean;
+  /** In place of the plan's. */
   columns?: Field[];
-  planned?: Planned;
+  metrics?: Metrics;
 }
 
 export class ScanImpl implements Scan {
   // Private names keep options, and the secrets in them, out of console.log and JSON.stringify.
   readonly #engine: Engine;
   readonly #setup: ScanSetup;
-  readonly #metrics: Metrics = { ...ALWAYS_REPORTED };
-  readonly #reads = new Set<AsyncGenerator<Batch>>();
+  /** The sum of the plans and reads that have ended, and each that has not. */
+  readonly #pastMetrics: Metrics = { ...ALWAYS_REPORTED };
+  readonly #liveMetrics = new Set<Metrics>();
+  readonly #reads = new Set<AsyncGenerator<Piece>>();
   readonly #disposal = new AbortController();
-  #planning: Promise<Planned> | undefined;
+  #planning: Promise<Measured> | undefined;
 
   constructor(engine: Engine, setup: ScanSetup) {
     this.#engine = engine;
     this.#setup = setup;
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<RecordBatch> {
-    const [{ arrowBatch, arrowSchema }, planned] = await Promise.all([loadArrow(), this.#current()]);
-    const schema = arrowSchema(await this.fields(planned));
-    for await (const batch of this.batches({ planned })) yield arrowBatch(schema, batch);
+  [Symbol.asyncIterator](): AsyncIterableIterator<RecordBatch> {
+    return valuesOf(this.#arrowPieces());
   }
 
   async toArrow(): Promise<ArrowTable> {
     const [{ arrowBatch, arrowSchema, arrowTable }, planned] = await Promise.all([loadArrow(), this.#current()]);
-    const schema = arrowSchema(await this.fields(planned));
+    const schema = arrowSchema(fieldsOf(planned));
     const batches: RecordBatch[] = [];
-    for await (const batch of this.batches({ planned, keepsAll: true })) batches.push(arrowBatch(schema, batch));
+    for await (const { value } of this.#read(planned, { kind: "batches" }, { keepsAll: true })) {
+      batches.push(arrowBatch(schema, value));
+    }
     return arrowTable(schema, batches);
   }
 
@@ -92,13 +108,24 @@ export class ScanImpl implements Scan {
     const known = planned.exactCount();
     if (known !== undefined) return Math.min(known, planned.plan.query.limit ?? known);
     let count = 0;
-    for await (const batch of this.batches({ planned, columns: [] })) count += batch.rowCount;
+    for await (const { value } of this.#read(planned, { kind: "count" }, { columns: [] })) count += value;
     return count;
+  }
+
+  encode(name: EncodeFormat, settings: EncodeSettings = {}): AsyncIterable<Uint8Array> {
+    checkSettings(settings, ["rawCsv"], "encode()");
+    const { rawCsv = false } = settings;
+    if (typeof rawCsv !== "boolean") throw invalidArgument("rawCsv must be true or false.");
+    if (!ENCODE_FORMATS.includes(name)) {
+      const help = suggestNames(String(name), ENCODE_FORMATS);
+      throw invalidArgument(`The format of encode() must be one of ${ENCODE_FORMATS.join(", ")}.${help}`);
+    }
+    return { [Symbol.asyncIterator]: () => this.#encoded({ name, guardsFormulas: !rawCsv, onTerminal: false }) };
   }
 
   async schema(): Promise<Schema> {
     const [{ arrowSchema }, planned] = await Promise.all([loadArrow(), this.#current()]);
-    return arrowSchema(await this.fields(planned));
+    return arrowSchema(fieldsOf(planned));
   }
 
   async plan(): Promise<ScanPlan> {
@@ -109,13 +136,14 @@ export class ScanImpl implements Scan {
   async explain(settings: { analyze?: boolean | undefined } = {}): Promise<Explanation> {
     checkSettings(settings, ["analyze"], "explain()");
     const planned = await this.#current();
-    if (!settings.analyze) return explanationOf(this.#setup.location, planned);
-    for await (const _ of this.batches({ planned }));
-    return explanationOf(this.#setup.location, planned, this.metrics());
+    const metrics: Metrics = {};
+    if (settings.analyze) for await (const _ of this.#read(planned, { kind: "count" }, { metrics }));
+    const analysis = settings.analyze ? sumOf([ALWAYS_REPORTED, planned.metrics, metrics]) : undefined;
+    return explanationOf(this.#setup.location, planned.plan, planned.splits(), analysis);
   }
 
   metrics(): Record<string, number> {
-    return { ...this.#metrics };
+    return sumOf([this.#pastMetrics, ...this.#liveMetrics]);
   }
 
   /** Ends the reads in progress. */
@@ -125,63 +153,91 @@ export class ScanImpl implements Scan {
   }
 
   /** Not public. The plan is made once, so that every way of reading the scan sees one snapshot. */
-  planned(): Promise<Planned> {
+  planned(): Promise<Measured> {
     this.#planning ??= this.#makePlan();
     return this.#planning;
   }
 
-  /** Not public. */
-  async fields(planned?: Planned): Promise<Field[]> {
-    return (planned ?? (await this.planned())).plan.query.columns;
+  /** Not public: the rows for any sink, with no need of apache-arrow. */
+  async result(): Promise<Result> {
+    const planned = await this.#current();
+    return { fields: fieldsOf(planned), into: (sink) => valuesOf(this.#read(planned, sink)) };
   }
 
-  /** Not public: the rows as plain columns, which need no apache-arrow. */
-  async *batches({ keepsAll = false, columns, planned }: BatchSettings = {}): AsyncGenerator<Batch> {
-    const { plan, workload, diagnose } = planned ?? (await this.planned());
+  async *#read<S extends Sink>(
+    { plan, workload, diagnose }: Planned,
+    sink: S,
+    { keepsAll = false, columns = plan.query.columns, metrics = {} }: ReadingSettings = {},
+  ): AsyncGenerator<Piece<OutputOf<S>>> {
     const { options, signal } = this.#setup;
-    const query = { ...plan.query, columns: columns ?? plan.query.columns };
-    const settings = { options, metrics: this.#metrics, signals: [signal, this.#disposal.signal], keepsAll };
-    const read = execute(this.#engine, workload(query), settings);
-    const start = performance.now();
+    const signals = [signal, this.#disposal.signal];
+    const settings = { sink, rowKinds: rowKindsOf(columns, plan.splits), options, metrics, signals, keepsAll };
+    const read = execute(this.#engine, workload({ ...plan.query, columns }), settings);
+    const finish = this.#measure(metrics, "scan.read-ms");
     let failure: PaimonScanError | undefined;
     this.#reads.add(read);
     try {
-      yield* read;
+      yield* read as AsyncGenerator<Piece<OutputOf<S>>>;
       // A read that was ended from outside must not pass for a complete one.
       this.#disposal.signal.throwIfAborted();
     } catch (error) {
       const diagnosis = (signal: AbortSignal): Promise<never> => diagnose(error, options, signal);
-      failure = await this.#engine.run(settings.signals, diagnosis).catch(toPaimonScanError);
+      failure = await this.#engine.run(signals, diagnosis).catch(toPaimonScanError);
       throw failure;
     } finally {
       this.#reads.delete(read);
-      addMetric(this.#metrics, "scan.read-ms", performance.now() - start);
+      finish();
       this.#publish(plan.snapshotId, failure);
     }
   }
 
-  #current(): Promise<Planned> {
+  #current(): Promise<Measured> {
     return this.#setup.mayChange ? this.#makePlan() : this.planned();
   }
 
-  async #makePlan(): Promise<Planned> {
-    const start = performance.now();
+  async #makePlan(): Promise<Measured> {
+    const metrics: Metrics = {};
+    const finish = this.#measure(metrics, "scan.plan-ms");
     const signals = [this.#setup.signal, this.#disposal.signal];
     try {
-      return await this.#engine.run(signals, (signal) => this.#setup.plan(this.#metrics, signal));
+      const planned = await this.#engine.run(signals, (signal) => this.#setup.plan(metrics, signal)).finally(finish);
+      return { ...planned, metrics };
     } catch (error) {
       this.#planning = undefined;
       this.#publish(null, toPaimonScanError(error));
       throw error;
-    } finally {
-      addMetric(this.#metrics, "scan.plan-ms", performance.now() - start);
     }
   }
 
+  /** Counts the metrics of one plan or read among the scan's, and times it until the result is called. */
+  #measure(metrics: Metrics, timeName: string): () => void {
+    const start = performance.now();
+    this.#liveMetrics.add(metrics);
+    return () => {
+      addMetric(metrics, timeName, performance.now() - start);
+      this.#liveMetrics.delete(metrics);
+      mergeMetrics(this.#pastMetrics, metrics);
+    };
+  }
+
+  async *#arrowPieces(): AsyncGenerator<{ value: RecordBatch }> {
+    const [{ arrowBatch, arrowSchema }, planned] = await Promise.all([loadArrow(), this.#current()]);
+    const schema = arrowSchema(fieldsOf(planned));
+    const wrap = (piece: Piece<Batch>): { value: RecordBatch } => ({ value: arrowBatch(schema, emptied(piece)) });
+    for await (const piece of this.#read(planned, { kind: "batches" })) yield wrap(piece);
+  }
+
   async *#rowGroups(): AsyncGenerator<Row[]> {
-    const planned = await this.#current();
-    const fields = await this.fields(planned);
-    for await (const batch of this.batches({ planned })) yield* rowsOf(fields, batch);
+    const { fields, into } = await this.result();
+    for await (const batch of into({ kind: "rows" })) {
+      yield* rowsOf(fields, batch);
+      // Many pieces may be waiting, and making objects is slow.
+      await setImmediate();
+    }
+  }
+
+  async *#encoded(format: Encoding): AsyncGenerator<Uint8Array> {
+    yield* encode(await this.result(), format, (cells) => addMetric(this.#pastMetrics, "scan.guarded-cells", cells));
   }
 
   #publish(snapshotId: number | null, error: PaimonScanError | undefined): void {
@@ -190,6 +246,36 @@ export class ScanImpl implements Scan {
   }
 }
 
-export function loadArrow(): Promise<typeof import("../results/arrow.ts")> {
+function loadArrow(): Promise<typeof import("../results/arrow.ts")> {
   return import("../results/arrow.ts");
+}
+
+function fieldsOf({ plan }: Planned): Field[] {
+  return shownFields(plan.query.columns);
+}
+
+function sumOf(parts: readonly Metrics[]): Metrics {
+  const sum: Metrics = {};
+  for (const part of parts) mergeMetrics(sum, part);
+  return sum;
+}
+
+/** A paused generator keeps what it last yielded. So generators yield boxes, and this takes the values out of them. */
+function valuesOf<T>(boxes: AsyncGenerator<{ value: T }>): AsyncIterableIterator<T> {
+  const unbox = (step: IteratorResult<{ value: T }>): IteratorResult<T> =>
+    step.done ? step : { done: false, value: emptied(step.value) };
+  const values: AsyncIterableIterator<T> & AsyncDisposable = {
+    next: () => boxes.next().then(unbox),
+    return: (value) => boxes.return(value).then(unbox),
+    throw: (error) => boxes.throw(error).then(unbox),
+    [Symbol.asyncIterator]: () => values,
+    [Symbol.asyncDispose]: async () => void (await boxes.return(undefined)),
+  };
+  return values;
+}
+
+function emptied<T>(box: { value: T }): T {
+  const { value } = box;
+  box.value = undefined as T;
+  return value;
 }

@@ -184,6 +184,8 @@ export interface Scan extends AsyncIterable<RecordBatch>, AsyncDisposable {
   toArrow(): Promise<ArrowTable>;
   rows(): Rows;
   count(): Promise<number>;
+  /** The rows as one document, byte for byte as the command writes it. Text is made on the workers. */
+  encode(format: EncodeFormat, settings?: EncodeSettings): AsyncIterable<Uint8Array>;
   /** The schema of the batches, known even if there are none. */
   schema(): Promise<Schema>;
   plan(): Promise<ScanPlan>;
@@ -191,6 +193,14 @@ export interface Scan extends AsyncIterable<RecordBatch>, AsyncDisposable {
   explain(settings?: { analyze?: boolean | undefined }): Promise<Explanation>;
   /** Counts of what this scan has done so far, by name. */
   metrics(): Record<string, number>;
+}
+
+/** CSV with a header, JSON lines, or an Arrow IPC stream. */
+export type EncodeFormat = "csv" | "jsonl" | "arrow";
+
+export interface EncodeSettings {
+  /** Leaves CSV cells that start like a formula as they are. By default they get a leading `'`. */
+  rawCsv?: boolean | undefined;
 }
 
 export interface SplitFile {

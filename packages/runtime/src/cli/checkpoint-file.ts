@@ -3,7 +3,7 @@ import { access, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { invalidArgument } from "../api/arguments.ts";
 import { type Destination, destinationOf } from "./destination.ts";
-import { fileError, replaceFile } from "./sink.ts";
+import { fileError, replaceFile } from "./write.ts";
 
 /** Where `follow` keeps its place. With no path, it keeps none. */
 export class CheckpointFile {

@@ -1,13 +1,5 @@
-import type { Batch } from "@paimon-scan/reader/column/column";
-import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { RuntimeImpl } from "../api/runtime.ts";
 import type { Arguments, FlagName } from "./flags.ts";
-
-/** Rows to print, in any format. */
-export interface Result {
-  fields: readonly Field[];
-  batches: AsyncIterable<Batch> | Iterable<Batch>;
-}
 
 export interface Invocation {
   args: Arguments;

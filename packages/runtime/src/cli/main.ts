@@ -8,8 +8,8 @@ import { COMMANDS } from "./commands/all.ts";
 import { Arguments } from "./flags.ts";
 import { commandHelp, generalHelp, version } from "./help.ts";
 import { COMMON_FLAGS, optionSettings } from "./settings.ts";
-import { writeOutput } from "./sink.ts";
 import { tell } from "./terminal.ts";
+import { writeOutput } from "./write.ts";
 
 const WRONG_CALL: readonly ErrorCode[] = ["INVALID_ARGUMENT", "INVALID_OPTION", "INVALID_FILTER", "UNKNOWN_COLUMN"];
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

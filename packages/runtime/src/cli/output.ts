@@ -1,15 +1,14 @@
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { invalidArgument } from "../api/arguments.ts";
-import { loadArrow } from "../api/scan.ts";
+import { encode } from "../sinks/encode.ts";
+import type { Result } from "../sinks/sink.ts";
 import { appended } from "./appending.ts";
-import type { Invocation, Result } from "./command.ts";
+import type { Invocation } from "./command.ts";
 import type { Arguments } from "./flags.ts";
-import { csvPieces } from "./formats/csv.ts";
-import { jsonlPieces } from "./formats/json.ts";
-import { tablePieces } from "./formats/table.ts";
-import { outputDestination, writeOutput } from "./sink.ts";
+import { tablePieces } from "./table.ts";
 import { tell } from "./terminal.ts";
+import { outputDestination, writeOutput } from "./write.ts";
 
 const FORMATS = ["table", "jsonl", "csv", "arrow"] as const;
 export type Format = (typeof FORMATS)[number];
@@ -62,16 +61,14 @@ export async function printResult(
 ): Promise<void> {
   const onTerminal = isTerminalOutput(args);
   let guardedCells = 0;
-  const onFormula = args.has("raw-csv") ? undefined : (): void => void guardedCells++;
-  const formats: Record<Format, () => AsyncGenerator<string | Uint8Array>> = {
-    table: () => tablePieces(result, { width: onTerminal ? process.stdout.columns || 80 : undefined, maxRows }),
-    jsonl: () => jsonlPieces(result),
-    csv: () => csvPieces(result, { onFormula, onTerminal }),
-    arrow: () => arrowPieces(result),
-  };
-  const format = outputFormat(args);
   const file = args.text("output");
-  const pieces = formats[format]();
+  const format = outputFormat(args);
+  const pieces: AsyncGenerator<string | Uint8Array> =
+    format === "table"
+      ? tablePieces(result, { width: onTerminal ? process.stdout.columns || 80 : undefined, maxRows })
+      : encode(result, { name: format, guardsFormulas: !args.has("raw-csv"), onTerminal }, (cells) => {
+          guardedCells += cells;
+        });
   const fitted =
     continues === "this run" ? pieces : appended(pieces, outputDestination(file), format, continues === "earlier run");
   await writeOutput(fitted, file, signal);
@@ -79,9 +76,4 @@ export async function printResult(
   tell(
     `paimon-scan: put ' before ${guardedCells} CSV cell(s) that start like a formula. --raw-csv leaves them as they are.`,
   );
-}
-
-async function* arrowPieces({ fields, batches }: Result): AsyncGenerator<Uint8Array> {
-  const { arrowSchema, arrowStream } = await loadArrow();
-  yield* arrowStream(arrowSchema(fields), batches);
 }

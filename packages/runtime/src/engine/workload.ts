@@ -7,7 +7,7 @@ import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import type { DataFile, Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
-import type { ReadUnit } from "../pool/read-task.ts";
+import { isMerged, MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
 
 const MIB = 1024 * 1024;
 const MIN_SLICE_BYTES = 8 * MIB;
@@ -17,6 +17,12 @@ const MAX_PACK_UNITS = 256;
 const TASKS_PER_WORKER = 4;
 /** A single file's slices are delivered in order, so each must be small enough to wait its turn in memory. */
 const ORDERED_SLICE_BYTES = 32 * MIB;
+
+/** What a task holds at most: the batch that it is decoding and the pages for it, or the windows of a merge. */
+const WORKING_BYTES = { lookup: 4 * MIB, plain: 20 * MIB, merge: 48 * MIB };
+const CREDIT_BYTES = { unordered: 4 * MIB, ordered: 32 * MIB };
+/** Small files are expected to grow no more than this when they are decoded. */
+const EXPANSION = 64;
 
 export interface Share {
   units: ReadUnit[];
@@ -42,6 +48,18 @@ export function filesOf(split: Split): DataFile[] {
 
 export function splitBytes(split: Split): number {
   return filesOf(split).reduce((total, file) => total + file.size, 0);
+}
+
+/** How many bytes of a task's pieces may await the consumer. */
+export function creditBytes({ ordered }: Workload): number {
+  return ordered ? CREDIT_BYTES.ordered : CREDIT_BYTES.unordered;
+}
+
+/** The memory to set aside for a share's task. */
+export function taskBytes({ units, bytes }: Share, workload: Workload): number {
+  const merges = units.some((unit) => "split" in unit && isMerged(unit.split));
+  const usual = WORKING_BYTES[merges ? "merge" : "plain"] + creditBytes(workload);
+  return Math.min(workload.isLookup ? WORKING_BYTES.lookup : usual, MIN_TASK_BYTES + Math.ceil(bytes * EXPANSION));
 }
 
 /** Slices large splits and packs small ones, so that tasks are of about one size. */
@@ -113,7 +131,7 @@ function isKeyLookup({ fields, primaryKeys, partitionKeys }: TableLayout, { pred
 /** Every task carries the layouts, so a wide table's must lose the fields that the query leaves alone. */
 export function narrowLayouts(layouts: TableLayout[], query: Query, splits: readonly Split[]): TableLayout[] {
   // Merges and diffs read fields that the query need not name.
-  if (splits.some((split) => split.kind === "merge" || split.kind === "diff")) return layouts;
+  if (splits.some(isMerged)) return layouts;
   const ids = new Set([...query.columns, ...fieldsOf(query.predicate)].map((field) => field.id));
   const narrow = (fields: Field[]): Field[] => fields.filter((field) => ids.has(field.id));
   return layouts.map((layout) => {

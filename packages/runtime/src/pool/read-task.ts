@@ -1,31 +1,74 @@
 import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
 import type { Metrics } from "@paimon-scan/base/metrics";
-import type { Batch } from "@paimon-scan/reader/column/column";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import type { Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
+import type { RowKinds } from "../changes/row-kinds.ts";
+import type { Sink } from "../sinks/sink.ts";
 import type { ReadSettings } from "./protocol.ts";
 
 export type ReadUnit = { split: Split; slice?: Slice } | { file: SingleFile; slice: Slice };
 
+/** The least that a task is charged. */
+export const MIN_TASK_BYTES = 256 * 1024;
+
+export function isMerged({ kind }: Split): boolean {
+  return kind === "merge" || kind === "diff";
+}
+
+/** How far a unit has been delivered. A task that was suspended reads it again, and drops that many rows. */
+export interface Place {
+  rows: number;
+  /** A hash of the sizes of the batches that held those rows. */
+  trail: number;
+}
+
+/** By the unit's position in its task. */
+export type Places = Record<number, Place>;
+
 /** A share of a scan for one worker. */
 export interface ReadTask {
   units: ReadUnit[];
+  from: Places;
   layouts: TableLayout[];
   query: Query;
+  rowKinds: RowKinds | undefined;
+  sink: Sink;
   options: ReadSettings;
   remote: boolean;
-  /** How many bytes of batches may await the consumer before the worker pauses. */
+  /** How many bytes of pieces may await the consumer before the worker pauses. */
   creditBytes: number;
-  /** If set, batches go here and not to the task's own port. */
+  /** If set, pieces go here and not to the task's own port. */
   shelf?: MessagePort | undefined;
 }
 
-/** A read ends on its own port, as the pool may report a task done before its last batch has arrived. */
-export type StreamMessage = { batch: Batch; bytes: number } | { metrics: Metrics; error: WireError | undefined };
+export interface ReadRequest {
+  call: "read";
+  input: ReadTask;
+  port: MessagePort;
+}
 
-/** To the worker: the bytes of a batch that the consumer took, or the end of its interest. */
-export type StreamControl = number | "cancel";
+/** What a sink made of some rows. */
+export interface Piece<T = unknown> {
+  kind: "piece";
+  value: T;
+  rowCount: number;
+  bytes: number;
+  /** Where the units that gave the rows stand after them. */
+  places: Places;
+  /** How long the task has been at work, less its pauses. */
+  workMillis: number;
+}
 
-export type ReadRequest = { call: "read"; input: ReadTask; port: MessagePort };
+/** Under a limit, a task claims its rows before they reach the sink. */
+export interface Claim {
+  kind: "claim";
+  rowCount: number;
+}
+
+/** A read ends on its own port, as the pool may report a task done before its last piece has arrived. */
+export type TaskMessage = Piece | Claim | { kind: "end"; metrics: Metrics; error: WireError | undefined };
+
+/** To the worker: the bytes of a piece that the consumer took, the answer to a claim, or the end of all interest. */
+export type TaskControl = { kind: "credit"; bytes: number } | { kind: "allow"; rowCount: number } | { kind: "cancel" };

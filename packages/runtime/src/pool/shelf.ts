@@ -1,14 +1,14 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
-import type { Batch } from "@paimon-scan/reader/column/column";
+import type { Piece } from "./read-task.ts";
 
 /**
- * Where batches wait, outside every heap, for a consumer that keeps them all. V8 starts a full collection for each 64 MB
+ * Where pieces wait, outside every heap, for a consumer that keeps them all. V8 starts a full collection for each 64 MB
  * of buffers that a thread receives over time, but only one or two if they all come at once.
  */
 export class Shelf {
   private readonly ports: MessagePort[] = [];
 
-  /** The port on which one task posts its batches. */
+  /** The port on which one task posts its pieces. */
   addTask(): MessagePort {
     const { port1, port2 } = new MessageChannel();
     this.ports.push(port1);
@@ -16,12 +16,12 @@ export class Shelf {
   }
 
   /** In the order of the tasks, which must have ended. */
-  takeAll(): Batch[] {
-    const batches: Batch[] = [];
+  takeAll(): Piece[] {
+    const pieces: Piece[] = [];
     for (const port of this.ports) {
-      for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) batches.push(next.message);
+      for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) pieces.push(next.message);
     }
-    return batches;
+    return pieces;
   }
 
   close(): void {

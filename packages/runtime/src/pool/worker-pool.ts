@@ -2,15 +2,16 @@ import { createRequire } from "node:module";
 import type { MessagePort } from "node:worker_threads";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import type { Piscina } from "piscina";
+import { AdmissionQueue } from "../admission/queue.ts";
 import { entryFile } from "./entry-files.ts";
 import type { CallReply, CallRequest, Calls, ConnectRequest, WorkerSetup } from "./protocol.ts";
-import type { ReadRequest, ReadTask } from "./read-task.ts";
-import { type StreamListener, TaskStream, workerFailure } from "./task-stream.ts";
+import { MIN_TASK_BYTES, type ReadRequest, type ReadTask } from "./read-task.ts";
+import { openTaskChannel, type TaskListener, type TaskRemote, workerFailure } from "./task-channel.ts";
 
 type WorkerRequest = CallRequest | ReadRequest;
 
-/** Each scan bounds its own tasks. A bound here would let tasks that await a slow consumer block other scans. */
-const TASKS_PER_WORKER = 1_000_000;
+/** A call holds one manifest or footer, as a rule of a few megabytes. */
+const CALL_BYTES = 4 * 1024 * 1024;
 
 /** Node 20 aborts the process if a thread is ended while it requires an ES module, as lru-cache would have it do. */
 const NO_REQUIRED_ESM = ["--no-experimental-require-module"].filter((flag) =>
@@ -36,22 +37,24 @@ export interface PoolSettings {
 
 export class WorkerPool {
   readonly size: number;
+  /** Every task passes through it. */
+  readonly queue: AdmissionQueue;
   private readonly entry = entryFile("worker.cjs");
   private piscina: Piscina<WorkerRequest, unknown> | undefined;
-  private readonly streams = new Set<TaskStream>();
-  private readonly calls = new Set<Promise<unknown>>();
+  private readonly unfinished = new Set<Promise<unknown>>();
   private readonly rejecters = new Set<(cause: unknown) => void>();
   private closed = false;
 
   constructor(private readonly settings: PoolSettings) {
     this.size = settings.size;
+    this.queue = new AdmissionQueue(settings.memoryLimit);
   }
 
   /** The first task does this too. */
   start(): Piscina<WorkerRequest, unknown> {
     if (this.piscina) return this.piscina;
     if (this.closed) throw new Error("The pool is closed.");
-    const { size, startedAtOnce, setup, connect } = this.settings;
+    const { size, memoryLimit, startedAtOnce, setup, connect } = this.settings;
     // Required, not imported: bundled by mistake, piscina would fail before entryFile could say what to do.
     const library: typeof import("piscina") = createRequire(this.entry)("piscina");
     const piscina = new library.Piscina<WorkerRequest, unknown>({
@@ -59,7 +62,8 @@ export class WorkerPool {
       minThreads: startedAtOnce,
       maxThreads: size,
       idleTimeout: Number.POSITIVE_INFINITY,
-      concurrentTasksPerWorker: TASKS_PER_WORKER,
+      // As many as can be admitted, so that none waits in a second queue.
+      concurrentTasksPerWorker: 2 + Math.ceil(memoryLimit / MIN_TASK_BYTES),
       loadBalancer: (_task, workers) => leastBusy(workers, size),
       // A worker that blocks between tasks would be deaf to the actor and to its streams.
       atomics: "disabled",
@@ -77,29 +81,32 @@ export class WorkerPool {
   }
 
   async call<Name extends keyof Calls>(call: Name, input: Calls[Name]["input"]): Promise<Calls[Name]["output"]> {
-    const running = this.run({ call, input } as WorkerRequest) as Promise<CallReply<Calls[Name]["output"]>>;
-    this.calls.add(running);
-    const reply = await running
-      .catch((cause) => Promise.reject(workerFailure(cause)))
-      .finally(() => this.calls.delete(running));
+    const start = (): Promise<unknown> =>
+      this.run({ call, input } as WorkerRequest).catch((cause) => Promise.reject(workerFailure(cause)));
+    const reply = (await this.track(this.queue.run("", CALL_BYTES, start))) as CallReply<Calls[Name]["output"]>;
     if ("error" in reply) throw errorFromWire(reply.error);
     return reply.output;
   }
 
-  read(input: ReadTask, listener: StreamListener): TaskStream {
+  /** Starts a task that has been admitted. */
+  read(input: ReadTask, listener: TaskListener): TaskRemote {
     const start = (port: MessagePort): Promise<unknown> =>
       this.run({ call: "read", input, port }, input.shelf ? [port, input.shelf] : [port]);
-    const stream = new TaskStream(start, listener);
-    this.streams.add(stream);
-    void stream.finished.then(() => this.streams.delete(stream));
-    return stream;
+    const { send, ended } = openTaskChannel(start, listener);
+    void this.track(ended);
+    return send;
   }
 
+  /** Waits for the tasks, which their scans have been told to stop. */
   async close(): Promise<void> {
     this.closed = true;
-    for (const stream of this.streams) stream.cancel();
-    await Promise.allSettled([...this.calls, ...[...this.streams].map((stream) => stream.finished)]);
+    await Promise.allSettled(this.unfinished);
     await this.piscina?.destroy();
+  }
+
+  private track<T>(work: Promise<T>): Promise<T> {
+    this.unfinished.add(work);
+    return work.finally(() => this.unfinished.delete(work));
   }
 
   private run(request: WorkerRequest, ports: MessagePort[] = []): Promise<unknown> {

@@ -2,6 +2,7 @@ import type { Batch } from "@paimon-scan/reader/column/column";
 import { columnFromValues } from "@paimon-scan/reader/column/values";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Value } from "@paimon-scan/reader/types/scalar";
+import { type Result, resultAtHand } from "../sinks/sink.ts";
 
 /** Metadata as typed rows, so that it can take every form that a table's rows can. */
 export interface Listing {
@@ -14,6 +15,6 @@ export function batchOf({ fields, rows }: Listing): Batch {
   return { rowCount: rows.length, columns: fields.map((field, i) => columnFromValues(field.type, valuesOf(i))) };
 }
 
-export function resultOf(listing: Listing): { fields: readonly Field[]; batches: Batch[] } {
-  return { fields: listing.fields, batches: listing.rows.length === 0 ? [] : [batchOf(listing)] };
+export function resultOf(listing: Listing): Result {
+  return resultAtHand(listing.fields, [batchOf(listing)]);
 }

@@ -3,7 +3,6 @@ import { PaimonScanError } from "@paimon-scan/base/errors";
 
 const { MAX_STRING_LENGTH } = constants;
 const V8_MESSAGE = "Invalid string length";
-const SLICE_LENGTH = 1024 * 1024;
 
 /** Fails as V8 would, but before the work is done. */
 export function checkStringLength(length: number): void {
@@ -18,12 +17,4 @@ export function inColumn(error: unknown, name: string): unknown {
   const limit = `a JavaScript string holds ${MAX_STRING_LENGTH} characters`;
   const message = `A value in column ${JSON.stringify(name)} is too long as text: ${limit}. Read it as Arrow, or leave the column out.`;
   return new PaimonScanError("LIMIT_EXCEEDED", message, { cause });
-}
-
-/** V8 ends the process if one replacement finds tens of millions of matches, so long text goes a slice at a time. */
-export function escapeInSlices(text: string, escaped: (slice: string) => string): string {
-  if (text.length <= SLICE_LENGTH) return escaped(text);
-  let whole = "";
-  for (let at = 0; at < text.length; at += SLICE_LENGTH) whole += escaped(text.slice(at, at + SLICE_LENGTH));
-  return whole;
 }

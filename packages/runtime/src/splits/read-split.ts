@@ -1,9 +1,7 @@
 import type { Options } from "@paimon-scan/base/options";
-import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
 import { plannedFile } from "../api/data-file.ts";
 import { plannedTable } from "../api/planned-table.ts";
 import { type Planned, ScanImpl } from "../api/scan.ts";
-import { ChangeScan } from "../changes/change-scan.ts";
 import type { Engine } from "../engine/engine.ts";
 import { openSplit } from "./stored-split.ts";
 
@@ -21,6 +19,5 @@ export function scanOfSplit(
     const parts = { layouts: [opened.table], splits: [opened.split], stages: [], indexes: [] };
     return plannedTable(engine, location, { snapshotId, query, ...parts });
   };
-  const Scan = query.columns[0]?.id === VALUE_KIND.id ? ChangeScan : ScanImpl;
-  return new Scan(engine, { location, options, signal, plan });
+  return new ScanImpl(engine, { location, options, signal, plan });
 }

@@ -1,19 +1,23 @@
+import { setImmediate } from "node:timers/promises";
 import type { MessagePort } from "node:worker_threads";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
-import { type Batch, batchBytes, forEachArray } from "@paimon-scan/reader/column/column";
+import type { Batch } from "@paimon-scan/reader/column/column";
+import { sliceBatch } from "@paimon-scan/reader/column/take";
 import { readSplit } from "@paimon-scan/reader/read-split";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
-import type { ReadTask, ReadUnit, StreamControl, StreamMessage } from "../pool/read-task.ts";
+import { shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
+import { isMerged, type ReadTask, type ReadUnit, type TaskControl, type TaskMessage } from "../pool/read-task.ts";
+import { portionSize, pour } from "../sinks/sink.ts";
 import { openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
-import { sizeBatches } from "./size-batches.ts";
+import { joinSmall, type Portion, portionsOf } from "./portions.ts";
 
 const UNITS_IN_FLIGHT = { local: 16, remote: 32 };
 /** A task paused this long gives up its place in the pool, so that a forgotten scan cannot keep the process alive. */
 const IDLE_MILLIS = 1000;
 
-/** Reads a task's units and posts their batches, as fast as the consumer gives credit. */
+/** Reads a task's units into its sink and posts the pieces, as fast as the consumer gives credit. */
 export function streamTask(task: ReadTask, port: MessagePort): Promise<void> {
   return new Promise((leavePool) => {
     void new TaskSender(task, port, leavePool).run().finally(leavePool);
@@ -22,9 +26,12 @@ export function streamTask(task: ReadTask, port: MessagePort): Promise<void> {
 
 class TaskSender {
   private credit: number;
+  private allowedRows = 0;
   private cancelled = false;
   private session: ReadSession | undefined;
   private resume: (() => void) | undefined;
+  /** Moved on by each pause, so that the time since is the time at work. */
+  private startedAt = performance.now();
 
   constructor(
     private readonly task: ReadTask,
@@ -32,71 +39,90 @@ class TaskSender {
     private readonly onIdle: () => void,
   ) {
     this.credit = task.creditBytes;
-    port.on("message", (control: StreamControl) => this.receive(control));
-    port.on("close", () => this.receive("cancel"));
+    port.on("message", (control: TaskControl) => this.receive(control));
+    port.on("close", () => this.receive({ kind: "cancel" }));
   }
 
   async run(): Promise<void> {
     let error: WireError | undefined;
     try {
       this.session = openReadSession(this.task.options, this.task.remote);
-      await this.sendBatches(this.session.context);
+      await this.sendPieces(this.session.context);
     } catch (cause) {
       // The consumer must hear of a cancelled task only that it has ended.
       if (!this.cancelled) error = errorToWire(cause);
     }
     await this.session?.close();
-    this.port.postMessage({ metrics: this.session?.context.metrics ?? {}, error } satisfies StreamMessage);
+    this.port.postMessage({ kind: "end", metrics: this.session?.context.metrics ?? {}, error } satisfies TaskMessage);
   }
 
-  private async sendBatches(context: ReadContext): Promise<void> {
-    const { units, query, remote, shelf } = this.task;
-    const reads = units.map((unit) => this.read(unit, context));
-    const batches = interleave(reads, remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local);
+  private async sendPieces(context: ReadContext): Promise<void> {
+    const { query, rowKinds, sink, shelf } = this.task;
+    const fields = shownFields(query.columns);
     let wanted = query.limit ?? Number.POSITIVE_INFINITY;
-    for await (const batch of sizeBatches(batches, wanted)) {
-      const bytes = batchBytes(batch);
-      if (shelf) shelf.postMessage(batch, buffersOf(batch));
-      else this.port.postMessage({ batch, bytes } satisfies StreamMessage, buffersOf(batch));
+    for await (const { batch: read, places } of this.portions(context, wanted)) {
+      const rowCount = query.limit === undefined ? read.rowCount : await this.claim(read.rowCount);
+      if (this.cancelled) return;
+      const kept = rowCount < read.rowCount ? sliceBatch(read, 0, rowCount) : read;
+      const { value, bytes, buffers } = pour(sink, fields, rowKinds ? withKindNames(kept, rowKinds) : kept);
+      const workMillis = performance.now() - this.startedAt;
+      const piece: TaskMessage = { kind: "piece", value, rowCount, bytes, places, workMillis };
+      (shelf ?? this.port).postMessage(piece, buffers);
       this.credit -= bytes;
-      wanted -= batch.rowCount;
-      if (wanted <= 0) return;
-      while (this.credit <= 0 && !this.cancelled) await this.pause();
+      wanted -= rowCount;
+      if (wanted === 0 || rowCount < read.rowCount) return;
+      // The portions of one batch need no read, and would keep the worker's other tasks waiting.
+      if (sink.kind === "text") await setImmediate();
+      await this.until(() => this.credit > 0);
       if (this.cancelled) return;
     }
   }
 
+  private portions(context: ReadContext, limit: number): AsyncGenerator<Portion> {
+    const { units, from, sink, remote } = this.task;
+    const size = portionSize(sink);
+    const reads = units.map((unit, i) => {
+      const reading = { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) };
+      return portionsOf(this.read(unit, context), reading, size);
+    });
+    return joinSmall(interleave(reads, remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local), size, limit);
+  }
+
   private read(unit: ReadUnit, context: ReadContext): AsyncGenerator<Batch> {
-    const { layouts, query } = this.task;
+    const { layouts, rowKinds } = this.task;
+    const query = { ...this.task.query, columns: storedFields(this.task.query.columns, rowKinds) };
     if ("file" in unit) return readFile(unit.file, unit.slice, query, context);
     return readSplit(unit.split, layouts[unit.split.layout], query, context, unit.slice);
   }
 
-  private async pause(): Promise<void> {
-    const idle = setTimeout(this.onIdle, IDLE_MILLIS);
-    await new Promise<void>((resolve) => {
-      this.resume = resolve;
-    });
-    clearTimeout(idle);
+  /** How many of these rows are within the scan's limit. If none is, the answer waits until the scan ends. */
+  private async claim(rowCount: number): Promise<number> {
+    this.allowedRows = 0;
+    this.port.postMessage({ kind: "claim", rowCount } satisfies TaskMessage);
+    await this.until(() => this.allowedRows > 0);
+    return this.allowedRows;
   }
 
-  private receive(control: StreamControl): void {
-    if (control === "cancel") {
+  private async until(isReady: () => boolean): Promise<void> {
+    while (!isReady() && !this.cancelled) {
+      const [idle, pausedAt] = [setTimeout(this.onIdle, IDLE_MILLIS), performance.now()];
+      await new Promise<void>((resolve) => {
+        this.resume = resolve;
+      });
+      clearTimeout(idle);
+      this.startedAt += performance.now() - pausedAt;
+    }
+  }
+
+  private receive(control: TaskControl): void {
+    if (control.kind === "credit") {
+      this.credit += control.bytes;
+    } else if (control.kind === "allow") {
+      this.allowedRows = control.rowCount;
+    } else {
       this.cancelled = true;
       void this.session?.close();
-    } else {
-      this.credit += control;
     }
     this.resume?.();
   }
-}
-
-function buffersOf(batch: Batch): ArrayBuffer[] {
-  const buffers = new Set<ArrayBuffer>();
-  for (const column of batch.columns) {
-    forEachArray(column, (array) => {
-      if (array.byteLength > 0) buffers.add(array.buffer as ArrayBuffer);
-    });
-  }
-  return [...buffers];
 }

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { unsupported } from "@paimon-scan/base/errors";
-import type { Batch } from "@paimon-scan/reader/column/column";
 import { invalidArgument } from "../../api/arguments.ts";
 import type { ChangesSettings } from "../../api/types.ts";
 import type { CommitScan } from "../../changes/read-changes.ts";
+import type { OutputOf, Sink } from "../../sinks/sink.ts";
 import { CheckpointFile } from "../checkpoint-file.ts";
 import type { Command, Invocation } from "../command.ts";
 import { outputFormat, type PrintSettings, printResult } from "../output.ts";
@@ -82,7 +82,7 @@ async function printEach(invocation: Invocation, commits: AsyncGenerator<CommitS
   let continues: PrintSettings["continues"] = "earlier run";
   for await (const commit of commits) {
     if (!commit.initial && (await commit.planned()).plan.splits.length === 0) continue;
-    await printResult(invocation, { fields: await commit.fields(), batches: commit.batches() }, { continues });
+    await printResult(invocation, await commit.result(), { continues });
     continues = "this run";
   }
 }
@@ -91,16 +91,17 @@ async function printEach(invocation: Invocation, commits: AsyncGenerator<CommitS
 async function printAsOne(invocation: Invocation, commits: AsyncGenerator<CommitScan>): Promise<void> {
   const first = await commits.next();
   if (first.done) return;
-  const fields = await first.value.fields();
-  async function* batches(firstCommit: CommitScan): AsyncGenerator<Batch> {
-    yield* firstCommit.batches();
+  const start = await first.value.result();
+  async function* into<S extends Sink>(sink: S): AsyncGenerator<OutputOf<S>> {
+    yield* start.into(sink);
     for await (const commit of commits) {
-      if (!isDeepStrictEqual(await commit.fields(), fields)) {
+      const next = await commit.result();
+      if (!isDeepStrictEqual(next.fields, start.fields)) {
         const advice = `Start again from the checkpoint, or with --from ${Number(commit.snapshotId) - 1}.`;
         throw unsupported(`The table's columns changed, which only jsonl and table output can follow. ${advice}`);
       }
-      yield* commit.batches();
+      yield* next.into(sink);
     }
   }
-  await printResult(invocation, { fields, batches: batches(first.value) }, { continues: "earlier run" });
+  await printResult(invocation, { fields: start.fields, into }, { continues: "earlier run" });
 }

@@ -1,5 +1,6 @@
 import { invalidArgument } from "../../api/arguments.ts";
 import type { Key } from "../../api/types.ts";
+import { resultAtHand } from "../../sinks/sink.ts";
 import type { Command, Invocation } from "../command.ts";
 import { outputFormat, printResult } from "../output.ts";
 import { columnList, OUTPUT_FLAGS, STATE_FLAGS, stateSettings } from "../settings.ts";
@@ -21,7 +22,7 @@ export const getCommand: Command = {
     const { lookup, scan } = table.lookUp(keys, settings);
     invocation.reportMetrics(() => scan.metrics());
     const { fields, batch } = await lookup.find(scan);
-    return printResult(invocation, { fields, batches: batch.rowCount === 0 ? [] : [batch] });
+    return printResult(invocation, resultAtHand(fields, [batch]));
   },
 };
 

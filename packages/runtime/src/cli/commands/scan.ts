@@ -1,15 +1,17 @@
+import type { Batch } from "@paimon-scan/reader/column/column";
 import { invalidArgument } from "../../api/arguments.ts";
 import type { ScanImpl } from "../../api/scan.ts";
 import type { ScanSettings, Shard } from "../../api/types.ts";
 import { resultOf } from "../../results/listing.ts";
+import { type Result, resultAtHand } from "../../sinks/sink.ts";
 import type { Command, Invocation } from "../command.ts";
 import type { FlagName } from "../flags.ts";
 import { isFileOutput, isTerminalOutput, outputFormat, printResult } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { OUTPUT_FLAGS, QUERY_FLAGS, querySettings, STATE_FLAGS, stateSettings } from "../settings.ts";
-import { writeOutput } from "../sink.ts";
 import { openTarget } from "../target.ts";
 import { escapeLines, tell } from "../terminal.ts";
+import { writeOutput } from "../write.ts";
 
 /** What a terminal shows of a table when no limit is given. */
 const PREVIEW_ROWS = 100;
@@ -70,11 +72,10 @@ export async function printScan(
   const isPreview = outputFormat(args) === "table" && isTerminalOutput(args) && !args.has("limit");
   const scan = await open(isPreview ? { limit: PREVIEW_ROWS + 1 } : {});
   if (isPreview) {
-    const batches = await withProgress(scan, () => gather(scan.batches()));
-    return printResult(invocation, { fields: await scan.fields(), batches }, { maxRows: PREVIEW_ROWS });
+    const preview = await withProgress(scan, async () => gathered(await scan.result()));
+    return printResult(invocation, preview, { maxRows: PREVIEW_ROWS });
   }
-  const print = async (): Promise<void> =>
-    printResult(invocation, { fields: await scan.fields(), batches: scan.batches() });
+  const print = async (): Promise<void> => printResult(invocation, await scan.result());
   // Progress would garble rows on the terminal.
   return isFileOutput(args) ? withProgress(scan, print) : print();
 }
@@ -101,8 +102,8 @@ function shardSetting(text: string | undefined): Shard | undefined {
   throw invalidArgument(`--shard must be I/N, such as 0/4, not ${JSON.stringify(text)}.`);
 }
 
-async function gather<T>(items: AsyncIterable<T>): Promise<T[]> {
-  const all: T[] = [];
-  for await (const item of items) all.push(item);
-  return all;
+async function gathered({ fields, into }: Result): Promise<Result> {
+  const batches: Batch[] = [];
+  for await (const batch of into({ kind: "batches" })) batches.push(batch);
+  return resultAtHand(fields, batches);
 }

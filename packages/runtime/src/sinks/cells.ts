@@ -1,14 +1,13 @@
 import { isValid } from "@paimon-scan/reader/column/bitmap";
 import type { Column, ListColumn, StructColumn } from "@paimon-scan/reader/column/column";
+import { valueAt } from "@paimon-scan/reader/column/values";
 import { type DataType, type Field, isNested } from "@paimon-scan/reader/types/data-type";
-import type { Result } from "../command.ts";
-import { escapeControls } from "../terminal.ts";
-import { joinedReader, linePieces, type TextReader } from "./lines.ts";
-import { isNumeric, scalarTextReader } from "./scalar-text.ts";
+import { formatFloat32 } from "@paimon-scan/reader/types/format-value";
+import { escapeControls } from "../results/escapes.ts";
+import { valueReader } from "../results/rows.ts";
+import { checkStringLength, inColumn } from "../results/string-limit.ts";
 
-export function jsonlPieces({ fields, batches }: Result): AsyncGenerator<string> {
-  return linePieces(batches, (batch) => objectReader(fields, batch.columns, "}\n"));
-}
+export type TextReader = (index: number) => string;
 
 /** A value as text: JSON if it is nested, and `null` if it is null. */
 export function cellReader(type: DataType, column: Column): (index: number) => string | null {
@@ -51,7 +50,7 @@ function mapReader(keyType: DataType, valueType: DataType, column: ListColumn): 
   return (index) => (keys.validity && hasNullKey(index) ? pairs(index) : members(index));
 }
 
-function objectReader(fields: readonly Field[], columns: readonly Column[], close = "}"): TextReader {
+export function objectReader(fields: readonly Field[], columns: readonly Column[], close = "}"): TextReader {
   const labels = fields.map((field, i) => `${i === 0 ? "" : ","}${quoted(field.name)}:`);
   const readers = fields.map((field, i) => jsonReader(field.type, columns[i]));
   return joinedReader(fields, labels, readers, ["{", close]);
@@ -74,4 +73,44 @@ function quoted(text: string): string {
 
 function finiteOrQuoted(text: string): string {
   return text === "NaN" || text.endsWith("Infinity") ? `"${text}"` : text;
+}
+
+/** The fields' texts in one, each after its label. A failure names the field at which the text grew too long. */
+export function joinedReader(
+  fields: readonly Field[],
+  labels: readonly string[],
+  readers: readonly TextReader[],
+  [open, close]: readonly [string, string],
+): TextReader {
+  return (index) => {
+    let text = open;
+    let i = 0;
+    try {
+      for (; i < readers.length; i++) text += labels[i] + readers[i](index);
+      return text + close;
+    } catch (error) {
+      throw inColumn(error, fields[Math.min(i, fields.length - 1)].name);
+    }
+  };
+}
+
+export function isNumeric(type: DataType): boolean {
+  return /^(u?int|float|decimal)/.test(type.kind);
+}
+
+/** The exact text of a flat column's values. Binary is hexadecimal. */
+function scalarTextReader(type: DataType, column: Column): (index: number) => string {
+  if (type.kind === "binary") return (index) => hexOf(valueAt(column, type, index) as Uint8Array);
+  const read = valueReader(type, column);
+  if (!type.kind.startsWith("float")) return (index) => String(read(index));
+  const format = type.kind === "float32" ? formatFloat32 : String;
+  return (index) => {
+    const value = read(index) as number;
+    return Object.is(value, -0) ? "-0.0" : format(value);
+  };
+}
+
+function hexOf({ buffer, byteOffset, length }: Uint8Array): string {
+  checkStringLength(2 * length);
+  return Buffer.from(buffer, byteOffset, length).toString("hex");
 }

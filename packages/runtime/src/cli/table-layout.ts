@@ -1,6 +1,5 @@
 import type { Field } from "@paimon-scan/reader/types/data-type";
-import { joinedReader, type TextReader } from "./lines.ts";
-import { isNumeric } from "./scalar-text.ts";
+import { isNumeric, joinedReader, type TextReader } from "../sinks/cells.ts";
 
 const GAP = "  ";
 const ELLIPSIS = "…";

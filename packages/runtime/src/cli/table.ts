@@ -1,10 +1,11 @@
+import { setImmediate } from "node:timers/promises";
 import type { Column } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
-import { inColumn } from "../../results/string-limit.ts";
-import type { Result } from "../command.ts";
-import { escapeControls } from "../terminal.ts";
-import { cellReader } from "./json.ts";
-import { piecesOf, type TextReader } from "./lines.ts";
+import { escapeControls } from "../results/escapes.ts";
+import { inColumn } from "../results/string-limit.ts";
+import { cellReader, type TextReader } from "../sinks/cells.ts";
+import type { Result } from "../sinks/sink.ts";
+import { piecesOf } from "../sinks/text.ts";
 import { TableLayout } from "./table-layout.ts";
 
 export interface TableSettings {
@@ -36,9 +37,11 @@ export async function* tablePieces(result: Result, { width, maxRows }: TableSett
     }
     started = true;
     yield* piecesOf(rows.length, layout.lineReader(rows));
+    // Writes to a file or a terminal are synchronous, and would otherwise keep Ctrl-C waiting.
+    await setImmediate();
   }
 
-  for await (const batch of result.batches) {
+  for await (const batch of result.into({ kind: "rows" })) {
     const readers = result.fields.map((field, i) => shownCellReader(field, batch.columns[i]));
     for (let row = 0; row < batch.rowCount; row++) {
       hasMore = rowCount === maxRows;

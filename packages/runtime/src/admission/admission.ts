@@ -1,0 +1,246 @@
+/** The share of the budget that long work can never fill. */
+export const EXPRESS_SHARE = 1 / 8;
+/** A consumer that is away for less than this is not paused, only busy. */
+export const MIN_PAUSE_MILLIS = 100;
+/** A consumer that keeps coming back is paused once it has been away, in all, for this many times the work at stake. */
+const SLOW_CONSUMER_FACTOR = 8;
+
+/** What asks for tasks: one read of a scan, or a single call. */
+export interface Job {
+  /** Its tasks are over quickly, and so go first. */
+  readonly isShort: boolean;
+  /** Names the server that its tasks wait for. */
+  readonly store: string;
+}
+
+/** A task's part of the budget. */
+export interface Grant {
+  readonly pool: Pool;
+  bytes: number;
+}
+
+export type Command<J extends Job> =
+  | { kind: "Start"; job: J; grant: Grant }
+  /** The job must end its tasks and release their grants. It asks again when its consumer is back. */
+  | { kind: "Suspend"; job: J };
+
+interface Pool {
+  readonly limitBytes: number;
+  heldBytes: number;
+  /** The part of `heldBytes` that suspended jobs are about to release. */
+  leavingBytes: number;
+  grants: number;
+}
+
+interface Store<J extends Job> {
+  jobs: number;
+  grants: number;
+  expressBytes: number;
+  /** Jobs that ask for a task, oldest first. */
+  readonly short: Set<Entry<J>>;
+  readonly long: Set<Entry<J>>;
+}
+
+interface Entry<J extends Job> {
+  readonly job: J;
+  readonly store: Store<J>;
+  readonly grants: Set<Grant>;
+  wantedBytes: number | undefined;
+  /** How long its consumer has been away since the job last had no task. */
+  awayMillis: number;
+  isClosed: boolean;
+}
+
+/**
+ * Decides which task starts next, for all the jobs of a runtime. Every method is one synchronous step; it knows neither
+ * threads nor timers. After any step, carry out what `next` returns until it returns nothing.
+ *
+ * - The main pool serves all jobs in turn, one task a turn. Jobs with no task go before those that read ahead.
+ * - The express pool serves short jobs, and a store that has no task. A store gets no more once it holds half, so one
+ *   that has fallen silent does not block the others.
+ * - A task starts only if it fits its pool, or is alone in it.
+ * - When memory is short, a job whose consumer is away is suspended, once the pause has lasted as long as the work that
+ *   would be lost.
+ */
+export class Admission<J extends Job> {
+  /** When to call `next` again if nothing else happens. */
+  wakeAt: number | undefined;
+  private readonly main: Pool;
+  private readonly express: Pool;
+  private readonly entries = new Map<J, Entry<J>>();
+  private readonly stores = new Map<string, Store<J>>();
+  private readonly unserved = new Set<Entry<J>>();
+  private readonly readingAhead = new Set<Entry<J>>();
+  private readonly paused = new Map<Entry<J>, { since: number; dueAt: number }>();
+  private readonly leaving = new Set<Grant>();
+
+  constructor(
+    limitBytes: number,
+    private readonly now: () => number,
+  ) {
+    const pool = (share: number): Pool => ({
+      limitBytes: limitBytes * share,
+      heldBytes: 0,
+      leavingBytes: 0,
+      grants: 0,
+    });
+    this.main = pool(1 - EXPRESS_SHARE);
+    this.express = pool(EXPRESS_SHARE);
+  }
+
+  stats(): { jobs: number; stores: number; waiting: number; tasks: number; heldBytes: number } {
+    const { main, express } = this;
+    return {
+      jobs: this.entries.size,
+      stores: this.stores.size,
+      waiting: this.unserved.size + this.readingAhead.size,
+      tasks: main.grants + express.grants,
+      heldBytes: main.heldBytes + express.heldBytes,
+    };
+  }
+
+  /** Asks for the job's next task, or with no `bytes` for none. A job that asks again keeps its place. */
+  ask(job: J, bytes: number | undefined): void {
+    const entry = this.entryOf(job);
+    entry.wantedBytes = bytes;
+    this.requeue(entry);
+  }
+
+  /** The job's consumer has gone away. To start its tasks again would take `workMillis`. */
+  pause(job: J, workMillis: number): void {
+    const entry = this.entryOf(job);
+    this.ask(job, undefined);
+    if (entry.grants.size === 0) return;
+    const stake = Math.max(MIN_PAUSE_MILLIS, workMillis);
+    const since = this.now();
+    this.paused.set(entry, { since, dueAt: since + Math.min(stake, SLOW_CONSUMER_FACTOR * stake - entry.awayMillis) });
+  }
+
+  resume(job: J): void {
+    const entry = this.entryOf(job);
+    const pause = this.paused.get(entry);
+    if (pause) entry.awayMillis += this.now() - pause.since;
+    this.paused.delete(entry);
+  }
+
+  /** A task has turned out to hold more than was asked for, or has less left. */
+  resize(job: J, grant: Grant, bytes: number): void {
+    const change = bytes - grant.bytes;
+    grant.bytes = bytes;
+    grant.pool.heldBytes += change;
+    if (this.leaving.has(grant)) grant.pool.leavingBytes += change;
+    if (grant.pool === this.express) this.entryOf(job).store.expressBytes += change;
+  }
+
+  release(job: J, grant: Grant): void {
+    const entry = this.entryOf(job);
+    this.resize(job, grant, 0);
+    this.leaving.delete(grant);
+    entry.grants.delete(grant);
+    entry.store.grants--;
+    grant.pool.grants--;
+    if (entry.grants.size > 0) return;
+    entry.awayMillis = 0;
+    this.paused.delete(entry);
+    this.requeue(entry);
+    if (entry.isClosed) this.close(job);
+  }
+
+  /** The job asks for nothing more, and is forgotten once it has released its grants. */
+  close(job: J): void {
+    const entry = this.entryOf(job);
+    entry.isClosed = true;
+    this.dismiss(entry);
+    if (entry.grants.size > 0) return;
+    this.entries.delete(job);
+    if (--entry.store.jobs === 0) this.stores.delete(job.store);
+  }
+
+  next(): Command<J> | undefined {
+    this.wakeAt = undefined;
+    const [head] = this.unserved.size > 0 ? this.unserved : this.readingAhead;
+    const express = this.nextExpress();
+    if (express?.job.isShort) return this.start(express, this.express);
+    if (head && fits(this.main, head)) return this.start(head, this.main);
+    if (express) return this.start(express, this.express);
+    const { heldBytes, leavingBytes, limitBytes, grants } = this.main;
+    const isOver = heldBytes - leavingBytes + (head?.wantedBytes ?? 0) > limitBytes;
+    return isOver && (head || grants > 1) ? this.suspendOne() : undefined;
+  }
+
+  private nextExpress(): Entry<J> | undefined {
+    for (const store of this.stores.values()) {
+      const [entry] = store.short.size > 0 || store.grants > 0 ? store.short : store.long;
+      if (entry && store.expressBytes < this.express.limitBytes / 2 && fits(this.express, entry)) return entry;
+    }
+    return undefined;
+  }
+
+  private start(entry: Entry<J>, pool: Pool): Command<J> {
+    const { job, wantedBytes = 0 } = entry;
+    const grant = { pool, bytes: 0 };
+    entry.grants.add(grant);
+    entry.store.grants++;
+    pool.grants++;
+    this.resize(job, grant, wantedBytes);
+    this.ask(job, undefined);
+    return { kind: "Start", job, grant };
+  }
+
+  private suspendOne(): Command<J> | undefined {
+    const now = this.now();
+    for (const [entry, { dueAt }] of this.paused) {
+      if (dueAt <= now) {
+        this.wakeAt = undefined;
+        this.dismiss(entry);
+        return { kind: "Suspend", job: entry.job };
+      }
+      this.wakeAt = Math.min(dueAt, this.wakeAt ?? dueAt);
+    }
+    return undefined;
+  }
+
+  /** Counts on the job's memory coming free, so that no other job is suspended for the same need. */
+  private dismiss(entry: Entry<J>): void {
+    this.ask(entry.job, undefined);
+    this.paused.delete(entry);
+    entry.awayMillis = 0;
+    for (const grant of entry.grants) {
+      if (!this.leaving.has(grant)) grant.pool.leavingBytes += grant.bytes;
+      this.leaving.add(grant);
+    }
+  }
+
+  private requeue(entry: Entry<J>): void {
+    const asks = entry.wantedBytes !== undefined;
+    keepIf(asks && entry.grants.size === 0, this.unserved, entry);
+    keepIf(asks && entry.grants.size > 0, this.readingAhead, entry);
+    keepIf(asks, entry.job.isShort ? entry.store.short : entry.store.long, entry);
+  }
+
+  private entryOf(job: J): Entry<J> {
+    let entry = this.entries.get(job);
+    if (entry) return entry;
+    const store = this.stores.get(job.store) ?? {
+      jobs: 0,
+      grants: 0,
+      expressBytes: 0,
+      short: new Set(),
+      long: new Set(),
+    };
+    store.jobs++;
+    entry = { job, store, grants: new Set(), wantedBytes: undefined, awayMillis: 0, isClosed: false };
+    this.stores.set(job.store, store);
+    this.entries.set(job, entry);
+    return entry;
+  }
+}
+
+function fits(pool: Pool, { wantedBytes = 0 }: Entry<Job>): boolean {
+  return pool.grants === 0 || pool.heldBytes + wantedBytes <= pool.limitBytes;
+}
+
+function keepIf<T>(isKept: boolean, set: Set<T>, item: T): void {
+  if (isKept) set.add(item);
+  else set.delete(item);
+}
