@@ -27,6 +27,8 @@ export interface Tuning {
   options?: Record<string, string>;
   /** The pace of a slow consumer. */
   rowsPerSecond?: number;
+  /** Pause this many scans after their first batch, then stream one more. */
+  pausedScans?: number;
   /** Time `createRuntime` too. */
   cold?: boolean;
   /** Report the CPU time of the calling thread and the actor. */

@@ -15,6 +15,8 @@ watchForActor();
 const product: Product = await import(pathToFileURL(join(process.argv[2], "index.js")).href);
 let runtime: Runtime | undefined;
 let opened: { warehouse: string; table: Table } | undefined;
+/** Kept from the collector until the runtime closes. */
+const paused: AsyncIterator<unknown>[] = [];
 
 async function runtimeFor({ workers, options, s3 }: Job): Promise<Runtime> {
   const storage = s3 && {
@@ -35,6 +37,7 @@ async function run(job: Job): Promise<Held> {
     opened = { warehouse: job.warehouse, table: await openTable(await runtimeFor(job), job, job.table) };
   }
   if (job.kind === "get") return get(opened.table, job);
+  if (job.pausedScans) return streamBesidePaused(opened.table, job, job.pausedScans);
   const scan = opened.table.scan(scanRequest(job));
   if (job.kind === "plan") return plan(scan);
   const held = await read(scan, job);
@@ -58,6 +61,21 @@ async function drain(scan: Scan, rowsPerSecond?: number): Promise<number> {
     if (rowsPerSecond) await sleep(Math.max(0, start + STALL_MS + (rows / rowsPerSecond) * 1000 - performance.now()));
   }
   return rows;
+}
+
+/** Sums the checksum as it goes: holding the result would hide what the paused scans hold. */
+async function streamBesidePaused(table: Table, job: Job, pausedScans: number): Promise<Held> {
+  for (let i = 0; i < pausedScans; i++) {
+    const batches = table.scan(scanRequest(job))[Symbol.asyncIterator]();
+    paused.push(batches);
+    if ((await batches.next()).done) throw new Error("A scan ended before its first batch");
+  }
+  let [rows, checksum] = [0, 0];
+  for await (const batch of table.scan(scanRequest(job))) {
+    rows += batch.numRows;
+    checksum = (checksum + checksumBatches([batch])) >>> 0;
+  }
+  return { rows: () => rows, checksum: () => checksum };
 }
 
 async function plan(scan: Scan): Promise<Held> {

@@ -4,6 +4,7 @@ import { PLANNING } from "./planning.ts";
 import { SCALING } from "./scaling.ts";
 import { SCANS } from "./scans.ts";
 import { SOAK } from "./soak.ts";
+import { STALLED } from "./stalled.ts";
 import { START_UP } from "./start-up.ts";
 import type { Workload } from "./workload.ts";
 
@@ -11,7 +12,7 @@ import type { Workload } from "./workload.ts";
 export const GROUPS: Record<string, Workload[]> = {
   scans: SCANS,
   lookups: LOOKUPS,
-  resources: [START_UP, ...SCALING, SOAK],
+  resources: [START_UP, ...SCALING, STALLED, SOAK],
   cliffs: CLIFFS,
   planning: PLANNING,
 };
