@@ -56,9 +56,9 @@ interface Entry<J extends Job> {
  * threads nor timers. After any step, carry out what `next` returns until it returns nothing.
  *
  * - The main pool serves all jobs in turn, one task a turn. Jobs with no task go before those that read ahead.
- * - The express pool serves short jobs, and a store that has no task. A store gets no more once it holds half, so one
- *   that has fallen silent does not block the others.
- * - A task starts only if it fits its pool, or is alone in it.
+ * - The express pool serves short jobs, until their store holds half of it.
+ * - A task starts only if it fits its pool, or is alone in it. The exception is a store with no task, which gets one
+ *   from the express pool unless that is already overdrawn: a store that has fallen silent must not block the others.
  * - When memory is short, a job whose consumer is away is suspended, once the pause has lasted as long as the work that
  *   would be lost.
  */
@@ -169,9 +169,12 @@ export class Admission<J extends Job> {
   }
 
   private nextExpress(): Entry<J> | undefined {
-    for (const store of this.stores.values()) {
-      const [entry] = store.short.size > 0 || store.grants > 0 ? store.short : store.long;
-      if (entry && store.expressBytes < this.express.limitBytes / 2 && fits(this.express, entry)) return entry;
+    const { express } = this;
+    for (const { short, long, grants, expressBytes } of this.stores.values()) {
+      const [entry] = short.size > 0 || grants > 0 ? short : long;
+      if (!entry) continue;
+      if (grants === 0 && express.heldBytes <= express.limitBytes) return entry;
+      if (expressBytes < express.limitBytes / 2 && fits(express, entry)) return entry;
     }
     return undefined;
   }

@@ -1,7 +1,7 @@
 import { closeSync, constants, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { invalidArgument } from "../api/arguments.ts";
+import type { Format } from "./command.ts";
 import type { Destination } from "./destination.ts";
-import type { Format } from "./output.ts";
 import { tell } from "./terminal.ts";
 
 // Output to a file that holds an earlier run's, which may have stopped at any byte. Nothing in it is ever removed.

@@ -1,6 +1,9 @@
 import type { RuntimeImpl } from "../api/runtime.ts";
 import type { Arguments, FlagName } from "./flags.ts";
 
+export const FORMATS = ["table", "jsonl", "csv", "arrow"] as const;
+export type Format = (typeof FORMATS)[number];
+
 export interface Invocation {
   args: Arguments;
   runtime: RuntimeImpl;

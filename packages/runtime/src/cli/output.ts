@@ -4,14 +4,12 @@ import { invalidArgument } from "../api/arguments.ts";
 import { encode } from "../sinks/encode.ts";
 import type { Result } from "../sinks/sink.ts";
 import { appended } from "./appending.ts";
-import type { Invocation } from "./command.ts";
+import { FORMATS, type Format, type Invocation } from "./command.ts";
 import type { Arguments } from "./flags.ts";
 import { tablePieces } from "./table.ts";
 import { tell } from "./terminal.ts";
 import { outputDestination, writeOutput } from "./write.ts";
 
-const FORMATS = ["table", "jsonl", "csv", "arrow"] as const;
-export type Format = (typeof FORMATS)[number];
 /** A file with one of these endings would promise what it does not hold. */
 const OTHER_FORMATS = ["parquet", "orc", "avro", "feather", "tsv", "xls", "xlsx", "gz", "zst", "zip"];
 

@@ -1,11 +1,11 @@
-import { addAbortListener } from "node:events";
+import { onAbort } from "@paimon-scan/base/abort";
 import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { RowKinds } from "../changes/row-kinds.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { Shelf } from "../pool/shelf.ts";
-import type { Sink } from "../sinks/sink.ts";
+import { portionSize, type Sink } from "../sinks/sink.ts";
 import type { Engine, Signals } from "./engine.ts";
 import { ScanRun } from "./scan-run.ts";
 import { creditBytes, type Workload } from "./workload.ts";
@@ -33,13 +33,22 @@ export async function* execute(engine: Engine, workload: Workload, settings: Exe
   const isLarge = query.limit === undefined && !isLookup && bytes >= MIN_SHELVED_BYTES;
   const shelf = keepsAll && isLarge ? new Shelf() : undefined;
   const credit = keepsAll ? Number.POSITIVE_INFINITY : creditBytes(workload);
-  const common = { layouts, query, rowKinds, sink, options, remote, creditBytes: credit };
+  const common = {
+    layouts,
+    query,
+    rowKinds,
+    sink,
+    portionSize: portionSize(sink),
+    options,
+    remote,
+    creditBytes: credit,
+  };
   let wake: (() => void) | undefined;
   const change = (): Promise<void> => engine.waitFor(new Promise<void>((resolve) => (wake = resolve)));
   const run = new ScanRun({
     queue: engine.pool.queue,
     workload,
-    store: "",
+    store: workload.server,
     workers: engine.pool.size,
     metrics,
     launch: ({ share, places }, listener) =>
@@ -56,7 +65,7 @@ export async function* execute(engine: Engine, workload: Workload, settings: Exe
     return piece;
   };
   // At once, not at the next step: the consumer may never ask for another.
-  addAbortListener(signal, stop);
+  onAbort(signal, stop);
   try {
     for (;;) {
       throwIfAborted(signal);

@@ -5,7 +5,7 @@ import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import type { Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { RowKinds } from "../changes/row-kinds.ts";
-import type { Sink } from "../sinks/sink.ts";
+import type { PortionSize, Sink } from "../sinks/sink.ts";
 import type { ReadSettings } from "./protocol.ts";
 
 export type ReadUnit = { split: Split; slice?: Slice } | { file: SingleFile; slice: Slice };
@@ -35,6 +35,7 @@ export interface ReadTask {
   query: Query;
   rowKinds: RowKinds | undefined;
   sink: Sink;
+  portionSize: PortionSize;
   options: ReadSettings;
   remote: boolean;
   /** How many bytes of pieces may await the consumer before the worker pauses. */

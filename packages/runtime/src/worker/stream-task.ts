@@ -8,7 +8,7 @@ import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
 import { shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
 import { isMerged, type ReadTask, type ReadUnit, type TaskControl, type TaskMessage } from "../pool/read-task.ts";
-import { portionSize, pour } from "../sinks/sink.ts";
+import { pour } from "../sinks/sink.ts";
 import { openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
 import { joinSmall, type Portion, portionsOf } from "./portions.ts";
@@ -79,8 +79,7 @@ class TaskSender {
   }
 
   private portions(context: ReadContext, limit: number): AsyncGenerator<Portion> {
-    const { units, from, sink, remote } = this.task;
-    const size = portionSize(sink);
+    const { units, from, portionSize: size, remote } = this.task;
     const reads = units.map((unit, i) => {
       const reading = { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) };
       return portionsOf(this.read(unit, context), reading, size);
