@@ -7,7 +7,7 @@ import { pipeline } from "node:stream";
 import { createServer } from "node:tls";
 import { inspect, promisify } from "node:util";
 import { afterAll, describe, expect, it, onTestFinished } from "vitest";
-import { StoreRouter } from "../../packages/storage/src/router.ts";
+import { backendOf } from "../../packages/storage/test/support/backends.ts";
 import { storeContract, writeContractFiles } from "../../packages/storage/test/support/store-contract.ts";
 import { scratchFolder } from "../../packages/storage/test/support/test-files.ts";
 import { expectedRead, fixtureFiles, fixturePath } from "../../test/support/expected.ts";
@@ -45,7 +45,7 @@ describe.each([
   ["no credentials", anonymous, "s3://public"],
   ["the options of OSS", asOss, "oss://lake"],
 ])("with %s", (_name, options, bucket) => {
-  const store = new StoreRouter(options);
+  const store = backendOf(options);
   afterAll(() => store.close());
   storeContract(() => ({ store, base: `${bucket}/files` }));
 });
@@ -85,7 +85,7 @@ it("lists a folder of more than one page", async () => {
   for (let i = 0; i < names.length; i += 15) {
     await Promise.all(names.slice(i, i + 15).map((name) => server.put(`s3://lake/many/${name}`, Buffer.alloc(0))));
   }
-  const listed = await new StoreRouter(options).list("s3://lake/many");
+  const listed = await backendOf(options).list("s3://lake/many");
   expect(listed.map(({ name }) => name).sort()).toEqual(names.sort());
 });
 

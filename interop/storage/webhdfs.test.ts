@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
-import { StoreRouter } from "../../packages/storage/src/router.ts";
+import { backendOf } from "../../packages/storage/test/support/backends.ts";
 import { storeContract, writeContractFiles } from "../../packages/storage/test/support/store-contract.ts";
 import { scratchFolder } from "../../packages/storage/test/support/test-files.ts";
 import { fixturePath } from "../../test/support/expected.ts";
@@ -24,7 +24,7 @@ describe.each([
   ["webhdfs://", {}, `webhdfs://${address}`],
   ["hdfs:// and an endpoint", { "webhdfs.endpoint": address }, "hdfs://cluster"],
 ])("with %s", (_name, options, root) => {
-  const store = new StoreRouter(options);
+  const store = backendOf(options);
   afterAll(() => store.close());
   storeContract(() => ({ store, base: `${root}/files` }));
 });

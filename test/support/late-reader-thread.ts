@@ -5,6 +5,7 @@ import { ActorClient } from "../../packages/cache-actor/src/actor/actor-client.t
 import type { Query } from "../../packages/reader/src/scan/read-context.ts";
 import { readFile, type SingleFile } from "../../packages/reader/src/scan/single-file.ts";
 import type { ByteSource } from "../../packages/storage/src/byte-source.ts";
+import { settingsOf } from "../../packages/storage/test/support/backends.ts";
 
 export interface LateRead {
   file: SingleFile;
@@ -27,7 +28,7 @@ function endingBeforeLateRanges(source: ByteSource): ByteSource {
 
 parentPort?.on("message", async ({ file, query, options, endsRound }: LateRead) => {
   const metrics: Metrics = {};
-  const session = client.openSession({ options, metrics });
+  const session = client.openSession(settingsOf(options), metrics);
   const open: typeof session.open = (at) => (endsRound ? endingBeforeLateRanges(session.open(at)) : session.open(at));
   const context = { open, sizeOf: async () => file.size, options, metrics, remote: true };
   let rows = 0;

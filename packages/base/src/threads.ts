@@ -3,6 +3,11 @@ import type { MessagePort } from "node:worker_threads";
 import type { Endpoint } from "comlink";
 import type { PaimonScanError } from "./errors.ts";
 
+/** Node 20 aborts the process if a thread is ended while it requires an ES module, as lru-cache would have it do. */
+export const NO_REQUIRED_ESM = ["--no-experimental-require-module"].filter((flag) =>
+  process.allowedNodeEnvironmentFlags.has(flag),
+);
+
 /** Node's ports have the event methods that comlink needs, though their types differ. */
 export function endpointOf(port: MessagePort): Endpoint {
   return port as unknown as Endpoint;

@@ -8,11 +8,12 @@ import { eventually } from "../../../test/support/eventually.ts";
 import type { Metrics } from "../../base/src/metrics.ts";
 import { endpointOf } from "../../base/src/threads.ts";
 import type { Store } from "../../storage/src/store.ts";
+import { settingsOf } from "../../storage/test/support/backends.ts";
 import { contentOf, scratchFolder } from "../../storage/test/support/test-files.ts";
 import { ActorClient } from "../src/actor/actor-client.ts";
-import { ActorHost } from "../src/actor/actor-host.ts";
+import type { ActorHost } from "../src/actor/actor-host.ts";
 import type { Mailbox } from "../src/actor/protocol.ts";
-import { bundle, bundleActor, NOTHING_LEFT } from "./support/actor-thread.ts";
+import { bundle, bundleActor, hostOf, NOTHING_LEFT } from "./support/actor-thread.ts";
 
 const entry = bundleActor();
 const idleProgram = bundle(new URL("./support/idle-program.ts", import.meta.url));
@@ -32,15 +33,11 @@ function start(options: Record<string, string> = {}) {
     signals.push(signal);
     return never();
   };
-  const host = new ActorHost({
-    entry,
-    options,
-    stores: { stuck: { read: never, size: never, list: never, readInto } },
-  });
+  const host = hostOf(entry, options, { stuck: { read: never, size: never, list: never, readInto } });
   hosts.push(host);
   const client = new ActorClient(() => host.connect());
   const metrics: Metrics = {};
-  return { host, client, metrics, signals, session: client.openSession({ options, metrics }) };
+  return { host, client, metrics, signals, session: client.openSession(settingsOf(options), metrics) };
 }
 
 describe("reads", () => {
@@ -98,13 +95,15 @@ describe("reads", () => {
   });
 
   it("gives different cache keys to different backends, with no secret in them", () => {
-    const [a, b] = [start().client, start().client];
-    const keyOf = (client: ActorClient, secret: string, immutable = true) =>
-      client.openSession({ options: { "s3.secret-key": secret }, metrics: {} }).open({ ...file, immutable }).cacheKey;
-    expect(keyOf(a, "hush")).toBe(keyOf(a, "hush"));
-    expect(new Set([keyOf(a, "hush"), keyOf(a, "other"), keyOf(b, "hush")]).size).toBe(3);
-    expect(keyOf(a, "hush")).not.toContain("hush");
-    expect(keyOf(a, "hush", false)).toBeUndefined();
+    const { client } = start();
+    const keyOf = (id: string, immutable = true) => {
+      const settings = settingsOf({ "s3.access-key": id, "s3.secret-key": "hush" });
+      return client.openSession(settings, {}).open({ ...file, immutable }).cacheKey;
+    };
+    expect(keyOf("hush")).toBe(keyOf("hush"));
+    expect(keyOf("hush")).not.toBe(keyOf("other"));
+    expect(keyOf("hush")).not.toContain("hush");
+    expect(keyOf("hush", false)).toBeUndefined();
   });
 });
 
@@ -131,7 +130,7 @@ describe("endings", () => {
     const read = session.open(stuckFile).read([{ offset: 0, length: 10 }]);
     await Promise.all([expect(read).rejects.toMatchObject({ code: "WORKER_FAILED" }), host.terminate()]);
     await session.close();
-    const next = client.openSession({ options: {}, metrics: {} });
+    const next = client.openSession(settingsOf(), {});
     expect((await next.open(file).read([{ offset: 3, length: 10 }])).views[0]).toEqual(contentOf(0, 3, 10));
   });
 
@@ -147,10 +146,10 @@ describe("endings", () => {
 
   it("fails, and does not hang, when the actor cannot start", async () => {
     const broken = join(folder, "broken.cjs");
-    expect(() => new ActorHost({ entry: pathToFileURL(broken), options: {} })).toThrow(broken);
+    expect(() => hostOf(pathToFileURL(broken))).toThrow(broken);
     writeFileSync(broken, "syntax error(");
-    const host = new ActorHost({ entry: pathToFileURL(broken), options: {} });
-    const session = new ActorClient(host.connect()).openSession({ options: {}, metrics: {} });
+    const host = hostOf(pathToFileURL(broken));
+    const session = new ActorClient(host.connect()).openSession(settingsOf(), {});
     await expect(session.open(file).read([{ offset: 0, length: 1 }])).rejects.toMatchObject({ code: "WORKER_FAILED" });
   });
 

@@ -7,8 +7,7 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { FakeStore } from "../../../test/support/fake-store.ts";
 import { seeded } from "../../../test/support/mutate.ts";
 import { contentOf, scratchFolder } from "../../storage/test/support/test-files.ts";
-import { ActorHost } from "../src/actor/actor-host.ts";
-import { bundle, bundleActor, NOTHING_LEFT } from "./support/actor-thread.ts";
+import { bundle, bundleActor, hostOf, NOTHING_LEFT } from "./support/actor-thread.ts";
 import type { Report, Script } from "./support/reader-thread.ts";
 
 const SIZE = 40_000;
@@ -32,7 +31,7 @@ it("gives two threads the right bytes or a typed error, from a small budget and 
   onTestFinished(() => fake.close());
   const budget = { "read-ahead-cache.memory-limit": "32 kb" };
   const options = { ...fake.options, ...budget, "store.max-attempts": "1", "store.stall-timeout": "1 min" };
-  const host = new ActorHost({ entry, options });
+  const host = hostOf(entry, options);
   onTestFinished(() => host.close());
   const readers = [host.connect(), host.connect()].map((port) => {
     const reader = new Worker(readerEntry, { workerData: port, transferList: [port] });

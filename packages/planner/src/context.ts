@@ -1,26 +1,83 @@
-import type { Store } from "@paimon-scan/storage/store";
+import { setMaxListeners } from "node:events";
+import { untilAborted } from "@paimon-scan/base/abort";
+import { PaimonScanError } from "@paimon-scan/base/errors";
+import type { Backend } from "@paimon-scan/storage/backend";
+import { isRemote } from "@paimon-scan/storage/paths";
 import type { ExternalCache } from "./cache/external-cache.ts";
-import { MetadataCache } from "./cache/metadata-cache.ts";
+import type { MetadataCache } from "./cache/metadata-cache.ts";
 import type { PlanJob, PlanJobResult } from "./jobs.ts";
+import { pause } from "./pacing.ts";
 
-/** What the tables of one store share. Two contexts share nothing, whatever their paths. */
-export interface PlannerContext {
-  readonly store: Store;
-  /** Has `runPlanJob` perform the job, off the calling thread if the runtime can. */
-  offload(job: PlanJob): Promise<PlanJobResult>;
+/** Has `runPlanJob` perform the job, off the calling thread if the runtime can. */
+export type Offload = (job: PlanJob, signal: AbortSignal) => Promise<PlanJobResult>;
+
+/** The runtime's, for all its backends. Every key starts with a backend's ID. */
+export interface PlannerCaches {
   readonly metadata: MetadataCache;
-  /** The caller's cache, which may fail at any time. */
-  readonly cache: ExternalCache | undefined;
+  /** The caller's, which may fail at any time. */
+  readonly external: ExternalCache | undefined;
 }
 
-export interface PlannerSetup extends Pick<PlannerContext, "store" | "offload"> {
-  cache?: ExternalCache | undefined;
-  /** The bound on parsed metadata held in memory, in bytes. */
-  cacheBytes?: number | undefined;
+const UNWANTED = new PaimonScanError("ABORTED", "No query of the table waits for the request any longer.");
+
+/**
+ * One opened table's way to its backend. A request with no signal of its own, as for a schema or a snapshot, may serve
+ * any of the table's queries, so it is shared among all that are in progress.
+ */
+export class PlannerContext {
+  readonly store: Backend;
+  private requests = newController();
+  private waiters = 0;
+  private anyGaveUp = false;
+
+  constructor(
+    backend: Backend,
+    readonly caches: PlannerCaches,
+    readonly offload: Offload,
+  ) {
+    this.store = {
+      ...backend,
+      read: (path, signal = this.requests.signal) => paced(path, backend.read(path, signal)),
+      readInto: (path, offset, target, signal = this.requests.signal) =>
+        paced(path, backend.readInto(path, offset, target, signal)),
+      size: (path, signal = this.requests.signal) => backend.size(path, signal),
+      list: (path, signal = this.requests.signal) => paced(path, backend.list(path, signal)),
+    };
+  }
+
+  /**
+   * Runs a query. If one gives up, the shared requests end when the last has left, so that a lost reply holds up nobody
+   * who comes later. Otherwise they are left to finish: some read ahead for the next query.
+   */
+  async query<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    let hasLeft = false;
+    const leave = (givesUp: boolean): void => {
+      if (hasLeft) return;
+      hasLeft = true;
+      this.anyGaveUp ||= givesUp;
+      if (--this.waiters > 0 || !this.anyGaveUp) return;
+      const { requests } = this;
+      [this.requests, this.anyGaveUp] = [newController(), false];
+      requests.abort(UNWANTED);
+    };
+    this.waiters++;
+    try {
+      const result = await untilAborted(work(), signal, () => leave(true));
+      leave(false);
+      return result;
+    } finally {
+      leave(true);
+    }
+  }
 }
 
-const DEFAULT_CACHE_BYTES = 256 * 1024 * 1024;
+function newController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
 
-export function createPlannerContext({ store, offload, cache, cacheBytes }: PlannerSetup): PlannerContext {
-  return { store, offload, cache, metadata: new MetadataCache(cacheBytes ?? DEFAULT_CACHE_BYTES) };
+/** Remote replies come in bursts, and planning on from them all in one turn would stall the caller's event loop. */
+function paced<T>(path: string, reply: Promise<T>): Promise<T> {
+  return isRemote(path) ? reply.finally(pause) : reply;
 }

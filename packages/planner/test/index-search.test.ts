@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
 import { testScalar } from "@paimon-scan/reader/predicate/meaning";
 import { allOf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
@@ -41,6 +42,7 @@ function indexOf(type: SortedIndexType, content: IndexContent, rowCount: number,
   const bytes = stored ?? WRITERS[type](content);
   const reads: ByteRange[] = [];
   const store = {
+    processWideId: randomUUID(),
     async readInto(path: string, offset: number, target: Uint8Array) {
       if (offset + target.length > bytes.length) throw corrupt("Read past the end", path);
       reads.push({ offset, length: target.length });

@@ -45,7 +45,7 @@ export function joinPath(base: string, ...names: readonly string[]): string {
 
 /**
  * Turns what a user typed into a store path. An HTTP URL loses its credentials and query string, which
- * `urlSecretOptions` carries instead, so that the result is safe to print.
+ * `secretUrlOf` keeps instead, so that the result is safe to print.
  */
 export function normalizeLocation(text: string): string {
   if (typeof text !== "string" || text === "" || text.includes("\0")) {
@@ -68,16 +68,10 @@ export function normalizeLocation(text: string): string {
   return joinPath(`${scheme}://${authority}${authority === "" ? "/" : ""}`, ...trimmed);
 }
 
-/** The option under which the HTTP store finds the full URL of a path. It is internal, and never printed. */
-export function urlSecretKey(path: string): string {
-  return `http.url:${path}`;
-}
-
-/** Options that let a store reach an HTTP location with its credentials and query string; empty if it has none. */
-export function urlSecretOptions(text: string): Record<string, string> {
-  if (!isHttp(text)) return {};
-  const url = parseUrl(text);
-  return url.search || url.username || url.password ? { [urlSecretKey(withoutSecrets(url))]: url.href } : {};
+/** The whole URL of an HTTP location, if it has credentials or a query string. It is never printed. */
+export function secretUrlOf(text: string): string | undefined {
+  const url = isHttp(text) ? parseUrl(text) : undefined;
+  return url?.search || url?.username || url?.password ? url.href : undefined;
 }
 
 function isHttp(text: string): boolean {

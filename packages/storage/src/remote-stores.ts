@@ -1,30 +1,34 @@
-import type { Options } from "@paimon-scan/base/options";
+import { LRUCache } from "lru-cache";
+import type { BackendDescriptor } from "./backend.ts";
 import { HttpClient } from "./http/http-client.ts";
 import { HttpStore } from "./http/http-store.ts";
+import { Addressing } from "./s3/addressing.ts";
+import { type GrantSource, HeldGrant } from "./s3/credentials.ts";
 import { S3Store } from "./s3/s3-store.ts";
 import type { Store } from "./store.ts";
-import { requestLimits } from "./store-options.ts";
 import { WebHdfsStore } from "./webhdfs/webhdfs-store.ts";
 
 export type RemoteFamily = "s3" | "oss" | "http" | "webhdfs";
 
+const REMEMBERED_BACKENDS = 64;
+
 /** The stores that speak HTTP, over one set of connections. A read of local files never loads this module. */
 export class RemoteStores {
-  readonly client: HttpClient;
-  private readonly stores: Partial<Record<RemoteFamily, Store>> = {};
+  readonly client = new HttpClient();
+  /** Kept for the regions that they have learned. */
+  private readonly addressings = new LRUCache<string, Addressing>({ max: REMEMBERED_BACKENDS });
+  private readonly ambient: HeldGrant;
 
-  constructor(private readonly options: Options) {
-    this.client = new HttpClient(requestLimits(options));
+  constructor(ambient: GrantSource) {
+    this.ambient = new HeldGrant(ambient);
   }
 
-  of(family: RemoteFamily): Store {
-    this.stores[family] ??= this.create(family);
-    return this.stores[family];
-  }
-
-  private create(family: RemoteFamily): Store {
-    if (family === "http") return new HttpStore(this.client, this.options);
-    if (family === "webhdfs") return new WebHdfsStore(this.client, this.options);
-    return new S3Store(this.client, this.options, family);
+  of(family: RemoteFamily, backend: BackendDescriptor): Store {
+    if (family === "http") return new HttpStore(this.client, backend);
+    if (family === "webhdfs") return new WebHdfsStore(this.client, backend);
+    const key = `${backend.id}:${family}`;
+    const addressing = this.addressings.get(key) ?? new Addressing(backend, family);
+    this.addressings.set(key, addressing);
+    return new S3Store(this.client, backend, family, addressing, this.ambient);
   }
 }

@@ -1,10 +1,10 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
-import { checkedStore } from "./custom/custom-store.ts";
+import type { Backend, BackendDescriptor } from "./backend.ts";
 import { LocalStore } from "./local/local-store.ts";
 import { schemeOf } from "./paths.ts";
 import type { RemoteFamily, RemoteStores } from "./remote-stores.ts";
-import type { Store, StoreEntry } from "./store.ts";
+import type { GrantSource } from "./s3/credentials.ts";
+import type { Store } from "./store.ts";
 
 /** Stores that the caller supplies, by scheme. They take precedence over the built-in ones. */
 export type CustomStores = Readonly<Record<string, Store>>;
@@ -26,36 +26,35 @@ const FAMILIES = new Map<string, RemoteFamily>([
   ["swebhdfs", "webhdfs"],
 ]);
 
-/** Sends each path to the store of its scheme. */
-export class StoreRouter implements Store {
-  private readonly stores = new Map<string, Store>();
+let lastRouter = 0;
+
+/** One thread's stores and connections, for all the backends of a runtime. It sends each path to its scheme's store. */
+export class StoreRouter {
+  private readonly serial = ++lastRouter;
+  private readonly stores: ReadonlyMap<string, Store>;
   private closed = false;
   private remote: RemoteStores | undefined;
 
+  /** The `custom` stores must keep the contract. */
   constructor(
-    private readonly options: Options,
-    custom: CustomStores = {},
+    custom: ReadonlyMap<string, Store>,
+    private readonly ambient: GrantSource,
     settings: RouterSettings = {},
   ) {
-    this.stores.set("file", new LocalStore(settings.mayBlock));
-    for (const [scheme, store] of Object.entries(custom))
-      this.stores.set(scheme.toLowerCase(), checkedStore(scheme, store));
+    this.stores = new Map([["file", new LocalStore(settings.mayBlock)], ...custom]);
   }
 
-  async read(path: string, signal?: AbortSignal): Promise<Uint8Array> {
-    return (await this.storeOf(path)).read(path, signal);
-  }
-
-  async readInto(path: string, offset: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
-    return (await this.storeOf(path)).readInto(path, offset, target, signal);
-  }
-
-  async size(path: string, signal?: AbortSignal): Promise<number> {
-    return (await this.storeOf(path)).size(path, signal);
-  }
-
-  async list(path: string, signal?: AbortSignal): Promise<StoreEntry[]> {
-    return (await this.storeOf(path)).list(path, signal);
+  /** It holds nothing of its own, so there is no need to keep or close it. */
+  backend(descriptor: BackendDescriptor): Backend {
+    const storeOf = (path: string): Store | Promise<Store> => this.storeOf(path, descriptor);
+    return {
+      id: descriptor.id,
+      processWideId: `${this.serial}:${descriptor.id}`,
+      read: async (path, signal) => (await storeOf(path)).read(path, signal),
+      readInto: async (path, offset, target, signal) => (await storeOf(path)).readInto(path, offset, target, signal),
+      size: async (path, signal) => (await storeOf(path)).size(path, signal),
+      list: async (path, signal) => (await storeOf(path)).list(path, signal),
+    };
   }
 
   /** Connections that a request is using. */
@@ -69,13 +68,13 @@ export class StoreRouter implements Store {
     this.remote?.client.close();
   }
 
-  private storeOf(path: string): Store | Promise<Store> {
+  private storeOf(path: string, backend: BackendDescriptor): Store | Promise<Store> {
     if (this.closed) throw new PaimonScanError("CLOSED", "The runtime is closed.");
     const scheme = schemeOf(path);
     const store = this.stores.get(scheme);
     if (store) return store;
     const family = FAMILIES.get(scheme);
-    if (family) return this.remote?.of(family) ?? this.loadRemote().then(() => this.storeOf(path));
+    if (family) return this.remote?.of(family, backend) ?? this.loadRemote().then(() => this.storeOf(path, backend));
     const known = [...new Set([...this.stores.keys(), ...FAMILIES.keys()])].join(", ");
     throw unsupported(`There is no store for ${scheme}:// paths. Use one of ${known}, or supply a store.`, {
       file: path,
@@ -84,6 +83,6 @@ export class StoreRouter implements Store {
 
   private async loadRemote(): Promise<void> {
     const { RemoteStores } = await import("./remote-stores.ts");
-    this.remote ??= new RemoteStores(this.options);
+    this.remote ??= new RemoteStores(this.ambient);
   }
 }

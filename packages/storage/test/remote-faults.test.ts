@@ -9,11 +9,11 @@ import { eventually } from "../../../test/support/eventually.ts";
 import { FakeStore, PASSING_FAULTS } from "../../../test/support/fake-store.ts";
 import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { PaimonScanError } from "../../base/src/errors.ts";
-import { normalizeLocation, urlSecretOptions } from "../src/paths.ts";
-import { StoreRouter } from "../src/router.ts";
+import { normalizeLocation, secretUrlOf } from "../src/paths.ts";
 import { Addressing } from "../src/s3/addressing.ts";
 import { parseListing } from "../src/s3/s3-xml.ts";
-import { s3Keys } from "../src/store-options.ts";
+import type { Store } from "../src/store.ts";
+import { backendOf, settingsOf } from "./support/backends.ts";
 import { contentOf, scratchFolder } from "./support/test-files.ts";
 
 const folder = scratchFolder();
@@ -33,8 +33,8 @@ const failureOf = (promise: Promise<unknown>) =>
     (error: PaimonScanError) => error,
   );
 
-function routerOf(options: Record<string, string>): StoreRouter {
-  const router = new StoreRouter(options);
+function routerOf(options: Record<string, string>, secretUrl?: string) {
+  const router = backendOf(options, { secretUrl });
   onTestFinished(() => router.close());
   return router;
 }
@@ -46,7 +46,7 @@ async function serve(listener: RequestListener) {
   return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
 }
 
-async function range(router: StoreRouter, path: string, signal?: AbortSignal) {
+async function range(router: Store, path: string, signal?: AbortSignal) {
   const target = new Uint8Array(100);
   await router.readInto(path, 50, target, signal);
   return target;
@@ -139,7 +139,7 @@ describe("S3", () => {
       "us-east-1",
     ],
   ])("addresses a bucket under %j", (options, bucket, url, region) => {
-    const address = new Addressing(options, s3Keys(options), {}).of(bucket);
+    const address = new Addressing({ ...settingsOf(options).backend, defaultRegion: undefined }, "s3").of(bucket);
     expect([address.origin.origin + address.prefix, address.region]).toEqual([url, region]);
   });
 
@@ -160,18 +160,17 @@ describe("S3", () => {
       routerOf({ ...fake.options, "s3.endpoint": url, "s3.session.token": "hush" }).read(file),
     );
     expect(error.message).toContain("InvalidToken: *** *** *** [2J");
-    const badEndpoint = await failureOf(
-      routerOf({ ...fake.options, "s3.endpoint": "http://me:hush@127.0.0.1" }).read(file),
-    );
+    vi.stubEnv("AWS_ENDPOINT_URL_S3", "http://me:hush@127.0.0.1");
+    const badEndpoint = await failureOf(routerOf({ ...fake.options, "s3.endpoint": "" }).read(file));
     expect(badEndpoint.option).toBe("s3.endpoint");
     expect(inspect([error, badEndpoint])).not.toMatch(/hush|fake-secret-key/);
   });
 
-  it("sends no signature when anonymous, and refuses half a key pair", async () => {
+  it("sends no signature when anonymous, and wants keys for OSS", async () => {
     await routerOf({ "s3.endpoint": fake.endpoint, "s3.anonymous": "true" }).read(file);
     expect(fake.requests[0].headers.authorization).toBeUndefined();
-    const half = routerOf({ "s3.endpoint": fake.endpoint, "s3.access-key": "a" });
-    await expect(half.read(file)).rejects.toMatchObject({ code: "INVALID_OPTION", option: "s3.secret-key" });
+    const read = routerOf({ "fs.oss.endpoint": fake.endpoint }).read("oss://fake/data");
+    await expect(read).rejects.toMatchObject({ code: "INVALID_OPTION", option: "fs.oss.accessKeyId" });
   });
 
   it("takes credentials from the AWS chain, and renews them when the store says that they expired", async () => {
@@ -258,7 +257,7 @@ describe("HTTP", () => {
       response.writeHead(302, { location: `${fake.endpoint}/fake/absent?other=hush` }).end();
     });
     const text = `${url.replace("//", "//me:hush@")}/a?signature=hush`;
-    const error = await failureOf(routerOf(urlSecretOptions(text)).read(normalizeLocation(text)));
+    const error = await failureOf(routerOf({}, secretUrlOf(text)).read(normalizeLocation(text)));
     expect([seen[0].url, seen[0].headers.authorization]).toEqual(["/a?signature=hush", `Basic ${btoa("me:hush")}`]);
     expect([error.code, fake.requests[0].headers.authorization]).toEqual(["NOT_FOUND", undefined]);
     expect(inspect(error)).not.toContain("hush");

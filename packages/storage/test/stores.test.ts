@@ -2,11 +2,12 @@ import { closeSync, openSync, renameSync, writeFileSync } from "node:fs";
 import { MessageChannel } from "node:worker_threads";
 import { afterAll, describe, expect, it } from "vitest";
 import { FakeStore } from "../../../test/support/fake-store.ts";
-import { proxyStores, serveStores } from "../src/custom/store-proxy.ts";
+import { HostLink } from "../src/host/host-link.ts";
+import { StoreHost } from "../src/host/store-host.ts";
 import { LocalStore } from "../src/local/local-store.ts";
 import { isRemote, joinPath, normalizeLocation } from "../src/paths.ts";
-import { StoreRouter } from "../src/router.ts";
 import type { Store } from "../src/store.ts";
+import { backendOf, settingsOf } from "./support/backends.ts";
 import { storeContract, writeContractFiles } from "./support/store-contract.ts";
 import { scratchFolder } from "./support/test-files.ts";
 
@@ -17,19 +18,20 @@ const fake = await FakeStore.start(folder);
 fake.listingPageSize = 3;
 afterAll(() => fake.close());
 
-function proxied(store: Store): StoreRouter {
-  const { port1, port2 } = new MessageChannel();
-  serveStores({ file: store }, port1);
-  return new StoreRouter({}, proxyStores(port2, ["file"]));
+/** As a worker has them. */
+function linked(stores: Record<string, Store>): Store {
+  const [host, { port1, port2 }] = [new StoreHost(stores), new MessageChannel()];
+  host.serve(port1);
+  return new HostLink(port2, host.schemes).router.backend(settingsOf().backend);
 }
 
 describe.each([
-  ["local files", new StoreRouter({}), base],
-  ["local files, read inline", new StoreRouter({}, {}, { mayBlock: true }), base],
-  ["local files as Hadoop spells them", new StoreRouter({}), `file:${base}`],
-  ["a caller's store across a port", proxied(new LocalStore()), base],
-  ["S3", new StoreRouter(fake.options), fake.path("files")],
-  ["s3a", new StoreRouter(fake.options), "s3a://fake/files"],
+  ["local files", backendOf(), base],
+  ["local files, read inline", linked({}), base],
+  ["local files as Hadoop spells them", backendOf(), `file:${base}`],
+  ["a caller's store across a port", linked({ file: new LocalStore() }), base],
+  ["S3", backendOf(fake.options), fake.path("files")],
+  ["s3a", backendOf(fake.options), "s3a://fake/files"],
 ])("%s", (_name, store, base) => storeContract(() => ({ store, base })));
 
 it.each([false, true])(
@@ -54,7 +56,7 @@ it.each([false, true])(
 );
 
 describe("a caller's store", () => {
-  const routerOf = (methods: object) => new StoreRouter({}, { mem: Object.assign(new LocalStore(), methods) });
+  const routerOf = (methods: object) => backendOf({}, { stores: { mem: Object.assign(new LocalStore(), methods) } });
 
   it("has its results checked", async () => {
     const router = routerOf({
@@ -140,6 +142,6 @@ describe("locations", () => {
       false,
       true,
     ]);
-    await expect(new StoreRouter({}).read("gs://b/k")).rejects.toMatchObject({ code: "UNSUPPORTED" });
+    await expect(backendOf().read("gs://b/k")).rejects.toMatchObject({ code: "UNSUPPORTED" });
   });
 });

@@ -1,14 +1,14 @@
 import { workerData } from "node:worker_threads";
 import { endpointOf, yieldToCaller } from "@paimon-scan/base/threads";
-import { proxyStores } from "@paimon-scan/storage/custom/store-proxy";
+import { HostLink } from "@paimon-scan/storage/host/host-link";
 import { expose } from "comlink";
 import { CacheActor } from "./cache-actor.ts";
 import type { ActorData } from "./protocol.ts";
 
 yieldToCaller("actor");
 
-const { control, limitBytes, stores } = workerData as ActorData;
-const actor = new CacheActor(limitBytes, stores ? proxyStores(stores.port, stores.schemes) : {});
+const { control, limitBytes, host } = workerData as ActorData;
+const actor = new CacheActor(limitBytes, new HostLink(host.port, host.schemes).router);
 
 process.on("uncaughtException", (error) => {
   actor.reportCrash(error);

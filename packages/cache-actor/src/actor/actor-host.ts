@@ -2,12 +2,9 @@ import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
-import { endpointOf, PortCalls } from "@paimon-scan/base/threads";
-import { serveStores } from "@paimon-scan/storage/custom/store-proxy";
-import type { CustomStores } from "@paimon-scan/storage/router";
+import { endpointOf, NO_REQUIRED_ESM, PortCalls } from "@paimon-scan/base/threads";
+import type { StoreHost } from "@paimon-scan/storage/host/store-host";
 import { type Remote, transfer, wrap } from "comlink";
-import { memoryLimit } from "./cache-options.ts";
 import type { ActorControl, ActorData, ActorStats } from "./protocol.ts";
 
 export type { ActorStats } from "./protocol.ts";
@@ -15,9 +12,8 @@ export type { ActorStats } from "./protocol.ts";
 export interface ActorHostSettings {
   /** The built form of actor-entry.ts. */
   entry: URL;
-  options: Options;
-  stores?: CustomStores | undefined;
-  execArgv?: string[] | undefined;
+  limitBytes: number;
+  stores: StoreHost;
 }
 
 interface Thread {
@@ -28,18 +24,16 @@ interface Thread {
 
 /** Owns the actor's thread. It starts a new one on demand after a death, and never keeps an idle process alive. */
 export class ActorHost {
-  private readonly limitBytes: number;
   private thread: Thread | undefined;
   private closed = false;
 
   constructor(private readonly settings: ActorHostSettings) {
-    const { entry, options } = settings;
+    const { entry } = settings;
     if (entry.protocol === "file:" && !existsSync(entry)) {
       const message =
         "The cache actor's script is missing. If the application is bundled, mark paimon-scan as external.";
       throw new PaimonScanError("WORKER_FAILED", message, { file: fileURLToPath(entry) });
     }
-    this.limitBytes = memoryLimit(options);
     this.running();
   }
 
@@ -89,12 +83,11 @@ export class ActorHost {
 
   private spawn(): Thread {
     const { port1: control, port2 } = new MessageChannel();
-    const data: ActorData = { control: port2, limitBytes: this.limitBytes, stores: this.offerStores() };
-    const worker = new Worker(this.settings.entry, {
-      workerData: data,
-      transferList: data.stores ? [port2, data.stores.port] : [port2],
-      execArgv: this.settings.execArgv ?? [],
-    });
+    const { entry, limitBytes, stores } = this.settings;
+    const link = new MessageChannel();
+    stores.serve(link.port1);
+    const workerData: ActorData = { control: port2, limitBytes, host: { port: link.port2, schemes: stores.schemes } };
+    const worker = new Worker(entry, { workerData, transferList: [port2, link.port2], execArgv: NO_REQUIRED_ESM });
     let cause: unknown;
     const forget = (): void => {
       if (this.thread?.worker === worker) this.thread = undefined;
@@ -109,14 +102,5 @@ export class ActorHost {
     const remote = wrap<ActorControl>(endpointOf(control));
     const stopped = (): PaimonScanError => new PaimonScanError("WORKER_FAILED", "The cache actor stopped.", { cause });
     return { worker, control: remote, calls: new PortCalls(control, stopped) };
-  }
-
-  private offerStores(): ActorData["stores"] {
-    const { stores = {} } = this.settings;
-    const schemes = Object.keys(stores);
-    if (schemes.length === 0) return undefined;
-    const { port1, port2 } = new MessageChannel();
-    serveStores(stores, port1);
-    return { port: port2, schemes };
   }
 }

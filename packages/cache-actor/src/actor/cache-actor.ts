@@ -2,14 +2,14 @@ import { performance } from "node:perf_hooks";
 import type { MessagePort } from "node:worker_threads";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { endpointOf } from "@paimon-scan/base/threads";
-import type { CustomStores } from "@paimon-scan/storage/router";
+import type { StoreRouter } from "@paimon-scan/storage/router";
 import { expose } from "comlink";
 import type { FetchCommand, Reply } from "../cache/messages.ts";
 import { ReadAheadCache } from "../cache/read-ahead-cache.ts";
-import { ARENA_BYTES } from "./cache-options.ts";
 import { Fetcher } from "./fetcher.ts";
 import { ClientMailbox } from "./mailbox.ts";
 import type { ActorControl, ActorMessage, ActorStats } from "./protocol.ts";
+import { ARENA_BYTES } from "./tuning.ts";
 
 /** Runs the state machine: gives it the clients' messages and the ends of fetches, and carries out its commands. */
 export class CacheActor implements ActorControl {
@@ -20,16 +20,19 @@ export class CacheActor implements ActorControl {
   private lastClient = 0;
   private runScheduled = false;
 
-  constructor(limitBytes: number, stores: CustomStores) {
+  constructor(
+    limitBytes: number,
+    private readonly router: StoreRouter,
+  ) {
     this.cache = new ReadAheadCache({ limitBytes, arenaBytes: ARENA_BYTES, now: () => performance.now() });
-    this.fetcher = new Fetcher(stores);
+    this.fetcher = new Fetcher(router);
   }
 
   accept(port: MessagePort): void {
     const client = ++this.lastClient;
     const mailbox = new ClientMailbox((messages) => {
       for (const message of messages) {
-        if (message.kind === "Open") this.fetcher.openSession(client, message.session, message.storeOptions);
+        if (message.kind === "Open") this.fetcher.openSession(client, message.session, message.backend);
         this.cache.handle(client, message);
       }
       this.runCommands();
@@ -50,7 +53,7 @@ export class CacheActor implements ActorControl {
   stats(): ActorStats {
     return {
       ...this.cache.stats(),
-      sockets: this.fetcher.sockets,
+      sockets: this.router.sockets,
       busyMillis: performance.eventLoopUtilization().active,
     };
   }

@@ -2,22 +2,22 @@ import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
 import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
+import type { BackendDescriptor } from "@paimon-scan/storage/backend";
 import type { ByteRange, ByteSource, FileLocation, Lease, PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import { isRemote, splitRemote } from "@paimon-scan/storage/paths";
 import { coalesce } from "../cache/coalesce.ts";
 import { countStale, newCounters, toMetrics } from "../cache/counters.ts";
 import type { CachedFile } from "../cache/messages.ts";
-import type { SessionSettings } from "./cache-options.ts";
 import type { Connection } from "./connection.ts";
+import type { Tunings } from "./tuning.ts";
 
 /** What the sources of one session share. */
 export interface SessionState {
   readonly id: number;
   readonly connection: Connection;
-  readonly settings: SessionSettings;
+  readonly tunings: Tunings;
   readonly metrics: Metrics;
-  /** Names the stores that the session's options lead to. */
-  readonly backend: string;
+  readonly backend: BackendDescriptor;
   /** The sources with an open round. */
   readonly sources: Set<CachedSource>;
   closed: boolean;
@@ -46,7 +46,7 @@ export class CachedSource implements ByteSource {
   ) {
     this.path = location.path;
     this.size = location.size;
-    this.cacheKey = location.immutable ? `${session.backend}:${location.size}:${location.path}` : undefined;
+    this.cacheKey = location.immutable ? `${session.backend.id}:${location.size}:${location.path}` : undefined;
     this.remote = isRemote(location.path);
     this.id = session.connection.nextId();
   }
@@ -112,13 +112,8 @@ export class CachedSource implements ByteSource {
     const { path, fallbackPath, size } = this.location;
     if (!this.remote) return { path, fallbackPath, size, lane: "", laneLimit: LOCAL_READS_IN_FLIGHT };
     const { scheme, authority } = splitRemote(path);
-    return {
-      path,
-      fallbackPath,
-      size,
-      lane: `${scheme}:${authority}`,
-      laneLimit: this.session.settings.maxConnections,
-    };
+    const { id, requests } = this.session.backend;
+    return { path, fallbackPath, size, lane: `${id}:${scheme}:${authority}`, laneLimit: requests.maxConnections };
   }
 
   /** Returns bare copies: a caller's range may be part of a large object, which a message would clone. */
@@ -132,9 +127,9 @@ export class CachedSource implements ByteSource {
 
   /** The actor has forgotten a closed session, so its stragglers are counted here. */
   private countAsStale(ranges: readonly ByteRange[]): void {
-    const { settings, metrics } = this.session;
+    const { tunings, metrics } = this.session;
     const counters = newCounters();
-    countStale(counters, coalesce(ranges, (this.remote ? settings.remote : settings.local).late));
+    countStale(counters, coalesce(ranges, (this.remote ? tunings.remote : tunings.local).late));
     mergeMetrics(metrics, toMetrics(counters));
   }
 

@@ -1,9 +1,9 @@
 import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
-import type { Options } from "@paimon-scan/base/options";
+import type { BackendDescriptor } from "@paimon-scan/storage/backend";
 import type { CacheStats, Reply, Request, RequestOf } from "../cache/messages.ts";
 
-export type ClientMessage = Exclude<Request, { kind: "Open" }> | (RequestOf<"Open"> & { storeOptions: Options });
+export type ClientMessage = Exclude<Request, { kind: "Open" }> | (RequestOf<"Open"> & { backend: BackendDescriptor });
 
 /** An arena is sent before the first reply that refers to it. */
 export type ActorMessage = Reply | { kind: "Arena"; memory: SharedArrayBuffer } | { kind: "Crashed"; error: WireError };
@@ -35,6 +35,6 @@ export interface ActorControl {
 export interface ActorData {
   control: MessagePort;
   limitBytes: number;
-  /** The way to the caller's stores. */
-  stores: { port: MessagePort; schemes: string[] } | undefined;
+  /** For a `HostLink`. */
+  host: { port: MessagePort; schemes: readonly string[] };
 }

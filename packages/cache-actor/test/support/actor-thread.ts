@@ -1,7 +1,11 @@
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
+import { StoreHost } from "../../../storage/src/host/store-host.ts";
+import type { CustomStores } from "../../../storage/src/router.ts";
+import { settingsOf } from "../../../storage/test/support/backends.ts";
 import { scratchFolder } from "../../../storage/test/support/test-files.ts";
+import { ActorHost } from "../../src/actor/actor-host.ts";
 
 /** The actor's statistics when no scan runs. */
 export const NOTHING_LEFT = {
@@ -23,11 +27,16 @@ export function bundle(source: URL): URL {
     outfile,
     bundle: true,
     platform: "node",
+    target: "node20.19",
     external: ["@aws-sdk/*"],
     // The reader finds its kernels beside the built package.
     define: { "import.meta.url": JSON.stringify(new URL("../../../../dist/index.js", import.meta.url).href) },
   });
   return pathToFileURL(outfile);
+}
+
+export function hostOf(entry: URL, options: Record<string, string> = {}, stores: CustomStores = {}): ActorHost {
+  return new ActorHost({ entry, limitBytes: settingsOf(options).memory.cacheBytes, stores: new StoreHost(stores) });
 }
 
 export function bundleActor(): URL {

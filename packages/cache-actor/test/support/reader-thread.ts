@@ -2,6 +2,7 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import type { PaimonScanError } from "../../../base/src/errors.ts";
 import type { Metrics } from "../../../base/src/metrics.ts";
 import type { ByteRange, ByteSource, FileLocation } from "../../../storage/src/byte-source.ts";
+import { settingsOf } from "../../../storage/test/support/backends.ts";
 import { ActorClient } from "../../src/actor/actor-client.ts";
 
 export interface Script {
@@ -25,7 +26,7 @@ const client = new ActorClient(workerData as MessagePort);
 
 async function run({ options, files, steps }: Script): Promise<Report> {
   const report: Report = { reads: [], metrics: {} };
-  const session = client.openSession({ options, metrics: report.metrics });
+  const session = client.openSession(settingsOf(options), report.metrics);
   const sources = files.map((file) => session.open(file));
   const held = new Map<ByteSource, (() => void)[]>(sources.map((source) => [source, []]));
   const pending: Promise<unknown>[] = [];

@@ -3,7 +3,6 @@ import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import { bytesOption, invalidOption, type Options } from "@paimon-scan/base/options";
 import { type Load, SharedLoads } from "@paimon-scan/storage/shared-loads";
-import type { Store } from "@paimon-scan/storage/store";
 import { LRUCache } from "lru-cache";
 
 const MAX_CONFIGURATIONS = 4;
@@ -96,13 +95,4 @@ export function pageCacheFor(options: Options): PageCache {
   const cache = cachesByConfiguration.get(configuration) ?? new PageCache(capacityBytes, ratio);
   cachesByConfiguration.set(configuration, cache);
   return cache;
-}
-
-const namespaces = new WeakMap<Store, number>();
-let namespaceCount = 0;
-
-/** Equal paths on two stores may be different files, or need different rights, so only one instance shares pages. */
-export function namespaceOf(store: Store): number {
-  if (!namespaces.has(store)) namespaces.set(store, ++namespaceCount);
-  return namespaces.get(store) as number;
 }

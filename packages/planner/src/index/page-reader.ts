@@ -1,9 +1,10 @@
 import { corrupt, hasCode } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric } from "@paimon-scan/base/metrics";
+import type { Backend } from "@paimon-scan/storage/backend";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import type { Store } from "@paimon-scan/storage/store";
-import { namespaceOf, type Page, type PageCache, type PageUser } from "./page-cache.ts";
+import type { Page, PageCache, PageUser } from "./page-cache.ts";
 
 /** Up to this size a file is read whole: its bytes cost less than a second round trip. */
 const WHOLE_FILE_BYTES = 1024 * 1024;
@@ -40,7 +41,7 @@ export class PageReader {
     private readonly file: IndexFileLocation,
     private readonly access: PageAccess,
   ) {
-    this.keyPrefix = `${namespaceOf(access.store)}:${file.size}:${file.path}:`;
+    this.keyPrefix = `${(access.store as Backend).processWideId}:${file.size}:${file.path}:`;
   }
 
   /** What `parse` makes of the end of the file, which one request usually covers. */

@@ -72,7 +72,7 @@ export class ManifestLoader {
 
   /** Whether the files of all the snapshot's manifests are at hand. */
   holdsAllFiles(snapshot: Snapshot): boolean {
-    return this.setup.branch.context.metadata.has(this.liveKey(snapshot, "all"));
+    return this.setup.branch.context.caches.metadata.has(this.liveKey(snapshot, "all"));
   }
 
   /** The files that are live as far as the `chosen` ones among the snapshot's `manifests` tell. */
@@ -82,7 +82,7 @@ export class ManifestLoader {
     chosen: readonly ManifestMeta[],
     partitionFields: readonly Field[],
   ): Promise<FileSet> {
-    const { metadata } = this.setup.branch.context;
+    const { metadata } = this.setup.branch.context.caches;
     const scope = chosen.length === manifests.length ? "all" : chosen.map((manifest) => manifest.name).join();
     const live = await metadata.get(this.liveKey(snapshot, scope), this.setup, async (signal) => {
       const loaded = await new ManifestLoader({ ...this.setup, signal }).entries(chosen);
@@ -112,8 +112,9 @@ export class ManifestLoader {
 
   private decode(request: ManifestRequest, signal: AbortSignal): Promise<PackedManifest> {
     const { context, folder, schemas } = this.setup.branch;
-    if (request.size >= OFFLOAD_BYTES) return context.offload({ ...request, branchFolder: folder });
-    return decodeManifest(request, this.storeUntil(signal), (id) => schemas.byId(id));
+    if (request.size >= OFFLOAD_BYTES) return context.offload({ ...request, branchFolder: folder }, signal);
+    // The load may outlive this table's queries, for those of another handle.
+    return decodeManifest(request, this.storeUntil(signal), (id) => context.query(signal, () => schemas.byId(id)));
   }
 
   private storeUntil(signal: AbortSignal): Store {
@@ -121,13 +122,15 @@ export class ManifestLoader {
   }
 
   private cached<Stored, Held>(
-    key: string,
+    name: string,
     read: Load<Stored>,
     hold: (stored: Stored) => Sized<Held>,
   ): Promise<Sized<Held>> {
     const { branch, metrics } = this.setup;
-    return branch.context.metadata.get(key, this.setup, async (signal) => {
-      const stored = await throughExternalCache(branch.context.cache, key, metrics, () => {
+    const { store, caches } = branch.context;
+    const key = `${store.id}:${name}`;
+    return caches.metadata.get(key, this.setup, async (signal) => {
+      const stored = await throughExternalCache(caches.external, key, metrics, () => {
         addMetric(metrics, "plan.manifest-reads");
         return read(signal);
       });
@@ -146,7 +149,8 @@ export class ManifestLoader {
   }
 
   private liveKey(snapshot: Snapshot, scope: string): string {
-    return `${this.setup.branch.root}@${snapshotIdentity(snapshot)}${this.statsKey}:${scope}`;
+    const { context, root } = this.setup.branch;
+    return `${context.store.id}:${root}@${snapshotIdentity(snapshot)}${this.statsKey}:${scope}`;
   }
 
   private pathOf(name: string): string {

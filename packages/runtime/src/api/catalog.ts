@@ -1,7 +1,7 @@
-import type { Options } from "@paimon-scan/base/options";
 import { listDatabases, listTables, tableLocation } from "@paimon-scan/planner/catalog/catalog";
+import { describeBackend } from "@paimon-scan/storage/backend";
 import type { Store } from "@paimon-scan/storage/store";
-import { applyOptions } from "../engine/caller-options.ts";
+import { type CallerSettings, tableSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import { checkSettings, nonEmptyText, OPEN_SETTINGS } from "./arguments.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
@@ -9,12 +9,12 @@ import type { Abortable, Catalog, OpenSettings } from "./types.ts";
 
 export class CatalogImpl implements Catalog {
   readonly #engine: Engine;
-  readonly #options: Options;
+  readonly #options: CallerSettings;
 
   constructor(
     readonly location: string,
     engine: Engine,
-    options: Options,
+    options: CallerSettings,
   ) {
     this.#engine = engine;
     this.#options = options;
@@ -31,12 +31,13 @@ export class CatalogImpl implements Catalog {
   async openTable(name: string, settings: OpenSettings = {}): Promise<TableImpl> {
     checkSettings(settings, OPEN_SETTINGS, "openTable()");
     const location = tableLocation(this.location, nameOf(name, "table"));
-    return openTableAt(location, this.#engine, applyOptions(this.#options, settings.options, "table"), settings.signal);
+    return openTableAt(location, this.#engine, tableSettings(this.#options, settings.options), settings.signal);
   }
 
   async #list(settings: Abortable, call: string, list: (store: Store) => Promise<string[]>): Promise<string[]> {
     checkSettings(settings, ["signal"], call);
-    return this.#engine.run([settings.signal], () => list(this.#engine.plannerContext(this.#options).store));
+    const context = this.#engine.plannerContext(describeBackend(this.#options.store));
+    return this.#engine.run([settings.signal], (signal) => context.query(signal, () => list(context.store)));
   }
 }
 

@@ -1,10 +1,9 @@
 import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import { applyOptions } from "../engine/caller-options.ts";
+import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import { fileWorkload } from "../engine/workload.ts";
-import type { Calls } from "../pool/protocol.ts";
+import type { Calls, ReadSettings } from "../pool/protocol.ts";
 import { storeFileSplit } from "../splits/stored-split.ts";
 import { checkSettings, QUERY_SETTINGS, wholeNumber } from "./arguments.ts";
 import { columnInfo, queryBinder } from "./query.ts";
@@ -13,8 +12,13 @@ import type { DataFile, QuerySettings, SplitFile, TableSchema } from "./types.ts
 
 type Description = Calls["describe"]["output"];
 
-export function describeAt(path: string, engine: Engine, options: Options): Promise<Description> {
-  return engine.pool.call("describe", { path, options });
+export function describeAt(
+  path: string,
+  engine: Engine,
+  settings: ReadSettings,
+  signal: AbortSignal,
+): Promise<Description> {
+  return engine.stores.lend(signal, (ticket) => engine.pool.call("describe", { path, settings, ticket }));
 }
 
 export class DataFileImpl implements DataFile {
@@ -22,9 +26,9 @@ export class DataFileImpl implements DataFile {
   readonly schema: TableSchema;
   readonly #engine: Engine;
   readonly #opened: Description;
-  readonly #options: Options;
+  readonly #options: ReadSettings;
 
-  constructor(engine: Engine, opened: Description, options: Options) {
+  constructor(engine: Engine, opened: Description, options: ReadSettings) {
     this.location = opened.file.path;
     this.schema = { columns: opened.summary.fields.map(columnInfo), partitionKeys: [], primaryKeys: [] };
     this.#engine = engine;
@@ -33,7 +37,7 @@ export class DataFileImpl implements DataFile {
   }
 
   scan(settings: QuerySettings = {}): ScanImpl {
-    return this.#scan(settings, (options) => describeAt(this.location, this.#engine, options));
+    return this.#scan(settings, (options, signal) => describeAt(this.location, this.#engine, options, signal));
   }
 
   /** Not public. For a scan that follows the opening at once, and so need not read the footer again. */
@@ -41,13 +45,16 @@ export class DataFileImpl implements DataFile {
     return this.#scan(settings, async () => this.#opened);
   }
 
-  #scan(settings: QuerySettings, describe: (options: Options) => Promise<Description>): ScanImpl {
+  #scan(
+    settings: QuerySettings,
+    describe: (options: ReadSettings, signal: AbortSignal) => Promise<Description>,
+  ): ScanImpl {
     checkSettings(settings, QUERY_SETTINGS, "A single file's scan()");
     const bind = queryBinder(settings);
     const limit = wholeNumber(settings.limit, "limit", 0);
-    const options = applyOptions(this.#options, settings.options, "scan");
-    const plan = async (): Promise<Planned> => {
-      const { file, summary } = await describe(options);
+    const options = scanSettings(this.#options, settings.options);
+    const plan = async (_: unknown, signal: AbortSignal): Promise<Planned> => {
+      const { file, summary } = await describe(options, signal);
       const { fields, rowCount } = summary;
       const query = { ...bind(fields, []), limit };
       const exactCount = (): number | undefined => (query.predicate.op === "true" ? rowCount : undefined);
@@ -71,8 +78,8 @@ export function plannedFile(engine: Engine, file: SplitFile, query: Query): Plan
     splits: () => [storeFileSplit({ location: path, snapshotId: null, query }, file)],
     workload: (asked) => fileWorkload({ path, size }, asked, engine.pool.size),
     exactCount: () => undefined,
-    async diagnose(error, options): Promise<never> {
-      const now = hasCode(error, "CORRUPT") && (await describeAt(path, engine, options).catch(() => undefined));
+    async diagnose(error, options, signal): Promise<never> {
+      const now = hasCode(error, "CORRUPT") && (await describeAt(path, engine, options, signal).catch(() => undefined));
       if (!now || (now.file.size === size && now.summary.rowCount === rowCount)) throw error;
       const message = "The file was overwritten after its read was planned. Read it again.";
       throw new PaimonScanError("IO_ERROR", message, { file: path, cause: error });

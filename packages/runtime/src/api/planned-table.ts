@@ -31,8 +31,10 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
     },
     workload,
     exactCount: () => exactRowCount(plan),
-    diagnose: (error, options, signal) =>
-      blameExpiry(error, new Table(engine.plannerContext(options), location), () => pins, signal),
+    diagnose(error, { backend }, signal) {
+      const context = engine.plannerContext(backend);
+      return context.query(signal, () => blameExpiry(error, new Table(context, location), () => pins, signal));
+    },
   };
 }
 

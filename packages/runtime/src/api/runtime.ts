@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
-import { normalizeLocation, urlSecretOptions } from "@paimon-scan/storage/paths";
-import { applyOptions } from "../engine/caller-options.ts";
+import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
+import { type CallerSettings, catalogSettings, runtimeSettings, tableSettings } from "../engine/caller-options.ts";
 import { Engine } from "../engine/engine.ts";
 import { scanOfSplit } from "../splits/read-split.ts";
 import { checkSettings, invalidArgument, locationText, OPEN_SETTINGS, wholeNumber } from "./arguments.ts";
@@ -15,14 +15,16 @@ const MAX_WORKERS = 256;
 
 export class RuntimeImpl implements Runtime {
   readonly #engine: Engine;
+  readonly #settings: CallerSettings;
 
   constructor(settings: RuntimeSettings, startsSmall = false) {
     checkSettings(settings, ["workers", "options", "stores", "cache"], "createRuntime()");
     const workers =
       wholeNumber(settings.workers, "workers", 1) ?? Math.min(availableParallelism(), MAX_DEFAULT_WORKERS);
     if (workers > MAX_WORKERS) throw invalidArgument(`workers must be at most ${MAX_WORKERS}, not ${workers}.`);
-    const options = applyOptions({}, settings.options, "runtime");
-    this.#engine = new Engine({ workers, startsSmall, options, stores: settings.stores ?? {}, cache: settings.cache });
+    this.#settings = runtimeSettings(settings.options);
+    const { memory } = this.#settings;
+    this.#engine = new Engine({ workers, startsSmall, memory, stores: settings.stores ?? {}, cache: settings.cache });
   }
 
   /** Not public. */
@@ -33,13 +35,13 @@ export class RuntimeImpl implements Runtime {
   async openTable(location: string | URL, settings: OpenSettings = {}): Promise<TableImpl> {
     checkSettings(settings, OPEN_SETTINGS, "openTable()");
     const path = normalizeLocation(locationText(location));
-    const options = applyOptions(this.#engine.options, settings.options, "table");
+    const options = tableSettings(this.#settings, settings.options);
     return openTableAt(path, this.#engine, options, settings.signal);
   }
 
   openCatalog(warehouse: string | URL, settings: Pick<OpenSettings, "options"> = {}): CatalogImpl {
     checkSettings(settings, ["options"], "openCatalog()");
-    const options = applyOptions(this.#engine.options, settings.options, "table");
+    const options = catalogSettings(this.#settings, settings.options);
     return new CatalogImpl(normalizeLocation(locationText(warehouse)), this.#engine, options);
   }
 
@@ -47,14 +49,16 @@ export class RuntimeImpl implements Runtime {
     checkSettings(settings, OPEN_SETTINGS, "openFile()");
     const text = locationText(location);
     const path = normalizeLocation(text);
-    const options = { ...applyOptions(this.#engine.options, settings.options, "table"), ...urlSecretOptions(text) };
-    const opened = await this.#engine.run([settings.signal], () => describeAt(path, this.#engine, options));
+    const options = tableSettings(this.#settings, settings.options, secretUrlOf(text));
+    const opened = await this.#engine.run([settings.signal], (signal) =>
+      describeAt(path, this.#engine, options, signal),
+    );
     return new DataFileImpl(this.#engine, opened, options);
   }
 
   readSplit(split: ScanSplit | string, settings: OpenSettings = {}): ScanImpl {
     checkSettings(settings, OPEN_SETTINGS, "readSplit()");
-    const options = applyOptions(this.#engine.options, settings.options, "table");
+    const options = tableSettings(this.#settings, settings.options);
     return scanOfSplit(this.#engine, split, options, settings.signal);
   }
 

@@ -1,13 +1,12 @@
-import type { Options } from "@paimon-scan/base/options";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
 import type { PinnedPlan } from "@paimon-scan/planner/table/pins";
 import { TablePlanner } from "@paimon-scan/planner/table-planner";
 import { isRemote } from "@paimon-scan/storage/paths";
-import { withoutStoreOptions } from "@paimon-scan/storage/store-options";
 import type { ChangeScan } from "../changes/change-scan.ts";
 import { type CommitScan, followCommits, type OpenedTable, scanChanges } from "../changes/read-changes.ts";
-import { applyOptions } from "../engine/caller-options.ts";
+import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { ReadSettings } from "../pool/protocol.ts";
 import { batchOf, type Listing } from "../results/listing.ts";
 import { objectReader, rowsOf } from "../results/rows.ts";
 import { checkShard, shardOf } from "../splits/shard.ts";
@@ -51,46 +50,40 @@ type ListSettings = Abortable & StateSettings;
 export async function openTableAt(
   location: string,
   engine: Engine,
-  options: Options,
+  options: ReadSettings,
   signal: AbortSignal | undefined,
 ): Promise<TableImpl> {
   if (isRemote(location)) engine.actor.expectRemote();
-  const open = (): Promise<TablePlanner> =>
-    TablePlanner.open(location, engine.plannerContext(options), withoutStoreOptions(options));
-  return new TableImpl(location, engine, await engine.run([signal], open), options);
+  const context = engine.plannerContext(options.backend);
+  const open = (): Promise<TablePlanner> => TablePlanner.open(location, context, options.options);
+  const planner = await engine.run([signal], (signal) => context.query(signal, open));
+  return new TableImpl({ location, engine, context, planner, options });
 }
 
 export class TableImpl implements Table {
+  readonly location: string;
   readonly schema: TableSchema;
-  readonly #engine: Engine;
-  readonly #planner: TablePlanner;
-  readonly #options: Options;
+  readonly #opened: OpenedTable;
 
-  constructor(
-    readonly location: string,
-    engine: Engine,
-    planner: TablePlanner,
-    options: Options,
-  ) {
-    const { fields, partitionKeys, primaryKeys } = planner.opening.schema;
+  constructor(opened: OpenedTable) {
+    const { fields, partitionKeys, primaryKeys } = opened.planner.opening.schema;
+    this.location = opened.location;
     this.schema = { columns: fields.map(columnInfo), partitionKeys: [...partitionKeys], primaryKeys: [...primaryKeys] };
-    this.#engine = engine;
-    this.#planner = planner;
-    this.#options = options;
+    this.#opened = opened;
   }
 
   scan(settings: ScanSettings = {}): ScanImpl {
     checkSettings(settings, [...QUERY_SETTINGS, ...STATE_SETTINGS, "shard"], "scan()");
     const bind = queryBinder(settings);
-    return this.#scan(settings, (request) => this.#planner.plan({ ...request, bind }));
+    return this.#scan(settings, (request) => this.#opened.planner.plan({ ...request, bind }));
   }
 
   changes(settings: ChangesSettings): ChangeScan {
-    return scanChanges(this.#opened(), settings);
+    return scanChanges(this.#opened, settings);
   }
 
   follow(settings: FollowSettings = {}): AsyncGenerator<CommitScan, void> {
-    return followCommits(this.#opened(), settings);
+    return followCommits(this.#opened, settings);
   }
 
   async get(key: Key, settings: GetSettings = {}): Promise<Row | undefined> {
@@ -129,7 +122,9 @@ export class TableImpl implements Table {
   lookUp(keys: readonly Key[], settings: GetSettings): { lookup: KeyLookup; scan: ScanImpl } {
     checkSettings(settings, [...OPEN_SETTINGS, ...STATE_SETTINGS, "columns"], "get()");
     const lookup = new KeyLookup(keys, settings.columns);
-    const scan = this.#scan(settings, (request) => this.#planner.planLookup({ ...request, bindTo: lookup.bindTo }));
+    const scan = this.#scan(settings, (request) =>
+      this.#opened.planner.planLookup({ ...request, bindTo: lookup.bindTo }),
+    );
     return { lookup, scan };
   }
 
@@ -137,7 +132,10 @@ export class TableImpl implements Table {
   async list(kind: TableListing, settings: ListSettings): Promise<Listing> {
     checkSettings(settings, ["signal", ...LISTING_SETTINGS[kind]], `${kind}()`);
     const state = stateSelector(settings);
-    return this.#engine.run([settings.signal], (signal) => this.#planner.list(kind, { ...state, signal }));
+    const { engine, context, planner } = this.#opened;
+    return engine.run([settings.signal], (signal) =>
+      context.query(signal, () => planner.list(kind, { ...state, signal })),
+    );
   }
 
   async #listRows(kind: TableListing, settings: ListSettings): Promise<Row[]> {
@@ -145,28 +143,25 @@ export class TableImpl implements Table {
     return awaitableRows(() => rowsOf(listing.fields, batchOf(listing)));
   }
 
-  #opened(): OpenedTable {
-    return { location: this.location, engine: this.#engine, planner: this.#planner, options: this.#options };
-  }
-
   #scan(settings: ScanSettings, planWhole: (request: Omit<PlanRequest, "bind">) => Promise<PinnedPlan>): ScanImpl {
-    const options = applyOptions(this.#options, settings.options, "scan");
+    const { engine, context } = this.#opened;
+    const options = scanSettings(this.#opened.options, settings.options);
     const limit = wholeNumber(settings.limit, "limit", 0);
     const shard = checkShard(settings.shard);
     // A limit would cut the plan short before it is shared out.
     const request = {
       ...stateSelector(settings),
       limit: shard ? undefined : limit,
-      options: withoutStoreOptions(options),
+      options: options.options,
     };
-    return new ScanImpl(this.#engine, {
+    return new ScanImpl(engine, {
       location: this.location,
       options,
       signal: settings.signal,
       plan: async (metrics, signal) => {
-        const whole = await planWhole({ ...request, metrics, signal });
+        const whole = await context.query(signal, () => planWhole({ ...request, metrics, signal }));
         const plan = shard ? { ...whole, ...shardOf(whole, shard), query: { ...whole.query, limit } } : whole;
-        return plannedTable(this.#engine, this.location, plan);
+        return plannedTable(engine, this.location, plan);
       },
     });
   }

@@ -1,16 +1,16 @@
 import { setTimeout } from "node:timers/promises";
 import type { Metrics } from "@paimon-scan/base/metrics";
-import type { Options } from "@paimon-scan/base/options";
 import type { FollowPosition } from "@paimon-scan/planner/changes/position";
+import type { PlannerContext } from "@paimon-scan/planner/context";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
 import type { PinnedStep, TablePlanner } from "@paimon-scan/planner/table-planner";
-import { withoutStoreOptions } from "@paimon-scan/storage/store-options";
 import { checkSettings, invalidArgument, nonEmptyText, QUERY_SETTINGS, wholeNumber } from "../api/arguments.ts";
 import { plannedTable } from "../api/planned-table.ts";
 import type { Planned } from "../api/scan.ts";
 import type { ChangesSettings, Commit, FollowSettings } from "../api/types.ts";
-import { applyOptions } from "../engine/caller-options.ts";
+import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { ReadSettings } from "../pool/protocol.ts";
 import { ChangeScan, changeBinder } from "./change-scan.ts";
 import { checkpointOf, openCheckpoint } from "./checkpoint.ts";
 
@@ -20,34 +20,39 @@ const MAX_POLL_MILLIS = 24 * 60 * 60 * 1000;
 export interface OpenedTable {
   location: string;
   engine: Engine;
+  context: PlannerContext;
   planner: TablePlanner;
-  options: Options;
+  options: ReadSettings;
 }
 
 export type CommitScan = ChangeScan & Commit;
 
 export function scanChanges(table: OpenedTable, settings: ChangesSettings): ChangeScan {
   checkSettings(settings, [...QUERY_SETTINGS, "branch", "from", "to", "mode"], "changes()");
-  const { location, engine, planner } = table;
+  const { location, engine, context, planner } = table;
   const from = snapshotOrTag(settings.from, "from");
   if (from === undefined) throw invalidArgument("Changes need a from: a snapshot ID, 0 for the beginning, or a tag.");
-  const options = applyOptions(table.options, settings.options, "scan");
+  const options = scanSettings(table.options, settings.options);
   const range = { from, to: snapshotOrTag(settings.to, "to"), mode: settings.mode };
   const request = { ...requestOf(settings, options), ...range, limit: wholeNumber(settings.limit, "limit", 0) };
   const plan = async (metrics: Metrics, signal: AbortSignal): Promise<Planned> =>
-    plannedTable(engine, location, await planner.planChanges({ ...request, metrics, signal }));
+    plannedTable(
+      engine,
+      location,
+      await context.query(signal, () => planner.planChanges({ ...request, metrics, signal })),
+    );
   return new ChangeScan(engine, { location, options, signal: settings.signal, plan });
 }
 
 export async function* followCommits(table: OpenedTable, settings: FollowSettings): AsyncGenerator<CommitScan> {
   const known = QUERY_SETTINGS.filter((name) => name !== "limit");
   checkSettings(settings, [...known, "branch", "from", "checkpoint", "wait", "pollMillis"], "follow()");
-  const { location, engine, planner } = table;
+  const { location, engine, context, planner } = table;
   const { signal, checkpoint, wait = true } = settings;
   if (typeof wait !== "boolean") throw invalidArgument("wait must be true or false.");
   const pollMillis = wholeNumber(settings.pollMillis, "pollMillis", 1) ?? DEFAULT_POLL_MILLIS;
   if (pollMillis > MAX_POLL_MILLIS) throw invalidArgument(`pollMillis must be at most ${MAX_POLL_MILLIS}.`);
-  const options = applyOptions(table.options, settings.options, "scan");
+  const options = scanSettings(table.options, settings.options);
   const request = { ...requestOf(settings, options), from: snapshotOrTag(settings.from, "from") };
   let position: FollowPosition | undefined = checkpoint === undefined ? undefined : openCheckpoint(checkpoint);
 
@@ -56,7 +61,7 @@ export async function* followCommits(table: OpenedTable, settings: FollowSetting
     const planning: Metrics = {};
     const step = await engine.run<PinnedStep | undefined>([signal], (signal) => {
       const full = { ...request, metrics: planning, signal };
-      return last ? planner.planFollowNext(last, full) : planner.planFollowStart(full);
+      return context.query(signal, () => (last ? planner.planFollowNext(last, full) : planner.planFollowStart(full)));
     });
     if (!step) {
       if (!wait) return;
@@ -74,9 +79,9 @@ export async function* followCommits(table: OpenedTable, settings: FollowSetting
   }
 }
 
-function requestOf(settings: FollowSettings, options: Options): Pick<PlanRequest, "bind" | "branch" | "options"> {
+function requestOf(settings: FollowSettings, options: ReadSettings): Pick<PlanRequest, "bind" | "branch" | "options"> {
   const branch = nonEmptyText(settings.branch, "branch");
-  return { bind: changeBinder(settings), branch, options: withoutStoreOptions(options) };
+  return { bind: changeBinder(settings), branch, options: options.options };
 }
 
 function snapshotOrTag(value: unknown, name: string): number | string | undefined {

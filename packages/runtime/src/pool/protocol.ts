@@ -1,27 +1,36 @@
 import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
 import type { Options } from "@paimon-scan/base/options";
+import type { Settings } from "@paimon-scan/base/settings";
 import type { PlanJob, PlanJobResult } from "@paimon-scan/planner/jobs";
 import type { FileSummary, SingleFile } from "@paimon-scan/reader/scan/single-file";
+import type { BackendDescriptor } from "@paimon-scan/storage/backend";
 
 /** What a read needs to know of the caller's options. */
-export type ReadSettings = Options;
+export interface ReadSettings extends Omit<Settings, "store"> {
+  readonly backend: BackendDescriptor;
+  /** `reading` as text, for the planner and the reader. */
+  readonly options: Options;
+}
 
-/** Calls that have one answer, by name. */
+/** Calls that have one answer, by name. Each ends early if the signal that its `ticket` stands for aborts. */
 export interface Calls {
-  plan: { input: { job: PlanJob; options: Options }; output: PlanJobResult };
-  describe: { input: { path: string; options: Options }; output: { file: SingleFile; summary: FileSummary } };
+  plan: { input: { job: PlanJob; backend: BackendDescriptor; ticket: number }; output: PlanJobResult };
+  describe: {
+    input: { path: string; settings: ReadSettings; ticket: number };
+    output: { file: SingleFile; summary: FileSummary };
+  };
 }
 
 export type CallRequest = { [Name in keyof Calls]: { call: Name; input: Calls[Name]["input"] } }[keyof Calls];
 export type CallReply<T> = { output: T } | { error: WireError };
 
-/** A worker asks the calling thread to connect a port to the actor, or to the caller's stores. */
+/** A worker asks the calling thread to connect a port to the actor, or to its `StoreHost`. */
 export interface ConnectRequest {
   connect: "actor" | "stores";
   port: MessagePort;
 }
 
 export interface WorkerSetup {
-  customSchemes: string[];
+  customSchemes: readonly string[];
 }

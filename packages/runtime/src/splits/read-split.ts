@@ -1,15 +1,15 @@
-import type { Options } from "@paimon-scan/base/options";
 import { plannedFile } from "../api/data-file.ts";
 import { plannedTable } from "../api/planned-table.ts";
 import { type Planned, ScanImpl } from "../api/scan.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { ReadSettings } from "../pool/protocol.ts";
 import { openSplit } from "./stored-split.ts";
 
 /** A scan of one stored split. It reads no table metadata. */
 export function scanOfSplit(
   engine: Engine,
   stored: unknown,
-  options: Options,
+  options: ReadSettings,
   signal: AbortSignal | undefined,
 ): ScanImpl {
   const opened = openSplit(stored);

@@ -1,17 +1,20 @@
 import type { Transferable } from "node:worker_threads";
+import { onAbort } from "@paimon-scan/base/abort";
 import { errorToWire } from "@paimon-scan/base/error-wire";
 import { yieldToCaller } from "@paimon-scan/base/threads";
 import { loadCodec } from "@paimon-scan/reader/codec/decompress";
 import { formatByExtension } from "@paimon-scan/reader/formats/formats";
 import { describeFile } from "@paimon-scan/reader/scan/single-file";
+import { withSignal } from "@paimon-scan/storage/store";
 import type { CallRequest } from "../pool/protocol.ts";
 import type { ReadRequest } from "../pool/read-task.ts";
-import { openReadSession, storeFor } from "./connections.ts";
+import { actorClient, hostLink, openReadSession } from "./connections.ts";
 import { streamTask } from "./stream-task.ts";
 
 yieldToCaller("worker");
 // What nearly every table needs, loaded while the calling thread plans. A failure recurs in the read that needs it.
-void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd"), openReadSession({}, false).close()]);
+void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd")]);
+actorClient();
 
 export default async function handle(request: CallRequest | ReadRequest): Promise<unknown> {
   if (request.call === "read") return streamTask(request.input, request.port);
@@ -23,16 +26,22 @@ export default async function handle(request: CallRequest | ReadRequest): Promis
 }
 
 async function answer(request: CallRequest): Promise<unknown> {
+  const link = hostLink();
+  const signal = link.signalOf(request.input.ticket);
   switch (request.call) {
     case "plan": {
       const { runPlanJob, transferablesOf } = await import("@paimon-scan/planner/jobs");
-      const output = await runPlanJob(request.input.job, storeFor(request.input.options));
+      const output = await runPlanJob(
+        request.input.job,
+        withSignal(link.router.backend(request.input.backend), signal),
+      );
       return moving({ output }, transferablesOf(output));
     }
     case "describe": {
-      const { path, options } = request.input;
-      const file = { path, size: await storeFor(options).size(path) };
-      const session = openReadSession(options, false);
+      const { path, settings } = request.input;
+      const file = { path, size: await link.router.backend(settings.backend).size(path, signal) };
+      const session = openReadSession(settings, false);
+      using _ = onAbort(signal, session.close);
       return { output: { file, summary: await describeFile(file, session.context).finally(session.close) } };
     }
   }

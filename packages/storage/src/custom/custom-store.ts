@@ -13,17 +13,8 @@ const STORE_CODES: readonly ErrorCode[] = [
   "CORRUPT",
 ];
 
-const CHECKED = new WeakSet<Store>();
-
-/** Marks a store that keeps the contract by itself, so that `checkedStore` adds no copy to its reads. */
-export function markChecked(store: Store): Store {
-  CHECKED.add(store);
-  return store;
-}
-
 /** Holds a caller's store to the contract: typed errors, well-formed results, prompt aborts and no late writes. */
 export function checkedStore(scheme: string, store: Store): Store {
-  if (CHECKED.has(store)) return store;
   if (!/^[a-z][a-z0-9+.-]+$/i.test(scheme)) {
     const message = `A store's key must be a URL scheme such as "mem", not ${JSON.stringify(scheme)}.`;
     throw new PaimonScanError("INVALID_ARGUMENT", message);

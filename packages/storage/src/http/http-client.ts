@@ -1,8 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
+import type { RequestLimits } from "@paimon-scan/base/settings";
+import type { BackendDescriptor } from "../backend.ts";
 import { splitRemote } from "../paths.ts";
-import type { RequestLimits } from "../store-options.ts";
 import { textBody } from "./bodies.ts";
 import { PassingFault } from "./faults.ts";
 import { Slots } from "./slots.ts";
@@ -31,30 +32,26 @@ const MAX_ERROR_BODY_BYTES = 256 * 1024;
 
 /** Requests with a limit on connections, redirects, and bounded retries. */
 export class HttpClient {
-  private readonly transport: Transport;
+  private readonly transport = new Transport();
   private readonly slots = new Map<string, Slots>();
   private closed = false;
-
-  constructor(private readonly limits: RequestLimits) {
-    this.transport = new Transport(limits.stallMillis);
-  }
 
   get sockets(): number {
     return this.transport.sockets;
   }
 
-  async get<T>(exchange: Exchange<T>): Promise<T> {
+  async get<T>({ id, requests: limits }: BackendDescriptor, exchange: Exchange<T>): Promise<T> {
     throwIfAborted(exchange.signal);
-    const { authority } = splitRemote(exchange.file);
-    const slots = this.slots.get(authority) ?? new Slots(this.limits.maxConnections);
-    this.slots.set(authority, slots);
+    const lane = `${id}:${limits.maxConnections}:${splitRemote(exchange.file).authority}`;
+    const slots = this.slots.get(lane) ?? new Slots(limits.maxConnections);
+    this.slots.set(lane, slots);
     // The slot is kept through retries: at the back of a long queue, a dead store's error would take minutes.
     await slots.take(exchange.signal);
     try {
-      return await this.withRetries(exchange);
+      return await this.withRetries(exchange, limits);
     } finally {
       slots.give();
-      if (slots.idle) this.slots.delete(authority);
+      if (slots.idle) this.slots.delete(lane);
     }
   }
 
@@ -63,29 +60,29 @@ export class HttpClient {
     this.transport.close();
   }
 
-  private async withRetries<T>(exchange: Exchange<T>): Promise<T> {
+  private async withRetries<T>(exchange: Exchange<T>, limits: RequestLimits): Promise<T> {
     let deadline: number | undefined;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.attempt(exchange);
+        return await this.attempt(exchange, limits.stallMillis);
       } catch (error) {
         this.throwIfEnded(exchange.signal);
         if (!(error instanceof PassingFault)) throw error;
         deadline ??= performance.now() + RETRY_WINDOW_MILLIS;
         const backoff = Math.min(FIRST_BACKOFF_MILLIS * 2 ** (attempt - 1), MAX_BACKOFF_MILLIS);
         const wait = Math.max(error.waitMillis, backoff * (0.5 + Math.random() / 2));
-        if (attempt >= this.limits.maxAttempts || performance.now() + wait > deadline) throw giveUp(error, attempt);
+        if (attempt >= limits.maxAttempts || performance.now() + wait > deadline) throw giveUp(error, attempt);
         await sleep(wait, undefined, { signal: exchange.signal }).catch(() => throwIfAborted(exchange.signal));
       }
     }
   }
 
-  private async attempt<T>(exchange: Exchange<T>): Promise<T> {
+  private async attempt<T>(exchange: Exchange<T>, stallMillis: number): Promise<T> {
     const { file, signal } = exchange;
     let target = await exchange.target();
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       this.throwIfEnded(signal);
-      const outcome = await this.transport.get(target, file, signal, (reply) => answer(exchange, reply));
+      const outcome = await this.transport.get(target, file, stallMillis, signal, (reply) => answer(exchange, reply));
       if ("value" in outcome) return outcome.value;
       target = redirected(target, outcome.location, file);
     }

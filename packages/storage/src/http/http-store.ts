@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
-import { normalizeLocation, urlSecretKey } from "../paths.ts";
+import type { BackendDescriptor } from "../backend.ts";
+import { normalizeLocation } from "../paths.ts";
 import type { Store, StoreEntry } from "../store.ts";
 import { fileBody, rangeBody, rangeHeader, sizeFromFirstByte } from "./bodies.ts";
 import { codeOfStatus, statusFault } from "./faults.ts";
@@ -16,7 +16,7 @@ const MAX_UNRANGED_FILE_BYTES = 64 * 2 ** 20;
 export class HttpStore implements Store {
   constructor(
     private readonly client: HttpClient,
-    private readonly options: Options,
+    private readonly backend: BackendDescriptor,
   ) {}
 
   read(path: string, signal?: AbortSignal): Promise<Uint8Array> {
@@ -44,7 +44,7 @@ export class HttpStore implements Store {
     signal: AbortSignal | undefined,
     accept: (reply: IncomingMessage) => Promise<T>,
   ): Promise<T> {
-    return this.client.get({
+    return this.client.get(this.backend, {
       file,
       signal,
       followRedirects: true,
@@ -58,7 +58,8 @@ export class HttpStore implements Store {
   }
 
   private targetOf(path: string, given: Record<string, string>): Target {
-    const url = new URL(this.options[urlSecretKey(path)] ?? normalizeLocation(path));
+    const { secretUrl } = this.backend;
+    const url = new URL(secretUrl && normalizeLocation(secretUrl) === path ? secretUrl : normalizeLocation(path));
     const headers: Record<string, string> = { ...given, "accept-encoding": "identity" };
     if (url.username || url.password) {
       headers.authorization = `Basic ${Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString("base64")}`;

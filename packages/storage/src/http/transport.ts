@@ -2,7 +2,7 @@ import { lookup } from "node:dns";
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import type { LookupFunction } from "node:net";
 import { onAbort } from "@paimon-scan/base/abort";
-import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
+import { type PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import { networkFault, PassingFault } from "./faults.ts";
 
 /** Where a GET goes. The path is sent as it is: a URL would resolve `..` in an object's key. */
@@ -26,8 +26,6 @@ export class Transport {
   private readonly plain = new http.Agent(AGENT_OPTIONS);
   private secure: http.Agent | undefined;
 
-  constructor(private readonly stallMillis: number) {}
-
   get sockets(): number {
     const lists = [this.plain, this.secure].flatMap((agent) => Object.values(agent?.sockets ?? {}));
     return lists.reduce((sum, list) => sum + (list?.length ?? 0), 0);
@@ -37,6 +35,7 @@ export class Transport {
   async get<T>(
     { origin, path, headers }: Target,
     file: string,
+    stallMillis: number,
     signal: AbortSignal | undefined,
     use: (reply: IncomingMessage) => Promise<T>,
   ): Promise<T> {
@@ -53,9 +52,9 @@ export class Transport {
     using _ = onAbort(signal, stop);
     try {
       const host = origin.hostname.replace(/^\[|\]$/g, "");
-      request = http.request({ protocol, host, port, path, headers, agent, timeout: this.stallMillis });
+      request = http.request({ protocol, host, port, path, headers, agent, timeout: stallMillis });
       request.once("timeout", () => {
-        stop(new PassingFault("TIMED_OUT", `${origin.host} sent nothing for ${this.stallMillis} ms.`, { file }));
+        stop(new PassingFault("TIMED_OUT", `${origin.host} sent nothing for ${stallMillis} ms.`, { file }));
       });
       reply = await replyTo(request);
       return await use(reply);
@@ -91,15 +90,6 @@ function replyTo(request: ClientRequest): Promise<IncomingMessage> {
     });
     request.end();
   });
-}
-
-/** The URL in an option. Its text is never repeated, since it may hold a password. */
-export function parseEndpoint(text: string, option: string, defaultScheme: "http" | "https"): URL {
-  const full = text.includes("://") ? text.trim() : `${defaultScheme}://${text.trim()}`;
-  const url = URL.canParse(full) ? new URL(full) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search) return url;
-  const message = `${option} must be an http:// or https:// URL with no credentials or query.`;
-  throw new PaimonScanError("INVALID_OPTION", message, { option });
 }
 
 /** Percent-encodes all but the unreserved characters, as request signing needs. */

@@ -1,7 +1,6 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import { booleanOption, invalidOption, type Options } from "@paimon-scan/base/options";
-import { parseEndpoint } from "../http/transport.ts";
-import type { S3Keys } from "../store-options.ts";
+import { OSS, S3 } from "@paimon-scan/base/option-table";
+import type { BackendDescriptor } from "../backend.ts";
 
 export interface BucketAddress {
   origin: URL;
@@ -22,21 +21,23 @@ export class Addressing {
   private readonly pathStyle: boolean;
   private readonly addresses = new Map<string, BucketAddress>();
 
-  /** `environment` holds AWS's variables, and is undefined for a store that is not AWS by default. */
-  constructor(options: Options, keys: S3Keys, environment: NodeJS.ProcessEnv | undefined) {
-    const endpoint = options[keys.endpoint] || environment?.AWS_ENDPOINT_URL_S3 || environment?.AWS_ENDPOINT_URL;
-    if (!endpoint && !environment)
-      throw new PaimonScanError("INVALID_OPTION", `Set ${keys.endpoint}.`, { option: keys.endpoint });
-    this.endpoint = endpoint ? parseEndpoint(endpoint, keys.endpoint, "https") : undefined;
+  constructor(backend: BackendDescriptor, family: "s3" | "oss") {
+    const { endpoint, region, pathStyle } = backend[family];
+    if (family === "oss" && !endpoint) {
+      const [option] = OSS.endpoint.names;
+      throw new PaimonScanError("INVALID_OPTION", `Set ${option}.`, { option });
+    }
+    // What the environment gave is checked only now, so that a bad variable fails no read of another store.
+    const href = endpoint && S3.endpoint.parse(endpoint, S3.endpoint.names[0]);
+    this.endpoint = href ? new URL(href) : undefined;
     const inHost = REGION_IN_HOST.exec(this.endpoint?.hostname ?? "");
-    const inEnvironment = environment?.AWS_REGION || environment?.AWS_DEFAULT_REGION;
-    this.region = options[keys.region] || inHost?.[1] || inHost?.[2] || inEnvironment || "us-east-1";
-    if (!REGION.test(this.region)) throw invalidOption(keys.region, this.region, 'a region such as "eu-west-1"');
+    const inEnvironment = (family === "s3" && backend.defaultRegion) || "";
+    this.region =
+      region ?? inHost?.[1] ?? inHost?.[2] ?? S3.region.parse(inEnvironment, S3.region.names[0]) ?? "us-east-1";
     // A bare host name or a port marks a private server, which seldom has a DNS name for each bucket.
     const isPrivate =
       this.endpoint !== undefined && (this.endpoint.port !== "" || !this.endpoint.hostname.includes("."));
-    this.pathStyle =
-      booleanOption(options, keys.pathStyle, isPrivate) || /^([\d.]+|\[.*\])$/.test(this.endpoint?.hostname ?? "");
+    this.pathStyle = (pathStyle ?? isPrivate) || /^([\d.]+|\[.*\])$/.test(this.endpoint?.hostname ?? "");
   }
 
   of(bucket: string): BucketAddress {

@@ -1,6 +1,5 @@
 import { messageOf, PaimonScanError } from "@paimon-scan/base/errors";
-import { booleanOption, type Options } from "@paimon-scan/base/options";
-import type { S3Keys } from "../store-options.ts";
+import { SharedLoads } from "../shared-loads.ts";
 
 export interface Credentials {
   accessKeyId: string;
@@ -8,55 +7,100 @@ export interface Credentials {
   sessionToken?: string | undefined;
 }
 
-export interface CredentialSource {
-  /** Undefined for anonymous access. */
-  get(): Promise<Credentials | undefined>;
-  /** Says that the store found `credentials` expired. False if no others can be had. */
-  renew(credentials: Credentials): boolean;
+/** The environment's credentials, as the calling thread hands them to every thread. Times are epoch milliseconds. */
+export interface Grant {
+  credentials: Credentials;
+  renewAt: number;
+  expiresAt: number;
+  /** One flag in shared memory: when any thread retires the grant, all know before their next request. */
+  retired: Int32Array;
 }
 
-type Provider = () => Promise<Credentials>;
+export type GrantSource = (signal: AbortSignal | undefined) => Promise<Grant>;
 
-export function credentialSource(options: Options, keys: S3Keys, useAwsChain: boolean): CredentialSource {
-  if (booleanOption(options, keys.anonymous, false)) return fixed(undefined);
-  const [accessKeyId, secretAccessKey] = [options[keys.accessKey]?.trim(), options[keys.secretKey]?.trim()];
-  const sessionToken = options[keys.sessionToken]?.trim() || undefined;
-  if (accessKeyId && secretAccessKey) return fixed({ accessKeyId, secretAccessKey, sessionToken });
-  if (accessKeyId || secretAccessKey || sessionToken || !useAwsChain) {
-    const message = `Set both ${keys.accessKey} and ${keys.secretKey}, or ${keys.anonymous}=true.`;
-    throw new PaimonScanError("INVALID_OPTION", message, { option: accessKeyId ? keys.secretKey : keys.accessKey });
+export function retire(flag: Grant["retired"]): void {
+  Atomics.store(flag, 0, 1);
+}
+
+function isRetired(flag: Grant["retired"]): boolean {
+  return Atomics.load(flag, 0) !== 0;
+}
+
+/** Asks its source only when the grant that it holds is retired, or due for renewal. */
+export class HeldGrant {
+  private held: Grant | undefined;
+  private readonly loads = new SharedLoads<"grant", Grant>();
+
+  constructor(private readonly source: GrantSource) {}
+
+  async get(signal: AbortSignal | undefined): Promise<Grant> {
+    const { held } = this;
+    if (held && !isRetired(held.retired) && Date.now() < held.renewAt) return held;
+    this.held = await this.loads.join("grant", signal, this.source);
+    return this.held;
   }
-  const { AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: secret, AWS_SESSION_TOKEN: token, AWS_PROFILE } = process.env;
-  // The chain would choose these too, after a slow import.
-  if (id && secret && !AWS_PROFILE) return fixed({ accessKeyId: id, secretAccessKey: secret, sessionToken: token });
-  return new AwsChain();
 }
 
-function fixed(credentials: Credentials | undefined): CredentialSource {
-  return { get: async () => credentials, renew: () => false };
-}
+const RENEWAL_MARGIN_MILLIS = 5 * 60_000;
+const WATCHED_VARIABLES = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE"];
 
-/** The AWS SDK's chain. It caches what it finds, and refreshes it before it expires. */
-class AwsChain implements CredentialSource {
-  private provider: Promise<Provider> | undefined;
-  private current: Credentials | undefined;
+/** A runtime's one source of AWS credentials, for backends that are given no keys. It lives on the calling thread. */
+export class AmbientCredentials {
+  /** The environment as it was last seen, and the grant that comes of it. */
+  private current: { variables: string; held: HeldGrant } | undefined;
+  private lastGrant: Grant | undefined;
+  private retired = newFlag();
 
-  async get(): Promise<Credentials> {
+  get(signal: AbortSignal | undefined): Promise<Grant> {
+    this.noticeChanges();
+    this.current ??= { variables: watchedVariables(), held: new HeldGrant(() => this.find()) };
+    return this.current.held.get(signal);
+  }
+
+  /** Has every thread ask again if the environment names other credentials than it did. */
+  noticeChanges(): void {
+    if (!this.current || this.current.variables === watchedVariables()) return;
+    retire(this.retired);
+    this.current = undefined;
+  }
+
+  private async find(): Promise<Grant> {
+    if (isRetired(this.retired)) this.retired = newFlag();
+    const { retired, lastGrant } = this;
     try {
-      this.provider ??= import("@aws-sdk/credential-provider-node").then(({ defaultProvider }) => defaultProvider());
-      const provider = await this.provider;
-      this.current = await provider();
-      return this.current;
+      const { accessKeyId, secretAccessKey, sessionToken, expiration } = await lookUp();
+      const expiresAt = expiration?.getTime() ?? Number.POSITIVE_INFINITY;
+      const credentials = { accessKeyId, secretAccessKey, sessionToken };
+      this.lastGrant = { credentials, expiresAt, renewAt: renewalTime(expiresAt), retired };
+      return this.lastGrant;
     } catch (cause) {
-      throw noCredentials(cause);
+      // An early renewal that fails is no reason to stop using what still works.
+      if (!lastGrant || isRetired(lastGrant.retired) || lastGrant.expiresAt <= Date.now()) throw noCredentials(cause);
+      return { ...lastGrant, renewAt: renewalTime(lastGrant.expiresAt) };
     }
   }
+}
 
-  renew(credentials: Credentials): boolean {
-    // Many requests learn of the same expiry; only the first drops the cache.
-    if (credentials === this.current) [this.provider, this.current] = [undefined, undefined];
-    return true;
-  }
+function newFlag(): Int32Array {
+  return new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+}
+
+function watchedVariables(): string {
+  return WATCHED_VARIABLES.map((name) => process.env[name]).join("\0");
+}
+
+/** Never before half of the time that is left, so that short-lived credentials are not sought for each request. */
+function renewalTime(expiresAt: number): number {
+  return Math.max(expiresAt - RENEWAL_MARGIN_MILLIS, (Date.now() + expiresAt) / 2);
+}
+
+async function lookUp(): Promise<Credentials & { expiration?: Date }> {
+  const { AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: secret, AWS_SESSION_TOKEN: token, AWS_PROFILE } = process.env;
+  // The chain would choose these too, after a slow import.
+  if (id && secret && !AWS_PROFILE) return { accessKeyId: id, secretAccessKey: secret, sessionToken: token };
+  const { defaultProvider } = await import("@aws-sdk/credential-provider-node");
+  // A new provider each time: one that is kept answers from its cache, and so do the files of profiles unless told.
+  return defaultProvider({ ignoreCache: true })();
 }
 
 function noCredentials(cause: unknown): PaimonScanError {

@@ -1,16 +1,17 @@
 import type { IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
-import { type ErrorCode, PaimonScanError } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
+import { isDeepStrictEqual } from "node:util";
+import { type ErrorCode, hasCode, PaimonScanError } from "@paimon-scan/base/errors";
+import { OSS } from "@paimon-scan/base/option-table";
+import type { BackendDescriptor } from "../backend.ts";
 import { fileBody, rangeBody, rangeHeader, sizeFromFirstByte, textBody } from "../http/bodies.ts";
 import { badReply, codeOfStatus, PassingFault, quotable, statusFault } from "../http/faults.ts";
 import type { HttpClient } from "../http/http-client.ts";
 import { escapePath, queryString, type Target } from "../http/transport.ts";
 import { splitRemote } from "../paths.ts";
 import type { Store, StoreEntry } from "../store.ts";
-import { OSS_KEYS, s3Keys } from "../store-options.ts";
-import { Addressing, type BucketAddress } from "./addressing.ts";
-import { type CredentialSource, type Credentials, credentialSource } from "./credentials.ts";
+import type { Addressing, BucketAddress } from "./addressing.ts";
+import { type Credentials, type Grant, type HeldGrant, retire } from "./credentials.ts";
 import { type ListingPage, parseError, parseListing } from "./s3-xml.ts";
 
 // Required, not imported: bundled by mistake, aws4 would fail before the runtime could say what to do.
@@ -28,7 +29,10 @@ interface S3Request<T> {
 interface Attempt {
   bucket: string;
   address: BucketAddress;
+  /** Undefined for anonymous access. */
   credentials: Credentials | undefined;
+  /** Set if the credentials are the environment's. */
+  grant?: Grant;
 }
 
 /** The S3 error codes that mean something else than their status does. */
@@ -44,17 +48,21 @@ const ERROR_CODES = new Map<string, ErrorCode>([
 
 /** Amazon S3 and the stores that speak its protocol. */
 export class S3Store implements Store {
-  private readonly addressing: Addressing;
-  private readonly credentials: CredentialSource;
+  private readonly givenKeys: Credentials | undefined;
+  private readonly ambient: HeldGrant | undefined;
 
   constructor(
     private readonly client: HttpClient,
-    options: Options,
+    private readonly backend: BackendDescriptor,
     family: "s3" | "oss",
+    private readonly addressing: Addressing,
+    ambient: HeldGrant,
   ) {
-    const keys = family === "s3" ? s3Keys(options) : OSS_KEYS;
-    this.addressing = new Addressing(options, keys, family === "s3" ? process.env : undefined);
-    this.credentials = credentialSource(options, keys, family === "s3");
+    const { anonymous, accessKey: accessKeyId, secretKey: secretAccessKey, sessionToken } = backend[family];
+    if (anonymous) return;
+    if (accessKeyId && secretAccessKey) this.givenKeys = { accessKeyId, secretAccessKey, sessionToken };
+    else if (family === "s3") this.ambient = ambient;
+    else throw noOssKeys();
   }
 
   async read(file: string, signal?: AbortSignal): Promise<Uint8Array> {
@@ -107,16 +115,33 @@ export class S3Store implements Store {
     throw badReply(file, "a listing that goes round in a circle");
   }
 
-  private get<T>({ file, resource, headers = {}, signal, accept }: S3Request<T>): Promise<T> {
-    const bucket = splitRemote(file).authority;
-    const attempt: Attempt = { bucket, address: this.addressing.of(bucket), credentials: undefined };
-    return this.client.get({
+  /** If the environment's credentials are refused, they are sought anew, and others are tried once. */
+  private async get<T>(request: S3Request<T>): Promise<T> {
+    const bucket = splitRemote(request.file).authority;
+    const attempt: Attempt = { bucket, address: this.addressing.of(bucket), credentials: this.givenKeys };
+    try {
+      return await this.send(request, attempt);
+    } catch (error) {
+      const { grant: refused } = attempt;
+      if (!refused || !hasCode(error, "FORBIDDEN")) throw error;
+      retire(refused.retired);
+      const renewed = await this.ambient?.get(request.signal);
+      if (isDeepStrictEqual(renewed?.credentials, refused.credentials)) throw error;
+      return this.send(request, attempt);
+    }
+  }
+
+  private send<T>({ file, resource, headers = {}, signal, accept }: S3Request<T>, attempt: Attempt): Promise<T> {
+    return this.client.get(this.backend, {
       file,
       signal,
       followRedirects: false,
       target: async () => {
-        attempt.credentials = await this.credentials.get();
-        attempt.address = this.addressing.of(bucket);
+        if (this.ambient) {
+          attempt.grant = await this.ambient.get(signal);
+          attempt.credentials = attempt.grant.credentials;
+        }
+        attempt.address = this.addressing.of(attempt.bucket);
         return signed(attempt, resource, headers);
       },
       accept,
@@ -133,10 +158,14 @@ export class S3Store implements Store {
     const region = reply.headers["x-amz-bucket-region"]?.toString() ?? said.region;
     const moved =
       [301, 307, 400].includes(reply.statusCode ?? 0) && this.addressing.learnRegion(bucket, region, address);
-    const renewed =
-      /^(ExpiredToken|TokenRefreshRequired)$/.test(name) && credentials && this.credentials.renew(credentials);
-    return moved || renewed ? new PassingFault(fault.code, fault.message, { file }) : fault;
+    return moved ? new PassingFault(fault.code, fault.message, { file }) : fault;
   }
+}
+
+function noOssKeys(): PaimonScanError {
+  const [access, secret, anonymous] = [OSS.accessKey, OSS.secretKey, OSS.anonymous].map(({ names }) => names[0]);
+  const message = `Set both ${access} and ${secret}, or ${anonymous}=true.`;
+  return new PaimonScanError("INVALID_OPTION", message, { option: access });
 }
 
 function objectOf(file: string): string {

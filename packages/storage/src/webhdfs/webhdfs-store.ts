@@ -1,14 +1,14 @@
 import type { IncomingMessage } from "node:http";
 import { type ErrorCode, hasCode, PaimonScanError } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
+import { WEBHDFS } from "@paimon-scan/base/option-table";
+import type { BackendDescriptor } from "../backend.ts";
 import { fileBody, fillFromBody, statedLength, textBody } from "../http/bodies.ts";
 import { badReply, codeOfStatus, quotable, statusFault } from "../http/faults.ts";
 import type { HttpClient } from "../http/http-client.ts";
-import { escapePath, parseEndpoint, queryString, type Target } from "../http/transport.ts";
+import { escapePath, queryString, type Target } from "../http/transport.ts";
 import { splitRemote } from "../paths.ts";
 import type { Store, StoreEntry } from "../store.ts";
 import { endsEarly } from "../store.ts";
-import { WEBHDFS_KEYS } from "../store-options.ts";
 
 interface Operation {
   op: "OPEN" | "GETFILESTATUS" | "LISTSTATUS";
@@ -44,7 +44,7 @@ const EXCEPTION_CODES = new Map<unknown, ErrorCode>([
 export class WebHdfsStore implements Store {
   constructor(
     private readonly client: HttpClient,
-    private readonly options: Options,
+    private readonly backend: BackendDescriptor,
   ) {}
 
   read(path: string, signal?: AbortSignal): Promise<Uint8Array> {
@@ -88,7 +88,7 @@ export class WebHdfsStore implements Store {
     signal: AbortSignal | undefined,
     accept: (reply: IncomingMessage) => Promise<T>,
   ): Promise<T> {
-    return this.client.get({
+    return this.client.get(this.backend, {
       file,
       signal,
       // The name node sends a read on to a data node.
@@ -101,24 +101,23 @@ export class WebHdfsStore implements Store {
 
   private targetOf(path: string, operation: Operation): Target {
     const origin = this.endpointOf(path);
-    const delegation = this.options[WEBHDFS_KEYS.delegationToken];
-    const user = delegation ? undefined : (this.options[WEBHDFS_KEYS.user] ?? process.env.HADOOP_USER_NAME);
-    const query = queryString({ ...operation, delegation, "user.name": user });
+    const { user, delegationToken: delegation } = this.backend.webhdfs;
+    const query = queryString({ ...operation, delegation, "user.name": delegation ? undefined : user });
     const prefix = origin.pathname.replace(/\/$/, "");
     return { origin, path: `${prefix}/webhdfs/v1/${escapePath(splitRemote(path).key)}?${query}`, headers: {} };
   }
 
   private endpointOf(path: string): URL {
     const { scheme, authority } = splitRemote(path);
-    const option = WEBHDFS_KEYS.endpoint;
-    if (scheme === "hdfs" && this.options[option] !== undefined)
-      return parseEndpoint(this.options[option], option, "http");
+    const { endpoint } = this.backend.webhdfs;
+    if (scheme === "hdfs" && endpoint !== undefined) return new URL(endpoint);
     // The port of an hdfs:// path is that of the binary protocol.
     const host = scheme === "hdfs" ? authority.replace(/:\d+$/, "") : authority;
     const secure = scheme === "swebhdfs";
     const port = /:\d+$/.test(host) ? "" : `:${NAME_NODE_HTTP_PORT + (secure ? 1 : 0)}`;
     const url = `${secure ? "https" : "http"}://${host}${port}`;
     if (URL.canParse(url)) return new URL(url);
+    const [option] = WEBHDFS.endpoint.names;
     throw new PaimonScanError("INVALID_OPTION", `The path names no name node: set ${option}.`, { option, file: path });
   }
 
@@ -138,7 +137,7 @@ export class WebHdfsStore implements Store {
       return statusFault(reply, file, "IO_ERROR", "which did not come from WebHDFS: check the host and port");
     }
     const code = EXCEPTION_CODES.get(exception) ?? codeOfStatus(reply.statusCode ?? 0);
-    return statusFault(reply, file, code, quotable(text, [this.options[WEBHDFS_KEYS.delegationToken]]));
+    return statusFault(reply, file, code, quotable(text, [this.backend.webhdfs.delegationToken]));
   }
 }
 
