@@ -1,5 +1,15 @@
-import { addAbortListener } from "node:events";
-import { abortError, type PaimonScanError } from "./errors.ts";
+import { addAbortListener, setMaxListeners } from "node:events";
+import { abortError, PaimonScanError } from "./errors.ts";
+
+/** The reason for ending work that all its waiters have left. */
+export const UNWANTED = new PaimonScanError("ABORTED", "Nobody waits for the result any longer.");
+
+/** For a signal that any number of requests may listen to, of which Node would otherwise warn. */
+export function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
 
 /**
  * Listens until the result is disposed of. Signals are joined with this too: on Node 20, `AbortSignal.any` leaks on a

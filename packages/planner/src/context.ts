@@ -1,6 +1,4 @@
-import { setMaxListeners } from "node:events";
-import { untilAborted } from "@paimon-scan/base/abort";
-import { PaimonScanError } from "@paimon-scan/base/errors";
+import { sharedController, UNWANTED, untilAborted } from "@paimon-scan/base/abort";
 import type { Backend } from "@paimon-scan/storage/backend";
 import { isRemote } from "@paimon-scan/storage/paths";
 import type { ExternalCache } from "./cache/external-cache.ts";
@@ -18,15 +16,13 @@ export interface PlannerCaches {
   readonly external: ExternalCache | undefined;
 }
 
-const UNWANTED = new PaimonScanError("ABORTED", "No query of the table waits for the request any longer.");
-
 /**
  * One opened table's way to its backend. A request with no signal of its own, as for a schema or a snapshot, may serve
  * any of the table's queries, so it is shared among all that are in progress.
  */
 export class PlannerContext {
   readonly store: Backend;
-  private requests = newController();
+  private requests = sharedController();
   private waiters = 0;
   private anyGaveUp = false;
 
@@ -57,7 +53,7 @@ export class PlannerContext {
       this.anyGaveUp ||= givesUp;
       if (--this.waiters > 0 || !this.anyGaveUp) return;
       const { requests } = this;
-      [this.requests, this.anyGaveUp] = [newController(), false];
+      [this.requests, this.anyGaveUp] = [sharedController(), false];
       requests.abort(UNWANTED);
     };
     this.waiters++;
@@ -69,12 +65,6 @@ export class PlannerContext {
       leave(true);
     }
   }
-}
-
-function newController(): AbortController {
-  const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
-  return controller;
 }
 
 /** Remote replies come in bursts, and planning on from them all in one turn would stall the caller's event loop. */

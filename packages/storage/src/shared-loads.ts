@@ -1,40 +1,44 @@
-import { setMaxListeners } from "node:events";
-import { untilAborted } from "@paimon-scan/base/abort";
+import { sharedController, UNWANTED, untilAborted } from "@paimon-scan/base/abort";
 import { throwIfAborted } from "@paimon-scan/base/errors";
-import { LRUCache } from "lru-cache";
 
 /** Its signal is the load's own, and aborts when nobody waits any longer. */
 export type Load<T> = (signal: AbortSignal) => Promise<T>;
 
+interface Flight<T> {
+  result: Promise<T>;
+  controller: AbortController;
+  waiters: Set<unknown>;
+}
+
 /**
  * Loads that concurrent callers share. A load belongs to none of them, and ends when its last waiter leaves, so a lost
- * reply holds up nobody who comes later. Results are not kept: an eviction from a bounded cache would abort its loads.
+ * reply holds up nobody who comes later. lru-cache's `fetch` cannot do this: it counts no waiters, and it aborts a load
+ * in the midst of removing it, which breaks the cache if that load is waiting for others.
  */
-export class SharedLoads<Key extends {}, T extends {}> {
-  private readonly loads = new LRUCache<Key, T, Load<T>>({
-    maxSize: Number.MAX_SAFE_INTEGER,
-    sizeCalculation: () => 1,
-    fetchMethod(_key, _stale, { signal, context: load }) {
-      setMaxListeners(0, signal);
-      return load(signal);
-    },
-  });
-  private readonly waiters = new Map<Key, Set<unknown>>();
+export class SharedLoads<Key, T> {
+  private readonly flights = new Map<Key, Flight<T>>();
 
   has(key: Key): boolean {
-    return this.waiters.has(key);
+    return this.flights.has(key);
   }
 
-  /** Waits for the key's load, which is `load` unless one is under way. */
+  /** Waits for the key's load, which is `load` unless one is under way. Results are the caller's to keep. */
   async join(key: Key, signal: AbortSignal | undefined, load: Load<T>): Promise<T> {
     throwIfAborted(signal);
-    const waiters = this.waiters.get(key) ?? new Set();
+    const { result, controller, waiters } = this.flights.get(key) ?? this.start(key, load);
     const leave = (): void => {
       if (!waiters.delete(leave) || waiters.size > 0) return;
-      this.waiters.delete(key);
-      this.loads.delete(key);
+      this.flights.delete(key);
+      controller.abort(UNWANTED);
     };
-    this.waiters.set(key, waiters.add(leave));
-    return untilAborted(this.loads.forceFetch(key, { context: load }), signal, leave).finally(leave);
+    waiters.add(leave);
+    return untilAborted(result, signal, leave).finally(leave);
+  }
+
+  private start(key: Key, load: Load<T>): Flight<T> {
+    const controller = sharedController();
+    const flight = { result: load(controller.signal), controller, waiters: new Set() };
+    this.flights.set(key, flight);
+    return flight;
   }
 }

@@ -1,5 +1,4 @@
-import { setMaxListeners } from "node:events";
-import { onAbort } from "@paimon-scan/base/abort";
+import { onAbort, sharedController } from "@paimon-scan/base/abort";
 import { snapshotIdentity } from "../metadata/snapshot.ts";
 import { inBackground } from "../pacing.ts";
 import type { Plan, PlanRequest } from "../plan.ts";
@@ -19,9 +18,7 @@ export async function planAhead(
   request: PlanRequest,
 ): Promise<Plan> {
   if (!previous || !isWorthGuessing(previous, request)) return planScan(table, await resolving, request);
-  const guessing = new AbortController();
-  // Each index page that is awaited listens.
-  setMaxListeners(0, guessing.signal);
+  const guessing = sharedController();
   using _ = onAbort(request.signal, (error) => guessing.abort(error));
   const guess = stateAt(previous, request.options);
   const guessed = inBackground(planScan(table, guess, { ...request, signal: guessing.signal }));

@@ -1,6 +1,5 @@
-import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
-import { onAbort, untilAborted } from "@paimon-scan/base/abort";
+import { onAbort, sharedController, untilAborted } from "@paimon-scan/base/abort";
 import { PaimonScanError, throwIfAborted, toPaimonScanError } from "@paimon-scan/base/errors";
 import type { MemorySettings } from "@paimon-scan/base/settings";
 import { ActorHost } from "@paimon-scan/cache-actor/actor/actor-host";
@@ -74,10 +73,9 @@ export class Engine {
     if (this.closing) throw closedError();
     for (const signal of signals) throwIfAborted(signal);
     this.stores.credentials.noticeChanges();
-    const controller = new AbortController();
+    const controller = sharedController();
     const listeners = signals.map((signal) => onAbort(signal, (error) => controller.abort(error)));
     this.operations.add(controller);
-    setMaxListeners(0, controller.signal);
     const end = (): void => {
       for (const listener of listeners) listener?.[Symbol.dispose]();
       this.operations.delete(controller);

@@ -1,5 +1,5 @@
-import { setMaxListeners } from "node:events";
 import { MessageChannel, type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { sharedController } from "@paimon-scan/base/abort";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import { ActorClient } from "@paimon-scan/cache-actor/actor/actor-client";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
@@ -38,8 +38,7 @@ export function openReadSession(settings: ReadSettings, remote: boolean): ReadSe
   const session = actorClient().openSession(settings, metrics);
   let sizing: AbortController | undefined;
   const sizeOf = (path: string): Promise<number> => {
-    sizing ??= new AbortController();
-    setMaxListeners(0, sizing.signal);
+    sizing ??= sharedController();
     return hostLink().router.backend(backend).size(path, sizing.signal);
   };
   const close = (): Promise<void> => {

@@ -1,6 +1,5 @@
-import { setMaxListeners } from "node:events";
 import type { MessagePort } from "node:worker_threads";
-import { onAbort } from "@paimon-scan/base/abort";
+import { onAbort, sharedController, UNWANTED } from "@paimon-scan/base/abort";
 import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
@@ -9,8 +8,6 @@ import { type Remote, wrap } from "comlink";
 import { StoreRouter } from "../router.ts";
 import type { Store } from "../store.ts";
 import type { HostOutcome, HostRequest, HostService } from "./protocol.ts";
-
-const UNWANTED = new PaimonScanError("ABORTED", "Nobody waits for the result any longer.");
 
 /** A worker's or the actor's end of a port that a `StoreHost` serves. When that closes, all its requests end. */
 export class HostLink {
@@ -29,9 +26,8 @@ export class HostLink {
 
   /** Aborts once the calling thread no longer waits for the work to which it gave the ticket. */
   signalOf(ticket: number): AbortSignal {
-    const controller = new AbortController();
+    const controller = sharedController();
     const abort = (): void => controller.abort(UNWANTED);
-    setMaxListeners(0, controller.signal);
     this.call({ method: "watch", ticket }, undefined).then(abort, abort);
     return controller.signal;
   }
