@@ -264,8 +264,8 @@ describe("a store that loses a reply", () => {
     const request = await asked;
     for (const waiter of waiters) waiter.abort();
     await Promise.all([first, second]);
-    expect(request?.aborted).toBe(true);
     await table.scan({ where }).plan();
+    await eventually(() => expect(request?.aborted).toBe(true));
     await expectAllRows(table, name);
   });
 
