@@ -154,10 +154,10 @@ test("a paused scan is suspended only for another's need, and not before its pau
   const [paused, other, late] = [job("paused"), job("other"), job("late")];
   for (const holder of [paused, other]) ask(holder, 35);
   admission.pause(paused, 3000);
-  admission.pause(other, 4000);
   clock.now = 2999;
   expect([admission.next(), admission.wakeAt]).toEqual([undefined, undefined]);
   expect([ask(late, 35), admission.wakeAt]).toEqual([undefined, 3000]);
+  admission.pause(other, 0);
   clock.now = 5000;
   expect([admission.next(), admission.next()]).toEqual([{ kind: "Suspend", job: paused }, undefined]);
 });
@@ -176,12 +176,12 @@ test("a consumer that takes a piece now and then cannot keep its memory from oth
   expect(pieces).toBe(16);
 });
 
-test("tasks that outgrow the budget together are suspended though nobody waits", () => {
+test("paused scans that hold over half of the budget between them are suspended though nobody waits", () => {
   const { clock, admission, job, ask } = machine();
   const jobs = [job("first"), job("second")];
   const grants = jobs.map((asker) => ask(asker, 1).grant);
   for (const [i, asker] of jobs.entries()) {
-    admission.resize(asker, grants[i], 60);
+    admission.resize(asker, grants[i], 18);
     admission.pause(asker, 0);
   }
   clock.now = MIN_PAUSE_MILLIS;

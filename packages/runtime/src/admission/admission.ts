@@ -1,5 +1,7 @@
 /** The share of the budget that long work can never fill. */
 export const EXPRESS_SHARE = 1 / 8;
+/** The share of the rest that paused jobs may keep between them, so that a new job seldom has to wait. */
+const PAUSED_SHARE = 1 / 2;
 /** A consumer that is away for less than this is not paused, only busy. */
 export const MIN_PAUSE_MILLIS = 100;
 /** A consumer that keeps coming back is paused once it has been away, in all, for this many times the work at stake. */
@@ -59,8 +61,8 @@ interface Entry<J extends Job> {
  * - The express pool serves short jobs, until their store holds half of it.
  * - A task starts only if it fits its pool, or is alone in it. The exception is a store with no task, which gets one
  *   from the express pool unless that is already overdrawn: a store that has fallen silent must not block the others.
- * - When memory is short, a job whose consumer is away is suspended, once the pause has lasted as long as the work that
- *   would be lost.
+ * - When memory is short, or paused jobs hold more than their share, a paused job is suspended: but not before its
+ *   pause has lasted as long as the work that would be lost.
  */
 export class Admission<J extends Job> {
   /** When to call `next` again if nothing else happens. */
@@ -163,9 +165,18 @@ export class Admission<J extends Job> {
     if (express?.job.isShort) return this.start(express, this.express);
     if (head && fits(this.main, head)) return this.start(head, this.main);
     if (express) return this.start(express, this.express);
-    const { heldBytes, leavingBytes, limitBytes, grants } = this.main;
-    const isOver = heldBytes - leavingBytes + (head?.wantedBytes ?? 0) > limitBytes;
-    return isOver && (head || grants > 1) ? this.suspendOne() : undefined;
+    return this.isShortFor(head) || this.pausedHoldTooMuch() ? this.suspendOne() : undefined;
+  }
+
+  private isShortFor(entry: Entry<J> | undefined): boolean {
+    const { heldBytes, leavingBytes, limitBytes } = this.main;
+    return entry?.wantedBytes !== undefined && heldBytes - leavingBytes + entry.wantedBytes > limitBytes;
+  }
+
+  private pausedHoldTooMuch(): boolean {
+    let bytes = 0;
+    for (const { grants } of this.paused.keys()) for (const grant of grants) bytes += grant.bytes;
+    return this.paused.size > 1 && bytes > this.main.limitBytes * PAUSED_SHARE;
   }
 
   private nextExpress(): Entry<J> | undefined {
