@@ -65,7 +65,7 @@ test("CSV disarms formulas and counts them, unless it is asked not to", async ()
   const scan = (await runtime.openFile(path)).scan();
   expect(await textOf(scan.encode("csv", { rawCsv: true }))).toBe("v\n=1\na\n");
   expect(await textOf(scan.encode("csv"))).toBe("v\n'=1\na\n");
-  expect(scan.metrics()["scan.guarded-cells"]).toBe(1);
+  expect(scan.metrics()["encode.guarded-cells"]).toBe(1);
 });
 
 test("a wrong format or setting is refused at the call", async () => {

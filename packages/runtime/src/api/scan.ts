@@ -237,7 +237,7 @@ export class ScanImpl implements Scan {
   }
 
   async *#encoded(format: Encoding): AsyncGenerator<Uint8Array> {
-    yield* encode(await this.result(), format, (cells) => addMetric(this.#pastMetrics, "scan.guarded-cells", cells));
+    yield* encode(await this.result(), format, (cells) => addMetric(this.#pastMetrics, "encode.guarded-cells", cells));
   }
 
   #publish(snapshotId: number | null, error: PaimonScanError | undefined): void {
