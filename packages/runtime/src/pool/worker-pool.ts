@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import type { MessagePort } from "node:worker_threads";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
+import { NO_REQUIRED_ESM } from "@paimon-scan/base/threads";
 import type { Piscina } from "piscina";
 import { AdmissionQueue } from "../admission/queue.ts";
 import { entryFile } from "./entry-files.ts";
@@ -12,11 +13,6 @@ type WorkerRequest = CallRequest | ReadRequest;
 
 /** A call holds one manifest or footer, as a rule of a few megabytes. */
 const CALL_BYTES = 4 * 1024 * 1024;
-
-/** Node 20 aborts the process if a thread is ended while it requires an ES module, as lru-cache would have it do. */
-const NO_REQUIRED_ESM = ["--no-experimental-require-module"].filter((flag) =>
-  process.allowedNodeEnvironmentFlags.has(flag),
-);
 
 /** `null` has piscina start another worker. */
 function leastBusy<W extends { currentUsage: number }>(workers: W[], size: number): W | null {
