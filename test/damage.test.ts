@@ -1,8 +1,12 @@
-import { readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { basename, join, relative } from "node:path";
+import { readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { isAvro } from "@paimon-scan/reader/formats/avro/container";
+import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
+import { avroMutationsOf } from "./support/damaged-avro.ts";
 import { fixtureFiles, fixturePath } from "./support/expected.ts";
-import { createRuntime } from "./support/runtime.ts";
+import { checkDamage, jsonMutationsOf, mutationsOf } from "./support/mutate.ts";
+import { col, createRuntime } from "./support/runtime.ts";
 import { scratchTable } from "./support/scratch.ts";
 
 const SYNC_MARKER_BYTES = 16;
@@ -63,3 +67,74 @@ test.each([
     truncateSync(file, end);
   }),
 );
+
+test.each(["bitmap", "bloom", "bsi", "range_bitmap"])(
+  "a %s file index that is cut short is passed over",
+  async (kind) => {
+    const name = `file_index_${kind}`;
+    const copy = scratchTable(name);
+    const [index] = fixtureFiles(name, /\.index$/);
+    truncateSync(join(copy, relative(fixturePath(name), index)), statSync(index).size >>> 1);
+    const where = await equalsFirstValue(copy);
+    const [damaged, sound] = await Promise.all([copy, fixturePath(name)].map((path) => runtime.openTable(path)));
+    const scan = damaged.scan({ where });
+    expect(String(await scan.toArrow())).toBe(String(await sound.scan({ where }).toArrow()));
+    expect(scan.metrics()["read.distrusted-indexes"]).toBe(1);
+  },
+);
+
+async function mutationsOfFile(bytes: Buffer): Promise<fc.Arbitrary<Uint8Array>> {
+  if (isAvro(bytes)) return avroMutationsOf(bytes);
+  if (!bytes.toString("latin1").startsWith("{")) return mutationsOf(bytes);
+  return jsonMutationsOf(String(bytes)).map((text) => Buffer.from(text));
+}
+
+async function equalsFirstValue(folder: string) {
+  for await (const row of (await runtime.openTable(folder)).scan({ limit: 1 }).rows()) {
+    const [name, value] = Object.entries(row).find(([, value]) => value !== null) as [string, never];
+    return col(name).eq(value);
+  }
+  return undefined;
+}
+
+const TABLES = [
+  "data_evolution_dv",
+  "evolution_casts",
+  "file_index_range_bitmap",
+  "global_bitmap",
+  "global_btree",
+  "partitions_typed",
+  "pk_dv_64",
+  "pk_partitioned",
+  "py14_partitions",
+  "spark_migrated_avro",
+];
+
+// What one decoder lets pass, such as a row count, is input to the planner and to other decoders.
+test.each(TABLES)("no damage to a file of %s is taken for a bug", async (name) => {
+  let folder = scratchTable(name);
+  let copies = 0;
+  const filter = await equalsFirstValue(folder);
+  const files = fixtureFiles(name, /^(?!LATEST|EARLIEST|_SUCCESS|\.)/).map(async (path) => {
+    const sound = readFileSync(path);
+    const file = relative(fixturePath(name), path);
+    return (await mutationsOfFile(sound)).map((bytes) => ({ file, sound, bytes }));
+  });
+  const read = async ({ file, sound, bytes }: { file: string; sound: Buffer; bytes: Uint8Array }) => {
+    // Caches take files never to change, so each copy gets a new path.
+    const old = folder;
+    folder = join(dirname(old), `${name}-${copies++}`);
+    renameSync(old, folder);
+    writeFileSync(join(folder, file), bytes);
+    try {
+      const table = await runtime.openTable(folder);
+      await table.scan({ where: filter }).toArrow();
+      await table.scan().toArrow();
+    } finally {
+      writeFileSync(join(folder, file), sound);
+    }
+  };
+  const code = expect.not.stringMatching("INTERNAL");
+  const outcomes = await checkDamage(fc.noBias(fc.oneof(...(await Promise.all(files)))), 40, read, { code });
+  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(0);
+});

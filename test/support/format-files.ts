@@ -1,17 +1,17 @@
 import { readFileSync } from "node:fs";
-import { PaimonScanError } from "@paimon-scan/base/errors";
 import type { Column } from "@paimon-scan/reader/column/column";
 import { columnValues } from "@paimon-scan/reader/column/values";
+import { anyOf, type Leaf } from "@paimon-scan/reader/predicate/predicate";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { type DataType, type Field, timestampUnit, UNITS_PER_SECOND } from "@paimon-scan/reader/types/data-type";
 import type { Value } from "@paimon-scan/reader/types/scalar";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { parseFields } from "../../packages/planner/src/metadata/type-json.ts";
+import { parseFields, unsupportedTypeIn } from "../../packages/planner/src/metadata/type-json.ts";
 import type { FormatContext, FormatFile, OpenFormatFile } from "../../packages/reader/src/source/row-source.ts";
 import * as canonical from "./expected-values.ts";
 import { MemorySource } from "./memory-source.ts";
-import { mutationsOf, seeded } from "./mutate.ts";
+import { checkDamage, mutationsOf } from "./mutate.ts";
 
 // Reading one data file through the format interface, without a table around it.
 
@@ -92,22 +92,44 @@ export function selectionsOf(rowCount: number): fc.Arbitrary<RowSelection> {
   });
 }
 
-/** Damaged copies of a file must give a result or an error that names the file, and leave no lease. */
-export function checkMutations(
+/**
+ * Damaged copies of a file must give a result or an error that names the file, and leave no lease. They are pruned and
+ * read by their own fields, as a single file is, or by the sound file's, as a table's is.
+ */
+export async function checkMutations(
   open: OpenFormatFile,
   bytes: Uint8Array,
   runs: number,
-  use: (file: FormatFile) => Promise<unknown>,
-): Promise<void> {
-  const property = fc.asyncProperty(mutationsOf(bytes), async (damaged) => {
-    const source = new MemorySource(damaged);
-    try {
-      await use(await open(source, { options: {}, metrics: {}, inTable: true }));
-    } catch (error) {
-      expect(error).toBeInstanceOf(PaimonScanError);
-      expect(error).toMatchObject({ file: source.path });
-    }
-    expect(source.openLeases).toBe(0);
+  damaged = mutationsOf(bytes),
+) {
+  const { file: sound } = await openBytes(open, bytes);
+  // Nanoseconds, which ORC's own schema asks for, do not reach the fixtures' years.
+  const fields = sound.fields
+    .filter(({ type }) => !unsupportedTypeIn(type))
+    .map((field) => (field.type.kind === "timestamp" ? { ...field, type: { ...field.type, precision: 6 } } : field));
+  const [row] = await readRows(sound, fields, RowSelection.range(0, 1));
+  const leaves = fields.flatMap((field, i): Leaf[] => {
+    const value = row[i];
+    return value === null || Array.isArray(value) ? [] : [{ field, op: "eq", value }];
   });
-  return fc.assert(property, { ...seeded(runs), endOnFailure: true });
+  const read = async (source: MemorySource, isSingle: boolean, isSparse: boolean) => {
+    const file = await open(source, { options: {}, metrics: {}, inTable: !isSingle });
+    const all = RowSelection.range(0, file.rowCount);
+    await file.prune(anyOf(leaves), all);
+    const late = Math.max(80, sound.rowCount - 20);
+    const rows = isSparse ? all.intersect(RowSelection.fromBounds([1, 3, 40, 70, late, late + 9])) : all.first(10_000);
+    const reader = await file.openColumns(isSingle ? file.fields : fields, rows);
+    try {
+      reader.prefetch(rows, "early");
+      await reader.read(rows.within(0, 50));
+      await (reader.readEncoded ?? reader.read).call(reader, rows.within(50, rows.end));
+    } finally {
+      reader.close();
+    }
+  };
+  const use = ([copy, isSingle, isSparse]: [Uint8Array, boolean, boolean]) => {
+    const source = new MemorySource(copy);
+    return read(source, isSingle, isSparse).finally(() => expect(source.openLeases).toBe(0));
+  };
+  await checkDamage(fc.tuple(damaged, fc.boolean(), fc.boolean()), runs, use, { file: "memory-file" });
 }

@@ -23,17 +23,27 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-export function toPaimonScanError(error: unknown, code: ErrorCode = "INTERNAL"): PaimonScanError {
-  return error instanceof PaimonScanError ? error : new PaimonScanError(code, messageOf(error), { cause: error });
+export function toPaimonScanError(error: unknown): PaimonScanError {
+  return error instanceof PaimonScanError ? error : new PaimonScanError("INTERNAL", messageOf(error), { cause: error });
 }
 
-/** Names the file on an error from a parser that saw only bytes. A foreign error there means damaged input. */
+/** Names the file on an error from a parser that saw only bytes. Parsers check their input, so a foreign error is a bug. */
 export function inFile(error: unknown, file: string): PaimonScanError {
   if (!(error instanceof PaimonScanError)) {
-    return new PaimonScanError("CORRUPT", `Cannot decode the file: ${messageOf(error)}`, { file, cause: error });
+    return new PaimonScanError("INTERNAL", `Decoding failed unexpectedly: ${messageOf(error)}`, { file, cause: error });
   }
   if (error.file !== undefined || error.code === "ABORTED" || error.code === "CLOSED") return error;
   return new PaimonScanError(error.code, error.message, { file, option: error.option, cause: error.cause });
+}
+
+/** The result of parsing what a read can do without. Damage may show as a size beyond a limit. A bug is not hidden. */
+export function ifWellFormed<T>(parse: () => T): T | undefined {
+  try {
+    return parse();
+  } catch (error) {
+    if (hasCode(error, "CORRUPT") || hasCode(error, "LIMIT_EXCEEDED")) return undefined;
+    throw error;
+  }
 }
 
 export function abortError(signal: AbortSignal): PaimonScanError {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
+import { corrupt } from "@paimon-scan/base/errors";
 import { testScalar } from "@paimon-scan/reader/predicate/meaning";
 import { allOf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
@@ -8,11 +8,16 @@ import { compareScalars } from "@paimon-scan/reader/types/scalar";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import type { Store } from "@paimon-scan/storage/store";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
-import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { fixturePath } from "../../../test/support/expected.ts";
+import { tableFields } from "../../../test/support/format-files.ts";
+import { checkDamage, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { groupBy } from "../src/group-by.ts";
+import { BITMAP } from "../src/index/bitmap-format.ts";
+import { unpackBlock, VarintCursor } from "../src/index/block.ts";
+import { BTREE } from "../src/index/btree-format.ts";
 import { CandidateFinder } from "../src/index/candidates.ts";
-import { parseKeySummary } from "../src/index/keys.ts";
+import { keyDecoder, parseKeySummary } from "../src/index/keys.ts";
 import type { SortedIndexType } from "../src/index/search-file.ts";
 import { parseBuildSnapshot, parseSourceFiles } from "../src/index/source-meta.ts";
 import {
@@ -129,8 +134,8 @@ describe.each(["btree", "bitmap"] as const)("a %s index", (type) => {
     indexOf(type, content, 10, bytes)
       .find(everything)
       .catch((error: unknown) => {
-        expect(error).toBeInstanceOf(PaimonScanError);
-        expect(error).toMatchObject({ file: "/t/index/i" });
+        // An index that is corrupt is passed over, and gives no error at all.
+        expect(error).toMatchObject({ code: expect.stringMatching(/UNSUPPORTED|LIMIT_EXCEEDED/), file: "/t/index/i" });
       });
 
   test("when damaged gives rows or an error with its name; a BTree never loses a row", async () => {
@@ -154,6 +159,36 @@ describe.each(["btree", "bitmap"] as const)("a %s index", (type) => {
     });
     await fc.assert(property, seeded(300));
   });
+
+  test("is not passed over where the fault is ours", async () => {
+    const spy = vi.spyOn(VarintCursor.prototype, "next").mockImplementation(() => {
+      throw new TypeError("A bug");
+    });
+    onTestFinished(() => spy.mockRestore());
+    await expect(indexOf(type, content, 10).find(everything)).rejects.toMatchObject({
+      code: "INTERNAL",
+      file: "/t/index/i",
+    });
+  });
+
+  test("takes any bytes for a block of keys, or calls them corrupt", async () => {
+    const { parseBlock } = { btree: BTREE, bitmap: BITMAP }[type];
+    const blocks = fc.uint8Array({ max: 6, maxLength: 20 }).map((bytes) => withTrailer(bytes));
+    await checkDamage(blocks, 300, parseBlock, { code: "CORRUPT" });
+  });
+});
+
+test("a key of any bytes is decoded or called corrupt, whatever its type", async () => {
+  const decoders = tableFields(fixturePath("types_parquet")).flatMap(({ type }) => keyDecoder(type) ?? []);
+  const keys = fc.tuple(fc.noBias(fc.constantFrom(...decoders)), fc.uint8Array());
+  await checkDamage(keys, 1000, ([decode, key]) => decode(Buffer.from(key)), { code: "CORRUPT" });
+});
+
+test("a compressed block that is shorter than it states is corrupt", async () => {
+  // Its size, the two lengths that precede LZ4, and an LZ4 block of two literals.
+  const block = (size: number) => withTrailer(Buffer.of(size, ...Array(8).fill(0), 0x20, 7, 9), 2);
+  expect([...(await unpackBlock(block(2)))]).toEqual([7, 9]);
+  await expect(unpackBlock(block(3))).rejects.toMatchObject({ code: "CORRUPT" });
 });
 
 describe("a large BTree", () => {

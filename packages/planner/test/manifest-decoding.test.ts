@@ -1,61 +1,42 @@
 import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { PaimonScanError } from "@paimon-scan/base/errors";
-import { avroBlocks, loadBlockCodec, readAvroHeader } from "@paimon-scan/reader/formats/avro/container";
+import { isAvro, readAvroHeader } from "@paimon-scan/reader/formats/avro/container";
 import { AvroCursor } from "@paimon-scan/reader/formats/avro/cursor";
 import { parseAvroSchema } from "@paimon-scan/reader/formats/avro/schema";
 import { valueReader } from "@paimon-scan/reader/formats/avro/values";
 import type { Store } from "@paimon-scan/storage/store";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { avroLong, avroMutationsOf } from "../../../test/support/damaged-avro.ts";
 import { fixtureFiles, fixturePath } from "../../../test/support/expected.ts";
-import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { checkDamage, jsonMutationsOf, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { scratchFolder } from "../../../test/support/scratch.ts";
 import { LocalStore } from "../../storage/src/local/local-store.ts";
-import { isRowScalar, readRow } from "../src/binary-row/read.ts";
+import { isRowScalar, readPythonRow, readRow } from "../src/binary-row/read.ts";
+import { writeRow } from "../src/binary-row/write.ts";
 import { decodeManifest } from "../src/manifest/decode-manifest.ts";
 import { readIndexManifest } from "../src/manifest/index-manifest.ts";
 import { readManifestList } from "../src/manifest/manifest-list.ts";
 import { unpackEntries } from "../src/manifest/packed-manifest.ts";
 import { readStats } from "../src/manifest/stats.ts";
 import { wideFieldReader } from "../src/manifest/wide-fields.ts";
+import { MetadataRecord } from "../src/metadata/record.ts";
+import { parseSnapshot } from "../src/metadata/snapshot.ts";
+import { parseTableSchema } from "../src/metadata/table-schema.ts";
+import { parseFields } from "../src/metadata/type-json.ts";
+import { parseFile } from "../src/table/metadata-files.ts";
 import { readSchema } from "../src/table/schema-history.ts";
 
 const local = new LocalStore();
 const holding = (bytes: Uint8Array) => ({ read: async () => bytes }) as unknown as Store;
 
-function avroLong(value: number): Buffer {
-  const bytes = [];
-  let rest = 2 * value;
-  for (; rest >= 0x80; rest >>>= 7) bytes.push((rest & 0x7f) | 0x80);
-  return Buffer.from([...bytes, rest]);
-}
-
-/** Damage anywhere in the file, or in its records alone, stored plain so that no codec notices it first. */
-async function damagedCopies(path: string): Promise<fc.Arbitrary<Uint8Array>> {
-  const file = readFileSync(path);
-  const header = readAvroHeader(file);
-  const [block] = avroBlocks(file, header);
-  const records = (await loadBlockCodec(header.codec))(block.data).slice();
-  const start = Buffer.from(file.toString("latin1", 0, header.length).replace("\x12zstandard", "\x08null"), "latin1");
-  const wrap = (data: Uint8Array) =>
-    Buffer.concat([start, avroLong(block.recordCount), avroLong(data.length), data, header.sync]);
-  return fc.oneof(mutationsOf(file), mutationsOf(records).map(wrap), mutationsOf(records).map(wrap));
-}
-
 /** Some copies must be read and some refused, or the damage does not reach the parser. */
 async function expectReadOrRefusedByName(path: string, read: (bytes: Uint8Array) => Promise<unknown>) {
-  const outcomes = new Set<string>();
-  const property = fc.asyncProperty(await damagedCopies(path), async (bytes) => {
-    const error = await read(bytes).then(
-      () => undefined,
-      (failure) => failure,
-    );
-    outcomes.add(error ? "refused" : "read");
-    if (error) expect(error).toMatchObject({ code: expect.stringMatching(/CORRUPT|UNSUPPORTED|LIMIT/), file: path });
+  const file = readFileSync(path);
+  const outcomes = await checkDamage(isAvro(file) ? await avroMutationsOf(file) : mutationsOf(file), 200, read, {
+    file: path,
   });
-  await fc.assert(property, seeded(200));
-  expect(outcomes.size).toBe(2);
+  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(0);
 }
 
 async function firstManifest(table: string) {
@@ -73,6 +54,7 @@ async function firstManifest(table: string) {
 test.each([
   ["pk_partitioned", undefined],
   ["data_evolution", undefined],
+  ["manifests_orc", undefined],
   ["types_parquet", [0, 3, 7, 9, 12]],
 ])("a damaged manifest of %s is read or refused by name", async (table, statsFieldIds) => {
   const { path, decode } = await firstManifest(table);
@@ -99,17 +81,45 @@ test("a damaged binary row gives values or a typed error, and as statistics neve
   const [{ valueStats, rowCount }] = await decode(readFileSync(path));
   expect(schema.fields.every((field) => isRowScalar(field.type))).toBe(true);
   expect(readRow(valueStats.maxValues, schema.fields)).toHaveLength(schema.fields.length);
-  const property = fc.property(mutationsOf(valueStats.maxValues), (maxValues) => {
-    for (const [position, { type }] of schema.fields.entries()) {
-      readStats({ ...valueStats, maxValues }, position, type, rowCount);
-    }
-    try {
-      readRow(maxValues, schema.fields);
-    } catch (error) {
-      expect(error).toBeInstanceOf(PaimonScanError);
-    }
+  const damaged = mutationsOf(valueStats.maxValues);
+  const asStatistics = (maxValues: Uint8Array) =>
+    schema.fields.map(({ type }, position) => readStats({ ...valueStats, maxValues }, position, type, rowCount));
+  expect(await checkDamage(damaged, 500, asStatistics)).toMatchObject({ refused: 0 });
+  const types = schema.fields.map(({ type }) => type);
+  for (const read of [readRow, readPythonRow]) {
+    await checkDamage(damaged, 500, (row) => writeRow(types, read(row, schema.fields)), { code: "CORRUPT" });
+  }
+});
+
+test.each([
+  ["schema", "types_parquet", parseTableSchema],
+  ["schema", "nested_parquet", parseTableSchema],
+  ["snapshot", "pk_changelog_input", parseSnapshot],
+])("a damaged %s of %s is read or refused by name", async (kind, table, parse) => {
+  const [file] = fixtureFiles(table, new RegExp(`^${kind}-`));
+  const bytes = readFileSync(file);
+  const damaged = fc.oneof(
+    mutationsOf(bytes),
+    jsonMutationsOf(String(bytes)).map((text) => Buffer.from(text)),
+  );
+  await checkDamage(damaged, 500, (copy) => parseFile<unknown>(file, copy, parse), { file });
+});
+
+test("a schema with two columns of one name is corrupt", () => {
+  const fields = [0, 1].map((id) => ({ id, name: "x", type: "INT" }));
+  expect(() => parseFields(fields)).toThrow(expect.objectContaining({ code: "CORRUPT" }));
+});
+
+test("a bug in decoding a manifest or a snapshot is INTERNAL, and names the file", async () => {
+  const { path, decode } = await firstManifest("pk_partitioned");
+  const [snapshot] = fixtureFiles("pk_partitioned", /^snapshot-/);
+  const spy = vi.spyOn(MetadataRecord.prototype, "number").mockImplementation(() => {
+    throw new TypeError("A bug");
   });
-  fc.assert(property, seeded(500));
+  onTestFinished(() => spy.mockRestore());
+  await expect(decode(readFileSync(path))).rejects.toMatchObject({ code: "INTERNAL", file: path });
+  const parse = () => parseFile(snapshot, readFileSync(snapshot), parseSnapshot);
+  expect(parse).toThrow(expect.objectContaining({ code: "INTERNAL", file: snapshot }));
 });
 
 test("the quick reader of null counts agrees with the plain one", () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { avroMutationsOf } from "../../../test/support/damaged-avro.ts";
 import { expectedRead, fixtureFiles, fixturePath } from "../../../test/support/expected.ts";
 import { sortedLines, sortMaps } from "../../../test/support/expected-values.ts";
 import {
@@ -14,6 +15,8 @@ import {
 } from "../../../test/support/format-files.ts";
 import { seeded } from "../../../test/support/mutate.ts";
 import { openAvroFile } from "../src/formats/avro/avro-file.ts";
+import { parseAvroSchema } from "../src/formats/avro/schema.ts";
+import { fieldsOfRecord } from "../src/formats/avro/types.ts";
 import { RowSelection } from "../src/selection/row-selection.ts";
 import { varint, zigzag } from "./support/varint.ts";
 
@@ -43,13 +46,27 @@ describe("files written by Java Paimon", () => {
     await fc.assert(property, { ...seeded(30), examples: [[RowSelection.range(0, rows.length), fields]] });
   });
 
-  it.each(["types_avro", "nested_avro", "codecs_avro"])("survives mutations of %s", async (name) => {
-    for (const bytes of filesOf(name)) {
-      await checkMutations(openAvroFile, bytes, 100, async (file) => {
-        const rows = RowSelection.range(1, file.rowCount);
-        await (await file.openColumns(file.fields, rows)).read(rows);
-      });
-    }
+  it.each(["types_avro", "nested_avro", "codecs_avro", "py21_bzip2", "py21_xz"])(
+    "survives mutations of %s",
+    async (name) => {
+      for (const bytes of filesOf(name)) {
+        await checkMutations(openAvroFile, bytes, 100, await avroMutationsOf(bytes));
+      }
+    },
+  );
+});
+
+describe("a schema with odd parts", () => {
+  const typeOf = (type: unknown) =>
+    fieldsOfRecord([{ name: "x", schema: parseAvroSchema(JSON.stringify(type)) }])[0].type;
+
+  it.each([1e9, -1, 1.5])("has no decimal of scale %d", (scale) => {
+    expect(typeOf({ type: "bytes", logicalType: "decimal", precision: 9, scale }).kind).toBe("unsupported");
+  });
+
+  it("has no symbol that is not text", () => {
+    const type = { type: "enum", name: "e", symbols: [{ toString: 0 }] };
+    expect(() => typeOf(type)).toThrow(expect.objectContaining({ code: "CORRUPT" }));
   });
 });
 

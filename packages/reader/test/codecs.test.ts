@@ -2,7 +2,7 @@ import { brotliCompressSync, deflateRawSync, gzipSync, crc32 as zlibCrc32 } from
 import { compress, init } from "@bokuweb/zstd-wasm";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { checkDamage, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { crc32 } from "../src/codec/crc32.ts";
 import { type Decompressor, loadCodec } from "../src/codec/decompress.ts";
 import { loadNativeZstd, loadPortableZstd } from "../src/codec/zstd.ts";
@@ -36,16 +36,11 @@ describe.each(CODECS)("%s", (_, codec, pack) => {
     expect(() => codec?.into(pack(SHORT), Buffer.alloc(SHORT.length - 1))).toThrow(/larger than its stated size/);
   });
 
-  it.skipIf(!codec)("still works after damaged input", () => {
+  it.skipIf(!codec)("still works after damaged input", async () => {
     const output = Buffer.alloc(SHORT.length);
-    const property = fc.property(mutationsOf(pack(SHORT)), (input) => {
-      try {
-        codec?.into(input, output);
-      } catch (error) {
-        expect(error).toMatchObject({ code: "CORRUPT" });
-      }
-    });
-    fc.assert(property, seeded(100));
+    const inputs = mutationsOf(pack(SHORT));
+    await checkDamage(inputs, 100, (input) => codec?.into(input, output), { code: "CORRUPT" });
+    await checkDamage(inputs, 100, (input) => codec?.prefix?.(input, output, 100) ?? codec?.all(input));
     codec?.into(pack(SHORT), output);
     expect(output.equals(SHORT)).toBe(true);
   });

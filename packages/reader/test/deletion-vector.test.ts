@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { MemorySource } from "../../../test/support/memory-source.ts";
-import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { checkDamage, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { writeRoaring32, writeRoaring64 } from "../../../test/support/roaring-writer.ts";
 import { readDeletionVector } from "../src/scan/deletion-vector.ts";
 import type { DeletionVectorLocation } from "../src/scan/split.ts";
@@ -59,5 +59,16 @@ describe.each([32, 64] as const)("a %i-bit vector", (width) => {
       await expect(read(copy, location)).rejects.toMatchObject(refusal);
     });
     await fc.assert(property, seeded(300));
+  });
+
+  test("survives damage that has a matching checksum, or a manifest that points anywhere", async () => {
+    const resealed = mutationsOf(bytes.subarray(5, -4)).map((body) =>
+      Buffer.concat([Buffer.of(1), bigEndian(body.length), body, bigEndian(crc32(body))]),
+    );
+    const sized = (copy: Buffer) => ({ ...location, length: location.length + copy.length - bytes.length });
+    await checkDamage(resealed, 300, (copy) => read(copy, sized(copy)), refusal);
+    const place = fc.integer({ min: -2, max: bytes.length + 2 });
+    const places = fc.record({ offset: place, length: place });
+    await checkDamage(places, 100, (range) => read(bytes, { ...location, ...range }), refusal);
   });
 });

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { fixtureFiles, fixturePath } from "../../../test/support/expected.ts";
 import { openBytes, readRows, tableFields } from "../../../test/support/format-files.ts";
-import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { checkDamage, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { selectByFileIndex } from "../src/file-index/file-index.ts";
 import { leafOnKeys } from "../src/file-index/keys.ts";
 import { openParquetFile } from "../src/formats/parquet/parquet-file.ts";
@@ -117,13 +117,23 @@ it("allows for keys that are coarser than the values, or padded", () => {
 
 it.each(["bloom", "bitmap", "bitmap_v1", "bsi", "range_bitmap"])("survives mutations of a %s index", async (kind) => {
   const { index, fields, valuesOf, select } = await indexedFile(`file_index_${kind}`);
-  const children = fields.flatMap((field) => leavesOf(field, valuesOf(field)).slice(0, 2));
-  const property = fc.property(mutationsOf(index), (bytes) => {
-    try {
-      select({ op: "and", children }, bytes);
-    } catch (error) {
-      expect(error).toMatchObject({ name: "PaimonScanError", code: "CORRUPT" });
-    }
+  const children = fields.flatMap((field) => leavesOf(field, valuesOf(field)).filter((_, i) => i < 2 || i % 97 === 3));
+  await checkDamage(mutationsOf(index), 150, (bytes) => select({ op: "and", children }, bytes), { code: "CORRUPT" });
+});
+
+it("allocates nothing for a row count that no index can have", async () => {
+  const { index, fields, valuesOf } = await indexedFile("file_index_bloom");
+  const children = leavesOf(fields[0], valuesOf(fields[0]));
+  const rows = RowSelection.range(0, 2 ** 50);
+  expect(selectByFileIndex(index, { op: "and", children }, rows, rows.count)).toBe(rows);
+});
+
+it("calls a range bitmap corrupt whose chunks of keys are numbered out of order", async () => {
+  const { index, fields, select } = await indexedFile("file_index_range_bitmap");
+  const children = fields.map((field): Leaf => ({ field, op: "isNotNull" }));
+  // Wherever a chunk's first code lies, one of these makes it negative.
+  const everyPlace = fc.constantFrom(...index.keys()).map((at) => Buffer.from(index).fill(0x80, at, at + 1));
+  await checkDamage(fc.noBias(everyPlace), 1000, (bytes) => select({ op: "and", children }, bytes), {
+    code: "CORRUPT",
   });
-  fc.assert(property, seeded(150));
 });

@@ -1,6 +1,5 @@
-import fc from "fast-check";
 import { expect, it } from "vitest";
-import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { checkDamage, mutationsOf } from "../../../test/support/mutate.ts";
 import { decompressLzo } from "../src/codec/lzo.ts";
 
 const END = [0x11, 0, 0];
@@ -44,13 +43,7 @@ it("refuses input that is cut short, points outside, or overflows", () => {
   expect(() => decompress([...LONG, ...END], 100)).toThrow(/larger than declared/);
 });
 
-it("survives mutations", () => {
-  const property = fc.property(mutationsOf(Uint8Array.from([...LONG, 1, ...codes("four"), 0, 0, ...END])), (bytes) => {
-    try {
-      decompress(bytes);
-    } catch (error) {
-      expect(error).toMatchObject({ code: "CORRUPT" });
-    }
-  });
-  fc.assert(property, seeded(300));
+it("survives mutations", async () => {
+  const damaged = mutationsOf(Uint8Array.from([...LONG, 1, ...codes("four"), 0, 0, ...END]));
+  await checkDamage(damaged, 300, (bytes) => decompress(bytes), { code: "CORRUPT" });
 });

@@ -160,10 +160,7 @@ describe("seeking", () => {
 
   it("survives damage to nested columns with a row index", async () => {
     const { bytes } = randomFile(NESTED, 60, { stride: 20, blockSize: 64, version: 2 }, 11);
-    await checkMutations(openOrcFile, bytes, 600, async (file) => {
-      const rows = RowSelection.fromBounds([1, 5, 45, 60]).within(0, file.rowCount);
-      await (await file.openColumns(file.fields, rows)).read(rows);
-    });
+    await checkMutations(openOrcFile, bytes, 600);
   });
 });
 

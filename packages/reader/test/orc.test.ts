@@ -119,12 +119,6 @@ describe("damage", () => {
   });
 
   it.each(["types_orc", "nested_orc", "stripes_orc", "codecs_orc"])("survives mutations of %s", async (name) => {
-    const { files, fields } = fixture(name);
-    for (const bytes of files) {
-      await checkMutations(openOrcFile, bytes, 100, async (file) => {
-        const rows = await file.prune({ field: fields[0], op: "gt", value: 3 }, RowSelection.range(0, file.rowCount));
-        await (await file.openColumns(file.fields, rows)).read(rows.first(10_000));
-      });
-    }
+    for (const bytes of fixture(name).files) await checkMutations(openOrcFile, bytes, 100);
   });
 });

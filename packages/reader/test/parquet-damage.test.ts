@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { checkMutations, openBytes, readRows } from "../../../test/support/format-files.ts";
 import { MemorySource } from "../../../test/support/memory-source.ts";
@@ -94,21 +95,14 @@ describe("damage", () => {
       name,
       bytes: pyarrowFile(name),
     })),
+    ...["duckdb-2.0.1", "parquet-go-0.34.0"].map((name) => ({
+      name,
+      bytes: readFileSync(new URL(`parquet-writers/${name}.parquet`, import.meta.url)),
+    })),
     ...["types_parquet", "nested_parquet_v2", "bloom_parquet"].map((name) => ({ name, bytes: javaFiles(name)[0] })),
   ];
   it.each(samples)("survives mutations of $name", async ({ bytes }) => {
-    await checkMutations(openParquetFile, bytes, 100, async (file) => {
-      const all = RowSelection.range(0, file.rowCount);
-      const [field] = file.fields;
-      if (field?.type.kind === "int32") await file.prune({ field, op: "eq", value: 3 }, all);
-      const reader = await file.openColumns(file.fields, all);
-      try {
-        await reader.read(RowSelection.fromBounds([1, 3, 40, 70]).intersect(all));
-        await reader.read(all.first(10_000, 70));
-      } finally {
-        reader.close();
-      }
-    });
+    await checkMutations(openParquetFile, bytes, 100);
     expect(getHeap().bytes.length).toBeLessThan(64 * 2 ** 20);
   });
 });

@@ -1,7 +1,6 @@
-import { PaimonScanError } from "@paimon-scan/base/errors";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { checkDamage, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { writeRoaring32, writeRoaring64 } from "../../../test/support/roaring-writer.ts";
 import { readRoaring32, readRoaring64, readRoaringBits } from "../src/selection/roaring.ts";
 import { RowSelection } from "../src/selection/row-selection.ts";
@@ -55,16 +54,14 @@ test("values out of order are refused", () => {
   expect(() => readRoaring32(writeRoaring32([5, 3], false))).toThrow(/out of order/);
 });
 
-test("a damaged bitmap gives rows or a typed error", () => {
+test("a damaged bitmap gives rows or is called corrupt", async () => {
   const values = [1, 2, 3, 900, 70_000, 70_005, 140_000, 140_001, 200_000, 2 ** 33];
   const dense = Array.from({ length: 5000 }, (_, i) => 3 * i);
   const originals = [writeRoaring64(values, true), writeRoaring64(values, false), writeRoaring64(dense, false)];
-  const property = fc.property(fc.oneof(...originals.map(mutationsOf)), (bytes) => {
-    try {
-      expect(readRoaring64(bytes).byteLength).toBeLessThanOrEqual(bytes.length);
-    } catch (error) {
-      expect(error).toBeInstanceOf(PaimonScanError);
-    }
-  });
-  fc.assert(property, seeded(1000));
+  const read64 = (bytes: Uint8Array) => expect(readRoaring64(bytes).byteLength).toBeLessThanOrEqual(bytes.length);
+  await checkDamage(fc.oneof(...originals.map(mutationsOf)), 1000, read64, { code: "CORRUPT" });
+  const narrow = [writeRoaring32(values.slice(0, -1), true), writeRoaring32(dense, false)];
+  for (const read of [readRoaring32, (bytes: Uint8Array) => readRoaringBits(bytes, 0, new Int32Array(7000))]) {
+    await checkDamage(fc.oneof(...narrow.map(mutationsOf)), 300, read, { code: "CORRUPT" });
+  }
 });

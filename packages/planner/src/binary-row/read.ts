@@ -1,4 +1,4 @@
-import { corrupt, hasCode, unsupported } from "@paimon-scan/base/errors";
+import { corrupt, hasCode, ifWellFormed, unsupported } from "@paimon-scan/base/errors";
 import { type DataType, type Field, timestampUnit, UNITS_PER_SECOND } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { typeName } from "@paimon-scan/reader/types/type-name";
@@ -37,12 +37,7 @@ export function readRow(row: Uint8Array, fields: readonly Field[]): (Scalar | nu
 
 /** Absent if the row is not one of these fields. */
 export function tryReadRow(row: Uint8Array, fields: readonly Field[]): (Scalar | null)[] | undefined {
-  try {
-    return readRow(row, fields);
-  } catch (error) {
-    if (hasCode(error, "CORRUPT")) return undefined;
-    throw error;
-  }
+  return ifWellFormed(() => readRow(row, fields));
 }
 
 /** `type` must be the one the row was written with. Strings and binary are views of the row. */
@@ -88,7 +83,7 @@ export function readPythonRow(row: Uint8Array, fields: readonly Field[]): (Scala
     try {
       return readRowField(row, position, type);
     } catch (error) {
-      if (type.kind !== "timestamp" && type.kind !== "decimal") throw error;
+      if (!hasCode(error, "CORRUPT") || (type.kind !== "timestamp" && type.kind !== "decimal")) throw error;
       const slot = readRowField(row, position, { kind: "int64", nullable: true }) as bigint;
       return type.kind === "decimal" ? slot : (slot * UNITS_PER_SECOND[timestampUnit(type.precision)]) / 1000n;
     }

@@ -68,7 +68,8 @@ export async function unpackBlock(stored: Buffer): Promise<Buffer> {
   checkLimit("pageBytes", plainSize, "The size of a decompressed index block");
   const plain = Buffer.allocUnsafeSlow(plainSize);
   const compressed = stored.subarray(header.position + (codec === "zstd" ? 0 : LENGTHS_BYTES), size);
-  (await loadCodec(codec)).into(compressed, plain);
+  const written = (await loadCodec(codec)).into(compressed, plain);
+  if (written !== plainSize) throw corrupt("An index block is smaller than its stated size.");
   return plain;
 }
 

@@ -40,6 +40,7 @@ async function parseRoot(fileSize: number, read: ReadRange): Promise<ParsedRoot>
 async function parseBlock(stored: Buffer): Promise<Block> {
   const bytes = await unpackBlock(stored);
   const end = bytes.length - BLOCK_END_BYTES;
+  if (end < 0) throw corrupt("An index block is cut short.");
   const listedOffsets = bytes.readUInt8(end + 4) === 0 ? 0 : bytes.readUInt32LE(end);
   if (4 * listedOffsets > end) throw corrupt("An index block lists more entries than it can hold.");
   const cursor = new VarintCursor(bytes, 0, end - 4 * listedOffsets);

@@ -6,6 +6,7 @@ import { VarintCursor } from "./block.ts";
 export type KeyDecoder = (key: Buffer) => Scalar;
 
 const MAX_COMPACT_DECIMAL_PRECISION = 18;
+const MAX_DECIMAL_BYTES = 16;
 
 /** How an index stores keys of this type; undefined if it cannot. Stored keys do not sort as bytes, so all are decoded. */
 export function keyDecoder(type: DataType): KeyDecoder | undefined {
@@ -47,6 +48,8 @@ function fixedWidth(width: number, decode: KeyDecoder): KeyDecoder {
 const decodeInt64 = fixedWidth(8, (key) => key.readBigInt64LE());
 
 function decodeTwosComplement(key: Buffer): bigint {
+  if (key.length === 0 || key.length > MAX_DECIMAL_BYTES)
+    throw corrupt(`An index key has ${key.length} bytes for a decimal.`);
   return BigInt.asIntN(8 * key.length, BigInt(`0x${key.toString("hex")}`));
 }
 
@@ -54,8 +57,11 @@ function timestampDecoder(precision: number): KeyDecoder {
   const unit = timestampUnit(precision);
   if (unit === "ms") return decodeInt64;
   const nanosPerUnit = unit === "us" ? 1000n : 1n;
-  return (key) =>
-    key.readBigInt64LE() * (1_000_000n / nanosPerUnit) + BigInt(new VarintCursor(key, 8).next()) / nanosPerUnit;
+  return (key) => {
+    // This also finds a key that is too short for the milliseconds before them.
+    const nanos = BigInt(new VarintCursor(key, 8).next());
+    return key.readBigInt64LE() * (1_000_000n / nanosPerUnit) + nanos / nanosPerUnit;
+  };
 }
 
 /** What the index manifest says of one index file's keys. */

@@ -43,7 +43,7 @@ function globalIndexOf(index: MetadataRecord): GlobalIndexMeta {
     rowRangeStart: index.number("_ROW_RANGE_START"),
     rowRangeEnd: index.number("_ROW_RANGE_END"),
     fieldId: index.number("_INDEX_FIELD_ID"),
-    extraFieldIds: index.list("_EXTRA_FIELD_IDS").map(Number),
+    extraFieldIds: index.numbers("_EXTRA_FIELD_IDS"),
     indexMeta: index.optionalBytes("_INDEX_META")?.slice(),
     sourceMeta: index.optionalBytes("_SOURCE_META")?.slice(),
   };

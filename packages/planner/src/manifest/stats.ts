@@ -1,4 +1,4 @@
-import { PaimonScanError } from "@paimon-scan/base/errors";
+import { hasCode } from "@paimon-scan/base/errors";
 import type { ColumnStats } from "@paimon-scan/reader/predicate/predicate";
 import { type DataType, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import { compareScalars } from "@paimon-scan/reader/types/scalar";
@@ -29,7 +29,7 @@ export function readStats(stats: EncodedStats, position: number, type: DataType,
     if (min === null || max === null || nullCount === rowCount || compareScalars(min, max) > 0) return { rowCount };
     return { rowCount, nullCount, min: mayLosePadding(type) ? beforePadding(min as Uint8Array) : min, max };
   } catch (error) {
-    if (error instanceof PaimonScanError) return { rowCount };
+    if (hasCode(error, "CORRUPT")) return { rowCount };
     throw error;
   }
 }
@@ -46,7 +46,6 @@ export function statsOfRecord(record: MetadataRecord): EncodedStats {
   return {
     minValues: record.bytes("_MIN_VALUES"),
     maxValues: record.bytes("_MAX_VALUES"),
-    nullCounts:
-      counts instanceof Float64Array ? counts : record.list("_NULL_COUNTS").map((count) => Number(count ?? Number.NaN)),
+    nullCounts: counts instanceof Float64Array ? counts : record.numbers("_NULL_COUNTS"),
   };
 }

@@ -58,6 +58,14 @@ export class MetadataRecord {
     return items.every((item) => typeof item === "string") ? items : malformed(name);
   }
 
+  /** With NaN for null. */
+  numbers(name: string): number[] {
+    return this.list(name).map((item) => {
+      if (item === null) return Number.NaN;
+      return typeof item === "number" || typeof item === "bigint" ? Number(item) : malformed(name);
+    });
+  }
+
   record(name: string): MetadataRecord {
     return new MetadataRecord(this.optionalObject(name) ?? malformed(name));
   }
@@ -77,9 +85,11 @@ export function textOf(bytes: Uint8Array): string {
 }
 
 export function parseJsonObject(bytes: Uint8Array): MetadataRecord {
+  let json: unknown;
   try {
-    return new MetadataRecord(JSON.parse(textOf(bytes)));
+    json = JSON.parse(textOf(bytes));
   } catch (error) {
     throw corrupt(`The file is not a JSON object: ${messageOf(error)}`);
   }
+  return new MetadataRecord(json);
 }

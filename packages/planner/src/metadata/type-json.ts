@@ -26,6 +26,7 @@ export function parseFields(json: unknown[], depth = 0, flatTypes = new Map<stri
     return { id: field.number("id"), name: field.string("name"), type: parseType(field.raw("type"), depth, flatTypes) };
   });
   if (new Set(fields.map((field) => field.id)).size < fields.length) throw corrupt("Two columns have the same ID.");
+  if (new Set(fields.map((field) => field.name)).size < fields.length) throw corrupt("Two columns have the same name.");
   return fields;
 }
 

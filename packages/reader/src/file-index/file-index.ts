@@ -1,4 +1,4 @@
-import { corrupt, toPaimonScanError } from "@paimon-scan/base/errors";
+import { corrupt } from "@paimon-scan/base/errors";
 import { isLeaf, type Leaf, type Predicate } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import { searchBitSlices } from "./bit-slice.ts";
@@ -10,6 +10,8 @@ import { searchRangeBitmap } from "./range-bitmap.ts";
 import { RowBits } from "./row-bits.ts";
 
 const MAGIC = 1493475289347502n;
+/** Indexes number rows in 32 bits. A larger count is the manifest's word, and must not be allocated unseen. */
+const MAX_INDEXED_ROWS = 2 ** 31 - 1;
 
 /** Returns at least the rows whose key passes, or nothing if the index cannot tell. */
 type Search = (cursor: IndexCursor, leaf: Leaf, rowCount: number) => RowBits | undefined;
@@ -37,12 +39,9 @@ export function selectByFileIndex(
   rows: RowSelection,
   rowCount: number,
 ): RowSelection {
-  try {
-    const candidates = candidatesOf(predicate, listIndexes(new IndexCursor(bytes)), rowCount);
-    return candidates ? rows.intersect(candidates.toSelection()) : rows;
-  } catch (error) {
-    throw toPaimonScanError(error, "CORRUPT");
-  }
+  if (rowCount > MAX_INDEXED_ROWS) return rows;
+  const candidates = candidatesOf(predicate, listIndexes(new IndexCursor(bytes)), rowCount);
+  return candidates ? rows.intersect(candidates.toSelection()) : rows;
 }
 
 function listIndexes(cursor: IndexCursor): ColumnIndex[] {

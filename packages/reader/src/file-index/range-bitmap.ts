@@ -1,3 +1,4 @@
+import { corrupt } from "@paimon-scan/base/errors";
 import { judge } from "../predicate/judge.ts";
 import { testScalar } from "../predicate/meaning.ts";
 import type { Leaf } from "../predicate/predicate.ts";
@@ -48,11 +49,13 @@ function readChunks(cursor: IndexCursor, readKey: ReadKey, variableWidth: boolea
   cursor.skip(header.int());
   const keysStart = cursor.position + header.int();
   const chunks: Chunk[] = [];
-  while (chunks.length < count) {
+  for (let nextCode = 0; chunks.length < count; ) {
     if (cursor.byte() !== 1) return undefined;
     const firstKey = readKey(cursor);
     const [firstCode, offset, otherKeys, offsetsLength] = [cursor.int(), cursor.int(), cursor.count(), cursor.int()];
     cursor.skip(4);
+    if (firstCode < nextCode) throw corrupt("A file index does not number its keys in order.");
+    nextCode = firstCode + 1 + otherKeys;
     // Keys of varying width come after a table of their offsets.
     chunks.push({ firstKey, firstCode, otherKeys, keysAt: keysStart + offset + (variableWidth ? offsetsLength : 0) });
   }

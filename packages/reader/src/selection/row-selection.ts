@@ -1,4 +1,5 @@
 import { allocateBytes } from "@paimon-scan/base/bytes";
+import { assert } from "@paimon-scan/base/errors";
 
 /**
  * A set of row numbers: where statistics, indexes, deletion vectors and the probe meet. It is immutable, and holds
@@ -198,7 +199,7 @@ export class RowSelectionBuilder {
   addRange(start: number, end: number): void {
     if (end <= start) return;
     if (this.used > 0 && start <= this.bounds[this.used - 1]) {
-      if (start < this.bounds[this.used - 2]) throw new RangeError("Row numbers are out of order.");
+      assert(start >= this.bounds[this.used - 2], "Row numbers are out of order.");
       const growth = Math.max(0, end - this.bounds[this.used - 1]);
       this.bounds[this.used - 1] += growth;
       this.count += growth;

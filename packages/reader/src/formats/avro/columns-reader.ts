@@ -1,4 +1,4 @@
-import { corrupt, inFile } from "@paimon-scan/base/errors";
+import { assert, corrupt, inFile } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import type { Column, StructColumn } from "../../column/column.ts";
@@ -57,7 +57,7 @@ export class AvroColumnsReader implements ColumnsReader {
     const pieces: Column[] = [];
     let [pieceRows, pieceBytes] = [0, 0];
     try {
-      if (!rows.isEmpty && rows.start < this.row) throw new RangeError("Rows must be read in ascending order.");
+      assert(rows.isEmpty || rows.start >= this.row, "Rows must be read in ascending order.");
       for (let at = 0; at < bounds.length; at += 2) {
         for (let start = bounds[at]; start < bounds[at + 1]; start = this.row) {
           if (pieceBytes > PIECE_BYTES) {

@@ -1,5 +1,5 @@
 import { allocateBytes } from "@paimon-scan/base/bytes";
-import { corrupt, unsupported } from "@paimon-scan/base/errors";
+import { corrupt, ifWellFormed, unsupported } from "@paimon-scan/base/errors";
 import { crc32 } from "../../codec/crc32.ts";
 import { loadCodec } from "../../codec/decompress.ts";
 import type { Decompressor } from "../../codec/decompressor.ts";
@@ -84,13 +84,11 @@ function intoOneBuffer(decompressor: Decompressor): DecompressBlock {
   let output: Uint8Array | undefined;
   let largest = 0;
   return (data) => {
-    try {
-      // A writer cuts its blocks at one size, so twice the largest so far nearly always does.
-      if (largest > 0) output ??= allocateBytes(2 * largest);
-      if (output) return output.subarray(0, decompressor.into(data, output));
-    } catch {
-      // Too large or damaged: the slow way tells which.
-    }
+    // A writer cuts its blocks at one size, so twice the largest so far nearly always does.
+    if (largest > 0) output ??= allocateBytes(2 * largest);
+    const reused = ifWellFormed(() => output?.subarray(0, decompressor.into(data, output)));
+    if (reused) return reused;
+    // The first, too large or damaged: the slow way tells which.
     const block = decompressor.all(data);
     [output, largest] = [undefined, Math.max(largest, block.length)];
     return block;

@@ -68,7 +68,7 @@ class SchemaParser {
   }
 
   private define(json: Json, enclosing: string, depth: number): AvroSchema {
-    const name = qualify(String(json.name), typeof json.namespace === "string" ? json.namespace : enclosing);
+    const name = qualify(nameOf(json), typeof json.namespace === "string" ? json.namespace : enclosing);
     const nodesBefore = this.nodes;
     this.named.set(name, { nodes: 0 });
     const body = this.parseNamed(json, name.slice(0, Math.max(0, name.lastIndexOf("."))), depth);
@@ -80,7 +80,9 @@ class SchemaParser {
   private parseNamed(json: Json, namespace: string, depth: number): AvroSchema {
     const { type, size, symbols, fields } = json;
     if (type === "fixed" && Number.isSafeInteger(size) && Number(size) >= 0) return { type, size: Number(size) };
-    if (type === "enum" && Array.isArray(symbols)) return { type, symbols: symbols.map(String) };
+    if (type === "enum" && Array.isArray(symbols) && symbols.every((symbol) => typeof symbol === "string")) {
+      return { type, symbols };
+    }
     if (type !== "record" || !Array.isArray(fields)) throw corrupt(`The Avro schema has a malformed ${type}.`);
     const parseField = (field: Json | null): AvroField => {
       if (typeof field?.name !== "string") throw corrupt("The Avro schema has a field with no name.");
@@ -88,7 +90,7 @@ class SchemaParser {
       const schema = this.parse(field.type, namespace, depth);
       return typeof id === "number" ? { name: field.name, schema, id } : { name: field.name, schema };
     };
-    return { type, name: String(json.name), fields: fields.map(parseField) };
+    return { type, name: nameOf(json), fields: fields.map(parseField) };
   }
 
   private resolve(name: string, namespace: string): AvroSchema {
@@ -100,6 +102,10 @@ class SchemaParser {
     this.nodes += known.nodes;
     return known.schema;
   }
+}
+
+function nameOf({ name }: Json): string {
+  return typeof name === "string" ? name : "";
 }
 
 function qualify(name: string, namespace: string): string {

@@ -25,6 +25,7 @@ export function entrySchema(schema: AvroSchema): AvroSchema | undefined {
   return { type: "record", fields: [key, { name: "value", schema: schema.values }] };
 }
 
+const MAX_DECIMAL_DIGITS = 38;
 const TIMESTAMP_DIGITS = new Map([
   ["millis", 3],
   ["micros", 6],
@@ -42,10 +43,14 @@ export function fieldsOfRecord(fields: readonly AvroField[]): Field[] {
   });
 }
 
+function isDigitCount(count: number): boolean {
+  return Number.isInteger(count) && count >= 0 && count <= MAX_DECIMAL_DIGITS;
+}
+
 function dataTypeOf(wrapped: AvroSchema): DataType {
   const { schema, union } = unwrap(wrapped);
   const nullable = union !== undefined;
-  const { logicalType, precision = 38, scale = 0 } = schema;
+  const { logicalType, precision = MAX_DECIMAL_DIGITS, scale = 0 } = schema;
   switch (schema.type) {
     case "boolean":
     case "string":
@@ -66,7 +71,9 @@ function dataTypeOf(wrapped: AvroSchema): DataType {
     }
     case "bytes":
     case "fixed":
-      return logicalType === "decimal" ? { kind: "decimal", nullable, precision, scale } : { kind: "binary", nullable };
+      if (logicalType !== "decimal") return { kind: "binary", nullable };
+      if (isDigitCount(precision) && isDigitCount(scale)) return { kind: "decimal", nullable, precision, scale };
+      return { kind: "unsupported", nullable, name: `DECIMAL(${precision}, ${scale})` };
     case "record":
       return { kind: "struct", nullable, fields: fieldsOfRecord(schema.fields) };
     case "array":

@@ -1,3 +1,4 @@
+import { assert } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { ByteRange, PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import type { Column, DictionaryColumn } from "../../column/column.ts";
@@ -116,7 +117,7 @@ export class StripeReader {
     const steps: number[] = [];
     for (let at = 0; at < bounds.length; at += 2) {
       const start = bounds[at] - this.stripe.startRow;
-      if (start < this.position) throw new RangeError("Rows must be read in ascending order.");
+      assert(start >= this.position, "Rows must be read in ascending order.");
       const group = Math.floor(start / this.stride);
       const jump = group * this.stride > this.position;
       const count = bounds[at + 1] - bounds[at];

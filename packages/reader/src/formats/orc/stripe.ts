@@ -1,4 +1,4 @@
-import { corrupt } from "@paimon-scan/base/errors";
+import { assert, corrupt } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import { type Compression, expandMetadata } from "./compression.ts";
@@ -68,7 +68,7 @@ export class StripeLayout {
 }
 
 export function layoutOf(stripe: Stripe): StripeLayout {
-  if (!stripe.layout) throw new Error("The stripe's footer has not been loaded.");
+  assert(stripe.layout, "The stripe's footer has not been loaded.");
   return stripe.layout;
 }
 

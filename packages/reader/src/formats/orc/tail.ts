@@ -1,4 +1,4 @@
-import { corrupt, unsupported } from "@paimon-scan/base/errors";
+import { corrupt, ifWellFormed, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import { LRUCache } from "lru-cache";
@@ -95,8 +95,8 @@ function parsePostscript(end: Uint8Array): Postscript {
     writerVersion: 0,
   };
   const version: number[] = [];
-  let magic = MAGIC;
-  try {
+  const magic = ifWellFormed(() => {
+    let stated = MAGIC;
     for (const reader = new ProtoReader(end.subarray(-length, -1)); reader.next(); ) {
       if (reader.field === POSTSCRIPT.footerLength) script.footerLength = reader.unsigned();
       else if (reader.field === POSTSCRIPT.compression) script.compressionKind = reader.unsigned();
@@ -104,11 +104,10 @@ function parsePostscript(end: Uint8Array): Postscript {
       else if (reader.field === POSTSCRIPT.version) reader.appendTo(version);
       else if (reader.field === POSTSCRIPT.metadataLength) script.metadataLength = reader.unsigned();
       else if (reader.field === POSTSCRIPT.writerVersion) script.writerVersion = reader.unsigned();
-      else if (reader.field === POSTSCRIPT.magic) magic = reader.text();
+      else if (reader.field === POSTSCRIPT.magic) stated = reader.text();
     }
-  } catch {
-    magic = "";
-  }
+    return stated;
+  });
   if (magic !== MAGIC || script.footerLength === 0) throw corrupt("The file is cut short, or is not an ORC file.");
   if (version[0] > 0) throw unsupported(`Version ${version.join(".")} of the ORC format is not supported.`);
   return script;

@@ -1,3 +1,4 @@
+import { ifWellFormed } from "@paimon-scan/base/errors";
 import { xxHash64 } from "../../kernels/calls.ts";
 import type { DataType } from "../../types/data-type.ts";
 import type { Scalar } from "../../types/scalar.ts";
@@ -7,13 +8,15 @@ import type { FileHandle } from "./footer.ts";
 import { Physical } from "./format.ts";
 import type { Leaf } from "./schema.ts";
 import { sampleValue } from "./statistics.ts";
-import { ifWellFormed, ThriftReader } from "./thrift.ts";
+import { ThriftReader } from "./thrift.ts";
 
 const FILTER_HEADER = { size: 1, algorithm: 2, hash: 3, compression: 4 };
 const BLOCK_BYTES = 32;
 const MAX_HEADER_BYTES = 64;
 /** Up to these sizes a filter is fetched with its header; of a larger one, only the blocks that are tested. */
 const WHOLE_FILTER_BYTES = { local: 64 * 1024, remote: 2 * 1024 * 1024 };
+/** The stated width of a column is not checked until its pages are read. */
+const MAX_DECIMAL_BYTES = 32;
 const MAX_SEPARATE_BLOCKS = 32;
 const SALTS = [0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31];
 
@@ -30,7 +33,7 @@ function storedForm(value: Scalar, { physical, width }: Leaf): Uint8Array | unde
     if (value === 0 || Number.isNaN(value)) return undefined;
     return new Uint8Array((physical === Physical.Float ? Float32Array : Float64Array).of(value as number).buffer);
   }
-  const isDecimal = physical === Physical.FixedLenByteArray && typeof value === "bigint";
+  const isDecimal = physical === Physical.FixedLenByteArray && typeof value === "bigint" && width <= MAX_DECIMAL_BYTES;
   if (physical !== Physical.Int32 && physical !== Physical.Int64 && !isDecimal) return undefined;
   const bytes = Uint8Array.from({ length: width }, (_, i) => Number((BigInt(value) >> BigInt(8 * i)) & 0xffn));
   return isDecimal ? bytes.reverse() : bytes;

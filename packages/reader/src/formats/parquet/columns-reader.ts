@@ -1,4 +1,4 @@
-import { inFile, PaimonScanError } from "@paimon-scan/base/errors";
+import { assert, inFile, PaimonScanError } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { ByteRange, PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import type { Column, DictionaryColumn } from "../../column/column.ts";
@@ -124,9 +124,8 @@ class ParquetColumnsReader implements ColumnsReader {
     if (rows.isEmpty) return this.fields.map((field) => columnFromValues(field.type, []));
     const groups = this.groupsOf(rows);
     const parts = groups.map(({ group }) => rows.within(group.start, group.end));
-    if (rows.end > this.readEnd || parts.reduce((total, part) => total + part.count, 0) !== rows.count) {
-      throw new PaimonScanError("INTERNAL", "Rows were read out of order, or outside those that were opened.");
-    }
+    const isAhead = rows.end <= this.readEnd && parts.reduce((total, part) => total + part.count, 0) === rows.count;
+    assert(isAhead, "Rows were read out of order, or outside those that were opened.");
     this.allowance.reset(rows.count);
     try {
       if (groups.length === 1) return await this.readGroup(groups[0], rows, mayStayEncoded);

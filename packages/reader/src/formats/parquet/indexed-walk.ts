@@ -1,11 +1,10 @@
-import { corrupt } from "@paimon-scan/base/errors";
+import { corrupt, ifWellFormed } from "@paimon-scan/base/errors";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import type { RowSelection } from "../../selection/row-selection.ts";
 import type { PageLocations } from "./column-chunk.ts";
 import { PageType } from "./format.ts";
 import { isDataPage, parsePageHeader, storedPage } from "./page-header.ts";
 import type { ChunkRead, PageWalk, Step } from "./page-walk.ts";
-import { ifWellFormed } from "./thrift.ts";
 
 /** Neighbouring pages are asked for as one range, up to this size. */
 const MAX_RANGE_BYTES = 2 * 1024 * 1024;

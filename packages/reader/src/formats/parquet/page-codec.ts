@@ -1,4 +1,4 @@
-import { corrupt, hasCode, unsupported } from "@paimon-scan/base/errors";
+import { corrupt, ifWellFormed, unsupported } from "@paimon-scan/base/errors";
 import { type Codec, type Decompressor, loadCodec } from "../../codec/decompress.ts";
 import type { Heap } from "../../kernels/heap.ts";
 import { Compression } from "./format.ts";
@@ -81,14 +81,9 @@ function copyPage(input: Uint8Array, heap: Heap, address: number, size: number, 
 
 /** Some writers put a raw block under the codec that others use for Hadoop's framing. */
 function hadoopCodec(codec: Decompressor): Decompress {
-  return (input, heap, address, size) => {
-    try {
-      return readHadoopFrames(codec, input, heap, address, size);
-    } catch (error) {
-      if (!hasCode(error, "CORRUPT")) throw error;
-      return codec.into(input, heap.view(address, size));
-    }
-  };
+  return (input, heap, address, size) =>
+    ifWellFormed(() => readHadoopFrames(codec, input, heap, address, size)) ??
+    codec.into(input, heap.view(address, size));
 }
 
 /** A frame is its decompressed size, then blocks that each start with their compressed size. */

@@ -1,8 +1,9 @@
+import { ifWellFormed } from "@paimon-scan/base/errors";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import type { ColumnChunk, PageLocations, PageStatistics } from "./column-chunk.ts";
 import type { FileHandle } from "./footer.ts";
 import { isDataPage, parsePageHeader } from "./page-header.ts";
-import { ifWellFormed, ThriftReader, Wire } from "./thrift.ts";
+import { ThriftReader, Wire } from "./thrift.ts";
 
 /** Enough for a page's header, unless it holds very long bounds. */
 const HEADER_BYTES = 2048;

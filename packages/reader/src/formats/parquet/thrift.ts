@@ -37,16 +37,6 @@ export function required<T>(value: T | undefined, name: string): T {
   return value;
 }
 
-/** The result of parsing metadata that a read can do without. */
-export function ifWellFormed<T>(parse: () => T): T | undefined {
-  try {
-    return parse();
-  } catch (error) {
-    if (error instanceof PaimonScanError) return undefined;
-    throw error;
-  }
-}
-
 /** Fields by ID. One of another type than expected counts as absent, as in Thrift's own readers. */
 export class ThriftStruct {
   constructor(private readonly fields: readonly ThriftValue[]) {}
