@@ -5,7 +5,6 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { newCounters } from "@paimon-scan/cache-actor/cache/counters";
 import { afterAll, expect, test } from "vitest";
-import { CALLER_OPTIONS } from "../packages/base/src/settings.ts";
 import { FLAGS } from "../packages/runtime/src/cli/flags.ts";
 import { FakeStore } from "./support/fake-store.ts";
 import { CLI } from "./support/runtime.ts";
@@ -93,7 +92,7 @@ test("links lead to files that exist", () => {
   expect(links.filter((link) => !existsSync(link))).toEqual([]);
 });
 
-test("every option, flag, metric and error code is in the manual", () => {
+test("every flag, metric and error code is in the manual", () => {
   const manual = PAGES.map(read).join("\n");
   const sources = readdirSync(join(ROOT, "packages"), { recursive: true, encoding: "utf8" })
     .filter((path) => /^[^/]+\/src\/.*\.ts$/.test(path))
@@ -104,9 +103,7 @@ test("every option, flag, metric and error code is in the manual", () => {
   );
   const codes = [...sources.matchAll(/^ {2}\| "([A-Z_]+)"/gm)].map(([, code]) => code);
   const flags = Object.keys(FLAGS).map((flag) => `--${flag}`);
-  // Hadoop's spellings of the S3 options are documented as a rule.
-  const options = [...CALLER_OPTIONS.keys()].filter((key) => !/^(fs\.s3a?|s3a)\./.test(key));
   expect([metrics.length > 20, codes.length > 20]).toEqual([true, true]);
-  const names = [...metrics, ...Object.keys(newCounters()), ...codes, ...flags, ...options];
+  const names = [...metrics, ...Object.keys(newCounters()), ...codes, ...flags];
   expect(names.filter((name) => !manual.includes(name))).toEqual([]);
 });

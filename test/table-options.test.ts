@@ -57,6 +57,57 @@ test.each([
   expect(rows).toHaveLength(expectedRead("pk_deduplicate").rows.length);
 });
 
+test("a malformed value fails the call that passes it, under the caller's spelling", async () => {
+  const path = fixturePath("pk_deduplicate");
+  const table = await runtime.openTable(path);
+  for (const option of ["scan.max-staleness", "log.scan.timestamp-millis", "global-index.column-update-action"]) {
+    const options = { [option]: "soon" };
+    const calls = [
+      async () => (await createRuntime({ workers: 1, options })).close(),
+      async () => runtime.openCatalog(path, { options }),
+      () => runtime.openTable(path, { options }),
+      async () => table.scan({ options }),
+      () => table.get(1, { options }),
+    ];
+    for (const call of calls) await expect(call()).rejects.toMatchObject({ code: "INVALID_OPTION", option });
+  }
+});
+
+test.each([
+  ["buckets", "merge-engine"],
+  ["buckets", "orc.timestamp-ltz.legacy.type"],
+  ["buckets", "btree-index.cache-size"],
+  ["buckets", "bucket"],
+  ["pk_deduplicate", "num-levels"],
+  ["pk_deduplicate", "data-evolution.enabled"],
+  ["pk_deduplicate", "partial-update.remove-record-on-delete"],
+  ["pk_deduplicate", "streaming-read-overwrite"],
+  ["pk_deduplicate", "scan.max-staleness"],
+])("%s is read with a malformed stored %s, which it does not need", async (name, option) => {
+  const table = tableWith(name, { [option]: "?" });
+  for (const state of [{}, { asOf: "2200-01-01" }]) {
+    expect(await rowsOf(table, state)).toHaveLength(expectedRead(name).rows.length);
+  }
+});
+
+test.each([
+  ["pk_deduplicate", "merge-engine"],
+  ["pk_deduplicate", "first-row.ignore-delete"],
+  ["pk_deduplicate", "deletion-vectors.enabled"],
+  ["types_orc", "orc.timestamp-ltz.legacy.type"],
+])("%s is refused with a malformed stored %s, which it needs", async (name, option) => {
+  await expect(rowsOf(tableWith(name, { [option]: "?" }))).rejects.toMatchObject({ code: "INVALID_OPTION", option });
+});
+
+test("no stored option that readers do not use reaches a split", async () => {
+  const hidden = ["fields.password", "fields.id.dsn", "sequence.dsn", "row-tracking.dsn", "jdbc.url"];
+  const table = await runtime.openTable(
+    tableWith("pk_deduplicate", Object.fromEntries(hidden.map((key) => [key, "hush"]))),
+  );
+  const { splits } = await table.scan().plan();
+  expect([splits.length > 0, JSON.stringify(splits).includes("hush")]).toEqual([true, false]);
+});
+
 test("the caller can switch off scan.ignore-lost-files, but not query-auth.enabled", async () => {
   const lossy = tableWith("buckets", { "scan.ignore-lost-files": "true" });
   expect(await rowsOf(lossy, { options: { "scan.ignore-lost-files": false } })).toHaveLength(100);

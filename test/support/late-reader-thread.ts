@@ -30,7 +30,7 @@ parentPort?.on("message", async ({ file, query, options, endsRound }: LateRead) 
   const metrics: Metrics = {};
   const session = client.openSession(settingsOf(options), metrics);
   const open: typeof session.open = (at) => (endsRound ? endingBeforeLateRanges(session.open(at)) : session.open(at));
-  const context = { open, sizeOf: async () => file.size, options, metrics, remote: true };
+  const context = { open, sizeOf: async () => file.size, settings: settingsOf(options).reading, metrics, remote: true };
   let rows = 0;
   let code: string | undefined;
   try {

@@ -11,6 +11,6 @@ import type { FormatFile } from "../../packages/reader/src/source/row-source.ts"
 /** Scans an open file as a worker does: pruned, then in two passes. */
 export function scanRows(file: FormatFile, columns: readonly Field[], where?: string): AsyncGenerator<Batch> {
   const predicate = where === undefined ? TRUE : bindFilter(parseSql(where), file.fields);
-  const context = { options: {}, metrics: {} } as ReadContext;
+  const context = { settings: {}, metrics: {} } as ReadContext;
   return readRows(file, RowSelection.range(0, file.rowCount), { columns: [...columns], predicate }, context);
 }

@@ -1,3 +1,4 @@
+import { errorFromWire, errorToWire, type WireError } from "./error-wire.ts";
 import { PaimonScanError } from "./errors.ts";
 import { EPOCH_MILLIS_FORM, INSTANT_FORMS, parseEpochMillis, parseInstant } from "./instants.ts";
 
@@ -7,6 +8,22 @@ export type Parser<T> = (text: string, name: string) => T;
 export function invalidOption(name: string, text: string, expected: string): PaimonScanError {
   const message = `Option ${name} must be ${expected}, not ${JSON.stringify(text)}.`;
   return new PaimonScanError("INVALID_OPTION", message, { option: name });
+}
+
+/** A setting in a plan, or why it has no value. That fails only the read that turns out to need it. */
+export type OrRefusal<T> = T | { refusal: WireError };
+
+export function orRefusal<T>(resolve: () => T): OrRefusal<T> {
+  try {
+    return resolve();
+  } catch (error) {
+    return { refusal: errorToWire(error) };
+  }
+}
+
+export function needed<T>(setting: OrRefusal<T>): T {
+  if (typeof setting === "object" && setting !== null && "refusal" in setting) throw errorFromWire(setting.refusal);
+  return setting;
 }
 
 function expecting<T>(expected: string, parse: (text: string) => T | undefined): Parser<T> {
@@ -93,20 +110,24 @@ export const timeout: Parser<number> = (text, name) => {
   return Math.min(value, 2 ** 31 - 1);
 };
 
+/** The length to which a mode such as `truncate(16)` cuts the bounds of texts. */
+export const truncation: Parser<number | undefined> = (text) =>
+  Number(/^\s*truncate\((\d+)\)/i.exec(text)?.[1]) || undefined;
+
 export const instant: Parser<number> = expecting(INSTANT_FORMS, parseInstant);
 export const epochMillis: Parser<number> = expecting(EPOCH_MILLIS_FORM, parseEpochMillis);
 
 /** The name of a tag, and what it stands for if the table has no such tag. */
 export interface Version {
-  tag: string;
+  name: string;
   snapshotId: number | undefined;
   watermark: bigint | undefined;
 }
 
-export const version: Parser<Version> = (tag) => ({
-  tag,
-  snapshotId: /^\d{1,15}$/.test(tag) ? Number(tag) : undefined,
-  watermark: parseInt64(/^watermark-(.*)$/.exec(tag)?.[1] ?? ""),
+export const version: Parser<Version> = (name) => ({
+  name,
+  snapshotId: /^\d{1,15}$/.test(name) ? Number(name) : undefined,
+  watermark: parseInt64(/^watermark-(.*)$/.exec(name)?.[1] ?? ""),
 });
 
 export const region: Parser<string> = expecting('a region such as "eu-west-1"', (text) =>

@@ -13,7 +13,7 @@ export interface Option<T = unknown> {
   parse: parsers.Parser<T>;
   level: Level;
   default: T;
-  /** A stored value that does not parse counts as none, since the rows are right without it. */
+  /** A stored value that does not parse counts as none. */
   isHint?: boolean;
 }
 
@@ -127,11 +127,15 @@ export const PLANNING = section("scan", {
 
   schemaCache: option("scan.schema-cache.enabled", parsers.flag, true),
   globalIndexes: option("global-index.enabled", parsers.flag, true),
+  /** Paimon defaults to `fast`, which misses the rows written after the index. */
   searchMode: option("global-index.search-mode", searchMode, "full"),
   scalarSearchMode: option("scalar-index.search-mode", searchMode),
-  columnUpdateAction: option("global-index.column-update-action", parsers.word),
+  columnUpdateAction: hint(
+    option("global-index.column-update-action", parsers.oneOf("throw_error", "drop_partition_index", "ignore")),
+  ),
   indexCacheBytes: option("btree-index.cache-size", parsers.bytes, 128 * MIB),
   indexCacheHighShare: option("btree-index.high-priority-pool-ratio", parsers.share, 0.1),
+  /** Searches run on the caller's event loop, so these defaults are below Paimon's. */
   btreeRangeBytes: option("btree-index.fallback-scan-max-size", parsers.bytes, 16 * MIB),
   bitmapRangeBytes: option("bitmap-index.fallback-scan-max-size", parsers.bytes, 16 * MIB),
 
@@ -177,6 +181,7 @@ export const WRITING = section("stored", {
   clusteringOverride: option("pk-clustering-override", parsers.flag, false),
   btreeColumns: option("pk-btree.index.columns", parsers.columnNames, []),
   bitmapColumns: option("pk-bitmap.index.columns", parsers.columnNames, []),
+  boundLength: option("metadata.stats-mode", parsers.truncation),
   rowKindField: option("rowkind.field", parsers.verbatim),
   levels: option("num-levels", parsers.integerFrom(0)),
   compactionTrigger: option("num-sorted-run.compaction-trigger", parsers.integerFrom(0), 5),
@@ -212,7 +217,7 @@ export const MERGING = section("stored", {
 
 /** Each follows `fields.NAME.`. For a sequence group, NAME lists its ordering columns. */
 export const COLUMN = section("stored", {
-  sequenceGroup: option("sequence-group", parsers.columnNames),
+  sequenceGroup: option("sequence-group", parsers.columnNames, []),
   aggregateFunction: option("aggregate-function", parsers.verbatim),
   ignoreRetract: option("ignore-retract", parsers.flag, false),
   distinct: option("distinct", parsers.flag, false),
@@ -224,8 +229,26 @@ export const COLUMN = section("stored", {
   nestedSequence: option("nested-sequence-field", parsers.columnNames, []),
   onNullKey: option("nested-key-null-strategy", parsers.oneOf("merge", "ignore", "error"), "merge"),
   countLimit: option("count-limit", parsers.integerFrom(0)),
+  boundLength: option("stats-mode", parsers.truncation),
   mapLayout: option("map.storage-layout", parsers.word, "default"),
 });
+
+export function columnOptionName(column: string, row: Option): string {
+  return `fields.${column}.${row.names[0]}`;
+}
+
+/** The reverse. Both the column's name and the option's may hold dots. */
+export function columnOptionOf(name: string): { column: string; row: Option } | undefined {
+  if (!name.startsWith("fields.")) return undefined;
+  const rest = name.slice("fields.".length);
+  const row = Object.values<Option>(COLUMN).find(({ names }) => rest.endsWith(`.${names[0]}`));
+  return row && { column: rest.slice(0, -row.names[0].length - 1), row };
+}
+
+/** Every spelling of these sections' options. */
+export function namesIn(...sections: Section[]): ReadonlySet<string> {
+  return new Set(sections.flatMap((rows) => Object.values(rows)).flatMap(({ names }) => names));
+}
 
 /** All that a table's schema may set, but for the options of columns. */
 export const STORED = { ...SWITCHES, ...PLANNING, ...ACCESS, ...NAMING, ...WRITING, ...ORC, ...MERGING };

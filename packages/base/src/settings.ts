@@ -45,9 +45,10 @@ export interface Settings {
 
 /** A stored value that does not parse is refused when its setting is read: as in Java, it fails no other read. */
 export type TableSettings = ValuesOf<typeof STORED>;
+export type Switches = ValuesOf<typeof SWITCHES>;
 export type ColumnSettings = ValuesOf<typeof COLUMN>;
 
-export function defaultsOf<S extends Section>(section: S): ValuesOf<S> {
+function defaultsOf<S extends Section>(section: S): ValuesOf<S> {
   return Object.fromEntries(Object.entries(section).map(([key, row]) => [key, row.default])) as ValuesOf<S>;
 }
 
@@ -150,9 +151,15 @@ function overlayS3(above: S3Settings, rows: typeof S3, given: Given): S3Settings
   throw new PaimonScanError("INVALID_OPTION", message, { option: accessKey ? secret : access });
 }
 
-/** A table's stored options, under the caller's settings if there are any. */
-export function tableSettings(stored: Options, caller?: ReadingSettings): TableSettings {
-  return storedValues(STORED, stored, "", caller);
+/** Nearly every plan, a lookup's too, has the same schema and the same caller's settings as an earlier one. */
+const resolved = new WeakMap<Options, WeakMap<ReadingSettings, TableSettings>>();
+
+/** A table's stored options, under the caller's settings. */
+export function tableSettings(stored: Options, caller: ReadingSettings = DEFAULT_SETTINGS.reading): TableSettings {
+  const byCaller = resolved.get(stored) ?? new WeakMap<ReadingSettings, TableSettings>();
+  const settings = byCaller.get(caller) ?? storedValues(STORED, stored, "", caller);
+  resolved.set(stored, byCaller.set(caller, settings));
+  return settings;
 }
 
 export function columnSettings(stored: Options, column: string): ColumnSettings {

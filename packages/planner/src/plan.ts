@@ -1,5 +1,6 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
-import type { Options } from "@paimon-scan/base/options";
+import type { Options } from "@paimon-scan/base/option-table";
+import type { ReadingSettings } from "@paimon-scan/base/settings";
 import type { Predicate } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
@@ -18,8 +19,7 @@ export interface PlanRequest extends StateSelector {
   /** Resolves the caller's names once the schema is known. `systemFields` may be named too, but are not in `*`. */
   bind(fields: readonly Field[], systemFields: readonly Field[]): { columns: Field[]; predicate: Predicate };
   limit?: number | undefined;
-  /** The caller's options, less those of stores. */
-  options: Options;
+  settings: ReadingSettings;
   metrics: Metrics;
   signal?: AbortSignal | undefined;
 }
@@ -34,12 +34,17 @@ export interface PlanStage {
   distrust?: string;
 }
 
+export interface PlannedLayout extends TableLayout {
+  /** What its settings and rules were made from. A stored split holds these in their place. */
+  options: Options;
+}
+
 /** A scan of one snapshot, as plain data. */
 export interface Plan {
   /** `null` if the table has no snapshot yet. */
   snapshotId: number | null;
   query: Query;
-  layouts: TableLayout[];
+  layouts: PlannedLayout[];
   /** In an order that depends on the snapshot and the request alone. */
   splits: Split[];
   stages: PlanStage[];

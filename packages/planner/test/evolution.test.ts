@@ -1,3 +1,4 @@
+import { tableSettings } from "@paimon-scan/base/settings";
 import { bindFilter } from "@paimon-scan/reader/predicate/bind";
 import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import type { DataFile } from "@paimon-scan/reader/scan/split";
@@ -96,7 +97,7 @@ describe("statistics", () => {
 describe("the projected-schema cache", () => {
   const fields = ["a", "b", "c"].map((name, id): Field => ({ id, name, type: { kind: "int32", nullable: true } }));
   const [a, b, c] = fields;
-  const schemaOf = () => ({ fields, options: {} }) as TableSchema;
+  const schemaOf = () => ({ fields, settings: tableSettings({}) }) as TableSchema;
 
   test("gives each of the filter's fields a state, and tells no list from an empty one", () => {
     const cache = new ProjectedSchemaCache(schemaOf, [a, c]);

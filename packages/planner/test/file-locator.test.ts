@@ -1,9 +1,10 @@
+import { tableSettings } from "@paimon-scan/base/settings";
 import { expect, test } from "vitest";
 import { FileLocator } from "../src/paths/file-locator.ts";
 
 const file = { partition: new Uint8Array(12), partitionKey: "", bucket: 3, fileName: "f", externalPath: undefined };
 const index = { ...file, deletionVectors: [], globalIndex: undefined };
-const locator = (options = {}) => new FileLocator("s3://lake/t", [], options);
+const locator = (options = {}) => new FileLocator("s3://lake/t", [], tableSettings(options));
 
 test("an external path outranks every option", () => {
   const external = { externalPath: "oss://cold/x/f" };

@@ -1,3 +1,4 @@
+import { tableSettings } from "@paimon-scan/base/settings";
 import { expect, test } from "vitest";
 import { type Page, PageCache, type Priority, pageCacheFor } from "../src/index/page-cache.ts";
 
@@ -85,7 +86,8 @@ test.each([0, 10 * KIB])("a page too large for a cache of %i bytes is returned b
 });
 
 test("four configurations are retained, and a displaced one still serves its holder", async () => {
-  const configured = (megabytes: number) => pageCacheFor({ "btree-index.cache-size": `${megabytes} mb` });
+  const configured = (megabytes: number) =>
+    pageCacheFor(tableSettings({ "btree-index.cache-size": `${megabytes} mb` }));
   const [first, second] = [1, 2, 3, 4].map(configured);
   await isHit(second, "a");
   expect(configured(1)).toBe(first);
@@ -97,5 +99,7 @@ test("four configurations are retained, and a displaced one still serves its hol
 
 test.each(["1", "-0.1", "much"])("the pool ratio %s is refused", (ratio) => {
   const option = "btree-index.high-priority-pool-ratio";
-  expect(() => pageCacheFor({ [option]: ratio })).toThrow(expect.objectContaining({ code: "INVALID_OPTION", option }));
+  expect(() => pageCacheFor(tableSettings({ [option]: ratio }))).toThrow(
+    expect.objectContaining({ code: "INVALID_OPTION", option }),
+  );
 });

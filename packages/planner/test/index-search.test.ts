@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { corrupt } from "@paimon-scan/base/errors";
+import { tableSettings } from "@paimon-scan/base/settings";
 import { testScalar } from "@paimon-scan/reader/predicate/meaning";
 import { allOf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
@@ -57,7 +58,10 @@ function indexOf(type: SortedIndexType, content: IndexContent, rowCount: number,
   const files = [{ type, path: "/t/index/i", size: bytes.length, keyMeta: writeKeySummary(content) }];
   const index = { shards: [{ start: 0, end: rowCount, files }], unanswered: async () => RowSelection.EMPTY };
   const find = async (predicate: Predicate, options = {}) => {
-    const rows = await new CandidateFinder(store, options, { metrics: {} }).find(predicate, new Map([[0, index]]));
+    const rows = await new CandidateFinder(store, tableSettings(options), { metrics: {} }).find(
+      predicate,
+      new Map([[0, index]]),
+    );
     return rows && [...rows.toIndices()];
   };
   return { bytes, reads, find };

@@ -1,7 +1,7 @@
 import type { Batch } from "./column/column.ts";
 import { testScalar } from "./predicate/evaluate.ts";
 import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
-import { type Query, type ReadContext, withStoredSwitches } from "./scan/read-context.ts";
+import type { Query, ReadContext } from "./scan/read-context.ts";
 import { type DataFile, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
 import { openStitchedFiles } from "./scan/stitched-files.ts";
 import { partitionValue } from "./scan/table-columns.ts";
@@ -19,7 +19,7 @@ export async function* readSplit(
   callerContext: ReadContext,
   slice?: Slice,
 ): AsyncGenerator<Batch> {
-  const context = withStoredSwitches(callerContext, layout.options);
+  const context = { ...callerContext, settings: { ...layout.switches, ...callerContext.settings } };
   const query = { ...wholeQuery, predicate: withinPartition(wholeQuery.predicate, split, layout) };
   if (query.predicate.op === "false") return;
   switch (split.kind) {

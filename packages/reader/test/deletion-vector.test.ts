@@ -32,7 +32,7 @@ async function read(bytes: Uint8Array, location: DeletionVectorLocation) {
   const sizeOf = () => Promise.reject(new Error("The size is not needed"));
   try {
     return [
-      ...(await readDeletionVector(location, { open: () => source, sizeOf, options: {}, metrics: {} })).toIndices(),
+      ...(await readDeletionVector(location, { open: () => source, sizeOf, settings: {}, metrics: {} })).toIndices(),
     ];
   } finally {
     expect([source.closed, source.openLeases]).toEqual([true, 0]);

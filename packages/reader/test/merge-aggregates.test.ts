@@ -1,5 +1,5 @@
+import { needed } from "@paimon-scan/base/option-parsers";
 import { expect, it, vi } from "vitest";
-import { checkMergeOptions } from "../src/merge/merge-options.ts";
 import {
   commits,
   fieldsFrom,
@@ -107,6 +107,6 @@ it.each<[Record<string, string>, string]>([
   ],
   [{ "merge-engine": "partial-update", "fields.v.sequence-group": "k" }, "fields.v.sequence-group"],
 ])("refuses %j by the option's name", (options, option) => {
-  const layout = layoutOf({ columns: { k: "int32", v: "binary" }, options });
-  expect(() => checkMergeOptions(layout)).toThrow(expect.objectContaining({ option }));
+  const table = { columns: { k: "int32", v: "binary" }, options };
+  expect(() => needed(layoutOf(table).merge?.functions[1])).toThrow(expect.objectContaining({ option }));
 });

@@ -235,7 +235,7 @@ describe("timestamps", () => {
   it("shifts local-zone timestamps only in a table's legacy mode", async () => {
     const instant = (context: object) => read("instant", [0n, 0n], "Asia/Shanghai", context);
     expect(await instant({})).toBe(nanosOf("2015-01-01T08:00:00Z"));
-    expect(await instant({ options: { "orc.timestamp-ltz.legacy.type": "false" } })).toBe(nanosOf("2015-01-01T00:00Z"));
+    expect(await instant({ options: { legacyInstants: false } })).toBe(nanosOf("2015-01-01T00:00Z"));
     expect(await instant({ inTable: false })).toBe(nanosOf("2015-01-01T00:00:00Z"));
   });
 

@@ -59,8 +59,8 @@ class ModelSource implements RowSource {
   }
 }
 
-async function read(source: ModelSource, rows: RowSelection, query: Query, options = {}, remote = false) {
-  const context = { options, metrics: {}, remote } as never;
+async function read(source: ModelSource, rows: RowSelection, query: Query, settings = {}, remote = false) {
+  const context = { settings, metrics: {}, remote } as never;
   const result: unknown[][] = [];
   for await (const batch of readRows(source, rows, query, context)) {
     expect(batch.rowCount).toBeGreaterThan(0);
@@ -114,8 +114,8 @@ test("two passes give what a plain read and filter gives", async () => {
     async ({ rows, deleted, columns, condition, limit, batchRows, late, remote }) => {
       const source = new ModelSource(rows, batchRows);
       const live = RowSelection.range(0, rows.length).subtract(RowSelection.fromRows(deleted));
-      const options = { "read.late-materialization": String(late) };
-      const result = await read(source, live, { columns, predicate: condition.predicate, limit }, options, remote);
+      const settings = { lateMaterialization: late };
+      const result = await read(source, live, { columns, predicate: condition.predicate, limit }, settings, remote);
       const expected = rows.filter((row, i) => !deleted.includes(i) && condition.holds(row)).slice(0, limit);
       expect(result).toEqual(expected.map((row) => columns.map(({ id }) => row[id])));
       expect(source.openReaders).toBe(0);

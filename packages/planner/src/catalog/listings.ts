@@ -1,4 +1,4 @@
-import type { Options } from "@paimon-scan/base/options";
+import type { ReadingSettings } from "@paimon-scan/base/settings";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
@@ -103,18 +103,18 @@ export async function listTable(
   table: Table,
   kind: ListingKind,
   at: StateSelector,
-  options: Options,
+  settings: ReadingSettings,
 ): Promise<Listing> {
   if (kind === "files") {
-    const files = await filesOf(table, at, options);
+    const files = await filesOf(table, at, settings);
     await settlePaths(table.context.store, files);
     return listing(FILE_COLUMNS, files);
   }
   if (kind === "partitions") {
-    const partitions = groupBy(await filesOf(table, at, options), ({ entry }) => entry.partitionKey);
+    const partitions = groupBy(await filesOf(table, at, settings), ({ entry }) => entry.partitionKey);
     return listing(PARTITION_COLUMNS, [...partitions.values()]);
   }
-  const { snapshots } = (await table.open(at.branch ?? options.branch)).branch;
+  const { snapshots } = (await table.open(at.branch ?? settings.branch)).branch;
   if (kind === "snapshots") {
     const found = await loadAll(await snapshots.ids(), (id) => snapshots.find(id));
     return listing(
@@ -140,8 +140,8 @@ export async function listTable(
   return listing(namedColumns("branch_name"), branches);
 }
 
-async function filesOf(table: Table, at: StateSelector, options: Options): Promise<ListedFile[]> {
-  const state = await table.resolve(at, options);
+async function filesOf(table: Table, at: StateSelector, settings: ReadingSettings): Promise<ListedFile[]> {
+  const state = await table.resolve(at, settings);
   if (!state.snapshot) return [];
   const work = { query: { columns: [], predicate: TRUE }, metrics: {}, signal: undefined, stages: [], indexes: [] };
   const scan = new SnapshotScan(state, state.snapshot, work);

@@ -1,21 +1,15 @@
 import { unsupported } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { ManifestListRef } from "../metadata/snapshot.ts";
 import { forEachPaced, loadAll } from "../pacing.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import type { PlanStage } from "../plan.ts";
-import { isDataEvolution } from "../scan/layout.ts";
 import type { Visibility } from "../scan/plan-keyed.ts";
 import { type Bucket, fileCount, type SnapshotScan } from "../scan/snapshot-scan.ts";
 import { StatsFilter } from "../scan/stats-filter.ts";
 
 export const inRealBucket: Visibility = (entry) => entry.bucket !== POSTPONED_BUCKET;
-
-export function changelogProducerOf(options: Options): string {
-  return (options["changelog-producer"] ?? "none").trim().toLowerCase();
-}
 
 /**
  * The files that these delta or changelog lists add, as splits whose rows are neither merged nor deleted. They come
@@ -34,7 +28,7 @@ export async function splitsOfLists(
     const entries = (await loader.entries(manifests)).flatMap(({ value }) => value);
     return entries.filter((entry) => !entry.deleted && isVisible(entry));
   });
-  const splits = await loadAll(isDataEvolution(scan.options) ? withoutRewritten(commits) : commits, async (added) => {
+  const splits = await loadAll(scan.settings.dataEvolution ? withoutRewritten(commits) : commits, async (added) => {
     const files = await loader.group(added, scan.partitionFields);
     await scan.loadSchemasOf(files);
     return changeSplits(scan, scan.matchingBuckets(files));
@@ -67,7 +61,7 @@ export async function changeSplits(scan: SnapshotScan, buckets: readonly Bucket[
 
 function checkHoldsWholeRows(scan: SnapshotScan, entry: ManifestEntry): void {
   const written = entry.writtenColumns;
-  if (!written || !isDataEvolution(scan.options)) return;
+  if (!written || !scan.settings.dataEvolution) return;
   if (scan.schemaOf(entry.schemaId).fields.every((field) => written.includes(field.name))) return;
   const message =
     "A commit wrote only some columns under data-evolution.enabled, so it cannot be read as changed rows.";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { unsupported } from "@paimon-scan/base/errors";
-import { booleanOption, type Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
 import type { EarlierRules, Split } from "@paimon-scan/reader/scan/split";
 import { distinctFields } from "@paimon-scan/reader/types/data-type";
@@ -8,6 +8,7 @@ import type { ManifestEntry } from "../manifest/entry.ts";
 import { type FileSet, fileIdentity } from "../manifest/live-files.ts";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { forEachPaced } from "../pacing.ts";
+import { resolveEarlierRules, shapeOf } from "../scan/layout.ts";
 import { BucketPlanner, batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
 import { type Bucket, type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { underOwnRules } from "../table/own-rules.ts";
@@ -33,7 +34,7 @@ export async function diffSplits(
   const sides = await sidesOf(state, work, [from, to], batchVisibility);
   const { before, after } = sides;
   if (from && before.files && after.files) checkNotRescaled(before.files, after.files, from, to);
-  return (await changedBuckets(sides, newestRecordIsRow(state.options))).map((pair) => diffSplit(pair, sides));
+  return (await changedBuckets(sides, newestRecordIsRow(state.settings))).map((pair) => diffSplit(pair, sides));
 }
 
 /** A delete for each row that an overwrite removed, and after all of those, the rows that it wrote. */
@@ -56,12 +57,8 @@ function diffSplit({ before, after }: BucketPair, { earlierRules }: Sides): Spli
 }
 
 /** If so, the files that both states have cannot bear on what changed, and need not be read. */
-function newestRecordIsRow(options: Options): boolean {
-  return (
-    (options["merge-engine"] ?? "deduplicate").trim().toLowerCase() === "deduplicate" &&
-    !options["sequence.field"]?.trim() &&
-    !booleanOption(options, "deletion-vectors.enabled", false)
-  );
+function newestRecordIsRow({ engine, sequenceFields, deletionVectors }: TableSettings): boolean {
+  return engine === "deduplicate" && sequenceFields.length === 0 && !deletionVectors;
 }
 
 async function changedBuckets(
@@ -100,26 +97,23 @@ async function sidesOf(
   state: TableState,
   work: PlanWork,
   [from, to]: [Snapshot | undefined, Snapshot],
-  visibilityOf: (options: Options) => Visibility,
+  visibilityOf: (settings: TableSettings) => Visibility,
 ): Promise<Sides> {
   const earlier = from ? await underOwnRules({ ...state, snapshot: from }) : state;
   const empty: Side = { buckets: new Map(), versionsIn: () => new Set(), splitsOf: () => [] };
   const [before, after] = await Promise.all([
-    from ? sideOf(new SnapshotScan(earlier, from, { ...work, stages: [] }), visibilityOf(earlier.options)) : empty,
-    sideOf(new SnapshotScan(state, to, work), visibilityOf(state.options)),
+    from ? sideOf(new SnapshotScan(earlier, from, { ...work, stages: [] }), visibilityOf(earlier.settings)) : empty,
+    sideOf(new SnapshotScan(state, to, work), visibilityOf(state.settings)),
   ]);
-  const [earlierRules, rules] = [earlier, state].map(({ options, ownFields }) => ({
-    options: mergeOptionsIn(options),
+  const [earlierRules, rules] = [earlier, state].map(({ stored, ownFields }) => ({
+    options: mergeOptionsIn(stored),
     ownFields,
   }));
   if (isDeepStrictEqual(earlierRules, rules)) return { before, after };
   // The layout has the later state's columns, so any that only that state has changed are put back.
   const restored = state.schema.fields.filter(({ id }) => state.ownFields.some((field) => field.id === id));
-  return {
-    before,
-    after,
-    earlierRules: { ...earlierRules, ownFields: distinctFields([...restored, ...earlier.ownFields]) },
-  };
+  const ownFields = distinctFields([...restored, ...earlier.ownFields]);
+  return { before, after, earlierRules: resolveEarlierRules(shapeOf(state), { ...earlierRules, ownFields }) };
 }
 
 async function sideOf(scan: SnapshotScan, isVisible: Visibility): Promise<Side> {

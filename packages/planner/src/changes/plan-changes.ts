@@ -1,5 +1,6 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import { booleanOption, choiceOption, type Options } from "@paimon-scan/base/options";
+import { CHANGE_MODES } from "@paimon-scan/base/option-table";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
 import type { ManifestListRef, Snapshot } from "../metadata/snapshot.ts";
 import { loadAll } from "../pacing.ts";
@@ -9,10 +10,9 @@ import { SnapshotScan } from "../scan/snapshot-scan.ts";
 import { underOwnRules } from "../table/own-rules.ts";
 import type { SnapshotHistory } from "../table/snapshot-history.ts";
 import { stateAt, type Table } from "../table/table.ts";
-import { changelogProducerOf, inRealBucket, splitsOfLists } from "./change-splits.ts";
+import { inRealBucket, splitsOfLists } from "./change-splits.ts";
 import { diffSplits } from "./diff-splits.ts";
 
-const CHANGE_MODES = ["auto", "delta", "changelog", "diff"] as const;
 export type ChangeMode = (typeof CHANGE_MODES)[number];
 
 /** `_VALUE_KIND` is offered as a system field. Of the selectors, only `branch` applies. */
@@ -26,7 +26,7 @@ export interface ChangesRequest extends PlanRequest {
 }
 
 export async function planChanges(table: Table, request: ChangesRequest): Promise<Plan> {
-  const head = await table.onBranch(request.branch ?? request.options.branch, (branch) => branch.head());
+  const head = await table.onBranch(request.branch ?? request.settings.branch, (branch) => branch.head());
   const history = head.branch.snapshots;
   const [from, to] = await Promise.all([
     endpoint(history, request.from),
@@ -35,8 +35,8 @@ export async function planChanges(table: Table, request: ChangesRequest): Promis
   if (to.id < from.id)
     throw invalid(`The changes must end at or after their start: snapshot ${from.id}, not ${to.id}.`);
   const last = to.id === 0 ? undefined : (to.tag ?? (await history.byId(to.id)));
-  const state = await underOwnRules(stateAt({ ...head, snapshot: last }, request.options));
-  const mode = modeOf(request, state.options, from.tag !== undefined && to.tag !== undefined);
+  const state = await underOwnRules(stateAt({ ...head, snapshot: last }, request.settings));
+  const mode = modeOf(request, state.settings, from.tag !== undefined && to.tag !== undefined);
   const work = beginPlan(state, request, [VALUE_KIND]);
   if (!last || from.id === to.id) return finishPlan(state, work, []);
   if (mode === "diff") {
@@ -47,11 +47,12 @@ export async function planChanges(table: Table, request: ChangesRequest): Promis
   const first = await history.byId(from.id + 1);
   const laterIds = Array.from({ length: to.id - first.id }, (_, i) => first.id + 1 + i);
   const commits = [first, ...(await loadAll(laterIds, (id) => history.byId(id)))];
-  const producers = await loadAll(commits, async ({ schemaId }) =>
-    changelogProducerOf((await head.branch.schemas.byId(schemaId)).options),
+  const producers = await loadAll(
+    commits,
+    async ({ schemaId }) => (await head.branch.schemas.byId(schemaId)).settings.changelogProducer,
   );
   const lists = commits.flatMap((snapshot, i) => listOf(snapshot, mode, producers[i]) ?? []);
-  const producesNone = [...producers, changelogProducerOf(head.schema.options)].every((one) => one === "none");
+  const producesNone = [...producers, head.schema.settings.changelogProducer].every((one) => one === "none");
   if (mode === "changelog" && lists.length === 0 && producesNone) {
     throw invalid("The table has no changelog, as its changelog-producer is none. Use the mode delta.");
   }
@@ -65,11 +66,11 @@ function listOf(snapshot: Snapshot, mode: Exclude<ChangeMode, "diff">, producer:
   return snapshot.commitKind === "OVERWRITE" ? undefined : snapshot.changelogList;
 }
 
-function modeOf(request: ChangesRequest, options: Options, betweenTags: boolean): ChangeMode {
-  const mode = request.mode ?? choiceOption(options, "incremental-between-scan-mode", CHANGE_MODES, "auto");
+function modeOf(request: ChangesRequest, settings: TableSettings, betweenTags: boolean): ChangeMode {
+  const mode = request.mode ?? settings.changeMode;
   if (!CHANGE_MODES.includes(mode)) throw invalid(`The mode must be one of ${CHANGE_MODES.join(", ")}.`);
   if (request.mode !== undefined && request.mode !== "auto") return request.mode;
-  if (betweenTags && !booleanOption(options, "incremental-between-tag-to-snapshot", false)) return "diff";
+  if (betweenTags && !settings.tagsAsSnapshots) return "diff";
   return mode;
 }
 

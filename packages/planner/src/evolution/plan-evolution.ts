@@ -1,5 +1,4 @@
 import { addMetric } from "@paimon-scan/base/metrics";
-import { booleanOption } from "@paimon-scan/base/options";
 import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
@@ -29,7 +28,7 @@ interface Remainder {
 export async function planDataEvolution(scope: ScanScope): Promise<Split[]> {
   const { predicate, columns } = scope.query;
   const filterFields = fieldsOf(predicate);
-  const cached = booleanOption(scope.options, "scan.schema-cache.enabled", true);
+  const cached = scope.settings.schemaCache;
   const schemas = new ProjectedSchemaCache((id) => scope.schemaOf(id), filterFields, cached);
   const rowIds = scope.pruning ? rowIdsOf(predicate) : undefined;
   const grouping = scope.liveEntries(rowIds).then(groupByRowId);

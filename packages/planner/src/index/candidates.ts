@@ -1,9 +1,9 @@
 import { corrupt, hasCode } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
-import { bytesOption, type Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import { isLeaf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
-import type { Store } from "@paimon-scan/storage/store";
+import type { Backend } from "@paimon-scan/storage/backend";
 import { groupBy } from "../group-by.ts";
 import { unionOf } from "./index-format.ts";
 import { toKeyQuery } from "./key-query.ts";
@@ -11,9 +11,6 @@ import { keyDecoder } from "./keys.ts";
 import { type PageUser, pageCacheFor } from "./page-cache.ts";
 import type { PageAccess } from "./page-reader.ts";
 import { type KeySearch, type SortedIndexFile, searchFile } from "./search-file.ts";
-
-/** Searches run on the caller's event loop, so the default is below Paimon's. */
-const DEFAULT_MAX_RANGE_BYTES = 16 * 2 ** 20;
 
 /** The index of one field over one range of rows. Its files split the keys, and count rows from `start`. */
 export interface IndexShard {
@@ -37,12 +34,9 @@ export class CandidateFinder {
   private readonly access: PageAccess;
   private readonly maxRangeBytes: KeySearch["maxRangeBytes"];
 
-  constructor(store: Store, options: Options, { metrics, signal }: PageUser) {
-    this.access = { store, cache: pageCacheFor(options), metrics, signal };
-    this.maxRangeBytes = {
-      btree: bytesOption(options, "btree-index.fallback-scan-max-size", DEFAULT_MAX_RANGE_BYTES),
-      bitmap: bytesOption(options, "bitmap-index.fallback-scan-max-size", DEFAULT_MAX_RANGE_BYTES),
-    };
+  constructor(store: Backend, settings: TableSettings, { metrics, signal }: PageUser) {
+    this.access = { store, cache: pageCacheFor(settings), metrics, signal };
+    this.maxRangeBytes = { btree: settings.btreeRangeBytes, bitmap: settings.bitmapRangeBytes };
   }
 
   /** A superset of the rows that pass; undefined if the indexes, which are given by field ID, rule nothing out. */

@@ -1,4 +1,3 @@
-import { choiceOption, type Options } from "@paimon-scan/base/options";
 import { fieldsOf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -19,8 +18,6 @@ import {
 } from "./index-entries.ts";
 import { unionOf } from "./index-format.ts";
 import { staleRows, wasBuiltSince } from "./staleness.ts";
-
-const SEARCH_MODES = ["fast", "full", "detail"] as const;
 
 /**
  * The row IDs that may match, for each partition where an index could say. The search does not wait for `grouping`
@@ -60,9 +57,9 @@ class GlobalSearch {
     private readonly grouping: Promise<GroupsByPartition>,
     private readonly schemas: ProjectedSchemaCache,
   ) {
-    this.finder = new CandidateFinder(scope.context.store, scope.options, scope);
+    this.finder = new CandidateFinder(scope.context.store, scope.settings, scope);
     this.filterFields = fieldsOf(predicate);
-    this.findsUncovered = searchMode(scope.options) !== "fast";
+    this.findsUncovered = (scope.settings.scalarSearchMode ?? scope.settings.searchMode) !== "fast";
   }
 
   async inPartition(
@@ -84,7 +81,9 @@ class GlobalSearch {
     const unanswered = async (): Promise<RowSelection> => {
       const groups = (await this.grouping).get(partitionKey) ?? [];
       // An update that was let through stays in the table when the option is changed back.
-      const wereUpdatesIgnored = [scope, ...(await schemasSoFar(scope))].some(({ options }) => ignoresUpdates(options));
+      const wereUpdatesIgnored = [scope, ...(await schemasSoFar(scope))].some(
+        ({ settings }) => settings.columnUpdateAction === "ignore",
+      );
       const doubtful = all.map((shard) =>
         readable.has(shard) ? staleRows(shard, groups, schemas, wereUpdatesIgnored) : rangeOf(shard),
       );
@@ -105,14 +104,4 @@ class GlobalSearch {
     const isRecent = wasBuiltSince(schemaId, await this.grouping);
     return new Set(shards.filter(isRecent));
   }
-}
-
-function ignoresUpdates(options: Options): boolean {
-  return options["global-index.column-update-action"]?.trim().toLowerCase() === "ignore";
-}
-
-/** Paimon defaults to `fast`, which misses the rows written after the index. Here it must be asked for. */
-function searchMode(options: Options): (typeof SEARCH_MODES)[number] {
-  const general = choiceOption(options, "global-index.search-mode", SEARCH_MODES, "full");
-  return choiceOption(options, "scalar-index.search-mode", SEARCH_MODES, general);
 }

@@ -1,4 +1,3 @@
-import { booleanOption } from "@paimon-scan/base/options";
 import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import { onWrittenText } from "@paimon-scan/reader/predicate/padding";
@@ -18,9 +17,8 @@ export function isSortedIndex(entry: IndexManifestEntry): entry is SortedIndexEn
   return isSortedIndexType(entry.indexType) && entry.globalIndex?.extraFieldIds.length === 0;
 }
 
-export function mayUseIndexes({ options, snapshot, query }: ScanScope): boolean {
-  const enabled = booleanOption(options, "global-index.enabled", true);
-  return enabled && snapshot.indexManifest !== undefined && query.predicate.op !== "true";
+export function mayUseIndexes({ settings, snapshot, query }: ScanScope): boolean {
+  return settings.globalIndexes && snapshot.indexManifest !== undefined && query.predicate.op !== "true";
 }
 
 /** What an index can answer of the scan's filter. The table's files are waited for only if it names a timestamp. */

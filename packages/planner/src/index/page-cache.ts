@@ -1,14 +1,11 @@
 import { onAbort } from "@paimon-scan/base/abort";
 import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
-import { bytesOption, invalidOption, type Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import { type Load, SharedLoads } from "@paimon-scan/storage/shared-loads";
 import { LRUCache } from "lru-cache";
 
 const MAX_CONFIGURATIONS = 4;
-const DEFAULT_CACHE_BYTES = 128 * 2 ** 20;
-const DEFAULT_HIGH_PRIORITY_RATIO = 0.1;
-const RATIO_OPTION = "btree-index.high-priority-pool-ratio";
 /** A rough cost of the key and the objects around a page, so that tiny pages are bounded too. */
 const OVERHEAD_BYTES = 512;
 
@@ -87,10 +84,7 @@ function createPool(maxSize: number): LRUCache<string, Page> | undefined {
 const cachesByConfiguration = new LRUCache<string, PageCache>({ max: MAX_CONFIGURATIONS });
 
 /** The process's cache for these settings. One that other settings have displaced lives on for those who hold it. */
-export function pageCacheFor(options: Options): PageCache {
-  const capacityBytes = bytesOption(options, "btree-index.cache-size", DEFAULT_CACHE_BYTES);
-  const ratio = Number(options[RATIO_OPTION] ?? DEFAULT_HIGH_PRIORITY_RATIO);
-  if (!(ratio >= 0 && ratio < 1)) throw invalidOption(RATIO_OPTION, options[RATIO_OPTION], "from 0 to below 1");
+export function pageCacheFor({ indexCacheBytes: capacityBytes, indexCacheHighShare: ratio }: TableSettings): PageCache {
   const configuration = `${capacityBytes}/${ratio}`;
   const cache = cachesByConfiguration.get(configuration) ?? new PageCache(capacityBytes, ratio);
   cachesByConfiguration.set(configuration, cache);

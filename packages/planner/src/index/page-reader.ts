@@ -3,7 +3,6 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { Backend } from "@paimon-scan/storage/backend";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import type { Store } from "@paimon-scan/storage/store";
 import type { Page, PageCache, PageUser } from "./page-cache.ts";
 
 /** Up to this size a file is read whole: its bytes cost less than a second round trip. */
@@ -20,7 +19,7 @@ export interface IndexFileLocation {
 }
 
 export interface PageAccess extends PageUser {
-  store: Store;
+  store: Backend;
   cache: PageCache;
 }
 
@@ -41,7 +40,7 @@ export class PageReader {
     private readonly file: IndexFileLocation,
     private readonly access: PageAccess,
   ) {
-    this.keyPrefix = `${(access.store as Backend).processWideId}:${file.size}:${file.path}:`;
+    this.keyPrefix = `${access.store.processWideId}:${file.size}:${file.path}:`;
   }
 
   /** What `parse` makes of the end of the file, which one request usually covers. */

@@ -38,7 +38,7 @@ export async function applyPrimaryKeyIndexes(scope: ScanScope, splits: Split[]):
   const plainFiles = splits.flatMap((split) => (split.kind === "plain" ? split.files : []));
   const narrowed = new Map<string, DataFile | undefined>(plainFiles.map((file) => [nameOf(file), file]));
 
-  const finder = new CandidateFinder(scope.context.store, scope.options, scope);
+  const finder = new CandidateFinder(scope.context.store, scope.settings, scope);
   const wanted = runs.filter((run) => run.sources.some(({ name }) => narrowed.has(name)) && isCurrent(run, live));
   const stableSince = await keyTypeHistory(scope, wanted);
   const predicate = await answerableFilter(scope, async () => entries);

@@ -1,6 +1,6 @@
-import { booleanOption } from "@paimon-scan/base/options";
+import { columnSettings } from "@paimon-scan/base/settings";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
-import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
+import type { Field } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { tryReadRow } from "../binary-row/read.ts";
 import { rowBytes } from "../binary-row/write.ts";
@@ -69,7 +69,7 @@ export class BucketCheck {
 
   /** The bucket keys of the file's first and last record. Absent if they are stored otherwise than Java would. */
   private endKeys({ minKey, maxKey }: ManifestEntry, schema: TableSchema): Scalar[][] | undefined {
-    if (booleanOption(schema.options, "pk-clustering-override", false)) return [];
+    if (schema.settings.clusteringOverride) return [];
     const sortKey = memoized(sortKeys, schema, () => sortKeyFields(schema));
     const positions = this.bucketing.fields.map(({ id }) => sortKey.findIndex((field) => field.id === id));
     const keys: Scalar[][] = [];
@@ -106,13 +106,15 @@ export class BucketCheck {
       greatest.push(max);
     }
     const { fields } = this.bucketing;
-    return [least, greatest].filter((key) => key.every((bound, i) => isStoredValue(bound, fields[i].type, schema)));
+    return [least, greatest].filter((key) => key.every((bound, i) => isStoredValue(bound, fields[i], schema)));
   }
 }
 
 /** Bounds of texts are cut short, and those of times pass through a file format's own units. */
-function isStoredValue(bound: Scalar, type: DataType, { options }: TableSchema): boolean {
+function isStoredValue(bound: Scalar, { id, type }: Field, schema: TableSchema): boolean {
   if (typeof bound !== "object") return type.kind !== "timestamp";
-  const isCutOtherwise = Object.values(options).some((value) => /^truncate\((?!16\))/i.test(value));
+  const name = schema.fields.find((field) => field.id === id)?.name ?? "";
+  const cuts = [schema.settings.boundLength, columnSettings(schema.options, name).boundLength];
+  const isCutOtherwise = cuts.some((length) => length !== undefined && length !== TRUNCATED_LENGTH);
   return type.kind === "string" && !type.fixed && !isCutOtherwise && bound.length < TRUNCATED_LENGTH;
 }

@@ -25,7 +25,7 @@ export function bucketFilter(
   if (!fields || !fileSchemas.every((fileSchema) => haveSameTypes(fields, fileSchema))) return undefined;
   const keys = wantedKeys(predicate, fields);
   const types = fields.map((field) => field.type);
-  const functionName = (schema.options["bucket-function.type"] ?? "default").toLowerCase();
+  const functionName = schema.settings.bucketFunction;
   const bucketOf = bucketFunction(functionName, types);
   if (!keys || !bucketOf) return undefined;
   // Partitions are rescaled one at a time, so each file says how many buckets its own had.
@@ -53,11 +53,10 @@ export function needsSchemaHistory(schema: TableSchema, predicate: Predicate): b
 }
 
 function bucketKeyFields(schema: TableSchema): Field[] | undefined {
-  const buckets = Number(schema.options.bucket);
+  const { buckets, bucketKey } = schema.settings;
   if (!(buckets > 0 || buckets === POSTPONED_BUCKET)) return undefined;
-  const names = schema.options["bucket-key"];
   const named = (name: string): Field | undefined => schema.fields.find((field) => field.name === name.trim());
-  const fields = names ? names.split(",").map(named) : sortKeyFields(schema);
+  const fields = bucketKey.length > 0 ? bucketKey.map(named) : sortKeyFields(schema);
   return fields.length > 0 && fields.every((field) => field !== undefined) ? fields : undefined;
 }
 

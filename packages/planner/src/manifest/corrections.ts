@@ -25,7 +25,7 @@ export async function correctionsOf(
   if (fields.length === 0) return { writer: guessed, partition: stored, hidesRetractions };
   const types = fields.map(({ type }) => type);
   const file: SoughtFile = {
-    options: schema.options,
+    settings: schema.settings,
     fields,
     stated: readPythonRow(stored, fields),
     bucket: entry.number("_BUCKET"),
@@ -41,9 +41,9 @@ export async function correctionsOf(
 }
 
 /** None, and so no listing, where the entry alone tells the file's folder. */
-function writersToTry(writer: Writer, { fields, stated, options }: SoughtFile): Writer[] {
+function writersToTry(writer: Writer, { fields, stated, settings }: SoughtFile): Writer[] {
   const { lookalike } = writer;
-  const folderBy = (one: Writer): string => partitionFolder(fields, stated, options, one.folders);
+  const folderBy = (one: Writer): string => partitionFolder(fields, stated, settings, one.folders);
   if (lookalike && folderBy(lookalike) !== folderBy(writer)) return [writer, lookalike];
   return fields.some(({ type }) => type.kind === "timestamp" && writer.misstates(type)) ? [writer] : [];
 }

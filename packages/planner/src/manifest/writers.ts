@@ -58,7 +58,7 @@ const PYTHON_2_1: Writer = {
   // A few negative decimals get a byte more than in Java.
   hashesOtherwise: (_, types) => types.some((type) => hasNanos(type) || isWideDecimal(type)),
   repeatsKeys: never,
-  hidesRetractions: ({ options }) => options["rowkind.field"] !== undefined,
+  hidesRetractions: ({ settings }) => settings.rowKindField !== undefined,
 };
 
 const PYTHON_2_0: Writer = {

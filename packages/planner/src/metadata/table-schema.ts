@@ -1,7 +1,8 @@
 import { corrupt } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
+import type { Options } from "@paimon-scan/base/option-table";
+import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
 import type { Field } from "@paimon-scan/reader/types/data-type";
-import { inJavaOrder, withCurrentNames } from "./java-options.ts";
+import { inJavaOrder } from "./java-options.ts";
 import { parseJsonObject } from "./record.ts";
 import { parseFields, unsupportedTypeIn } from "./type-json.ts";
 
@@ -14,7 +15,9 @@ export interface TableSchema {
   partitionKeys: string[];
   /** As declared, so partition keys may be among them. */
   primaryKeys: string[];
+  /** As text, for the options of columns and for restating them on another schema. */
   options: Options;
+  settings: TableSettings;
   comment: string | undefined;
 }
 
@@ -24,14 +27,16 @@ export function parseTableSchema(bytes: Uint8Array): TableSchema {
   const stored = inJavaOrder(Object.entries(json.optionalObject("options") ?? {}))
     .filter(([key]) => !SECRET_OPTION.test(key))
     .map(([key, value]) => [key, String(value)]);
-  // Early releases had other defaults, and left them unsaid.
-  const implied = { ...(version <= 1 && { bucket: "1" }), ...(version <= 2 && { "file.format": "orc" }) };
+  // The earliest releases had another default, and left it unsaid.
+  const implied = version <= 1 && { bucket: "1" };
+  const options: Options = { ...implied, ...Object.fromEntries(stored) };
   const schema: TableSchema = {
     id: json.number("id"),
     fields: parseFields(json.list("fields")),
     partitionKeys: json.strings("partitionKeys"),
     primaryKeys: json.strings("primaryKeys"),
-    options: withCurrentNames({ ...implied, ...Object.fromEntries(stored) }),
+    options,
+    settings: tableSettings(options),
     comment: json.optionalString("comment") || undefined,
   };
   fieldsNamed(schema, [...schema.partitionKeys, ...schema.primaryKeys]);
@@ -56,9 +61,9 @@ export function sortKeyFields(schema: TableSchema): Field[] {
  * The columns whose statistics have a sure place in a file that lists none. Under data evolution, "all columns" may
  * leave out blobs and vectors, which have files of their own, and the columns after them then move up.
  */
-export function impliedStatsColumns({ fields, options }: TableSchema): string[] {
+export function impliedStatsColumns({ fields, settings }: TableSchema): string[] {
   const mayBeApart = ({ type }: Field): boolean =>
-    unsupportedTypeIn(type) !== undefined || (type.kind === "list" && options["vector.file.format"] !== undefined);
-  const end = options["data-evolution.enabled"] === undefined ? -1 : fields.findIndex(mayBeApart);
-  return fields.slice(0, end < 0 ? fields.length : end).map((field) => field.name);
+    unsupportedTypeIn(type) !== undefined || (type.kind === "list" && settings.vectorFormat !== undefined);
+  const end = fields.findIndex(mayBeApart);
+  return fields.slice(0, end < 0 || !settings.dataEvolution ? fields.length : end).map((field) => field.name);
 }

@@ -1,5 +1,5 @@
 import { corrupt } from "@paimon-scan/base/errors";
-import { booleanOption, type Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { joinPath } from "@paimon-scan/storage/paths";
@@ -15,9 +15,6 @@ interface PartitionPlace extends FileLocation {
   values: (Scalar | null)[];
 }
 
-/** ALTER may change these, and moves no folder. */
-export const NAMING_OPTIONS = ["partition.legacy-name", "partition.default-name"];
-
 /** Rebuilds the paths that manifests leave out. */
 export class FileLocator {
   private readonly partitions = new Map<string, PartitionPlace>();
@@ -26,19 +23,19 @@ export class FileLocator {
   constructor(
     private readonly root: string,
     private readonly partitionFields: readonly Field[],
-    private readonly options: Options,
+    private readonly settings: TableSettings,
   ) {
-    const directory = options["data-file.path-directory"] ?? "";
+    const directory = settings.dataDirectory;
     const isAbsolute = /^(\/|[a-z][a-z0-9+.-]+:\/)/i.test(directory);
     this.dataRoot = isAbsolute ? directory : joinPath(root, directory);
   }
 
   partitionValues(file: BucketedFile): (Scalar | null)[] {
-    return this.placeOf(file, this.options).values;
+    return this.placeOf(file, this.settings).values;
   }
 
-  /** `writtenUnder` are the options of the file's own schema. */
-  dataFile(file: BucketedFile, writtenUnder = this.options): FileLocation {
+  /** `writtenUnder` are the settings of the file's own schema. */
+  dataFile(file: BucketedFile, writtenUnder = this.settings): FileLocation {
     if (file.externalPath !== undefined) return { path: file.externalPath };
     const name = `${bucketFolder(file.bucket)}/${this.nameOf(file)}`;
     const { path, fallbackPath } = this.placeOf(file, writtenUnder);
@@ -47,13 +44,13 @@ export class FileLocator {
   }
 
   /** The global index of a data-evolution table spans buckets, so it is never kept in one. */
-  indexFile(entry: IndexManifestEntry, writtenUnder = this.options): FileLocation {
-    const isGlobal = entry.globalIndex !== undefined && booleanOption(this.options, "data-evolution.enabled", false);
-    const isBesideData = !isGlobal && booleanOption(this.options, "index-file-in-data-file-dir", false);
+  indexFile(entry: IndexManifestEntry, writtenUnder = this.settings): FileLocation {
+    const isGlobal = entry.globalIndex !== undefined && this.settings.dataEvolution;
+    const isBesideData = !isGlobal && this.settings.indexesBesideData;
     if (entry.externalPath !== undefined) return { path: entry.externalPath };
     const inIndexFolder = joinPath(this.root, "index", this.nameOf(entry));
     if (!isBesideData) return { path: inIndexFolder };
-    const [path, today] = [writtenUnder, this.options].map((options) => this.dataFile(entry, options).path);
+    const [path, today] = [writtenUnder, this.settings].map((settings) => this.dataFile(entry, settings).path);
     // pypaimon up to 2.0 and pypaimon-rust up to 0.3 ignore the option.
     return { path, fallbackPath: today === path ? inIndexFolder : today };
   }
@@ -67,15 +64,16 @@ export class FileLocator {
    * Any writer may rewrite a manifest with the files of others in it, so Java's folder is always tried. The second try
    * is the spelling of the manifest's writer, else today's, as options are also altered to fit folders, else pypaimon's.
    */
-  private placeOf({ partition, partitionKey, writer }: BucketedFile, writtenUnder: Options): PartitionPlace {
-    const isRespelled = NAMING_OPTIONS.some((name) => writtenUnder[name] !== this.options[name]);
-    const naming = isRespelled ? JSON.stringify(NAMING_OPTIONS.map((name) => writtenUnder[name])) : "";
+  private placeOf({ partition, partitionKey, writer }: BucketedFile, writtenUnder: TableSettings): PartitionPlace {
+    const { legacyPartitionNames: isLegacy, defaultPartitionName: blank } = writtenUnder;
+    const isRespelled = isLegacy !== this.settings.legacyPartitionNames || blank !== this.settings.defaultPartitionName;
+    const naming = isRespelled ? JSON.stringify([isLegacy, blank]) : "";
     const key = writer || isRespelled ? `${writer?.folders} ${naming} ${partitionKey}` : partitionKey;
     let place = this.partitions.get(key);
     if (!place) {
       const values = readRow(partition.slice(), this.partitionFields);
-      const byJava = (options: Options): string =>
-        joinPath(this.dataRoot, partitionFolder(this.partitionFields, values, options));
+      const byJava = (settings: TableSettings): string =>
+        joinPath(this.dataRoot, partitionFolder(this.partitionFields, values, settings));
       const byOther = (spelling: Writer["folders"]): string[] => {
         const folder = partitionFolder(this.partitionFields, values, writtenUnder, spelling);
         // pypaimon before 2.1 and pypaimon-rust before 0.4 ignore data-file.path-directory.
@@ -84,7 +82,7 @@ export class FileLocator {
       const path = byJava(writtenUnder);
       const others = [
         writer ? byOther(writer.folders) : [],
-        isRespelled ? byJava(this.options) : [],
+        isRespelled ? byJava(this.settings) : [],
         byOther("python"),
       ];
       const fallbackPath = others.flat().find((other) => other !== path);

@@ -1,4 +1,4 @@
-import type { Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import { type Field, timestampUnit, UNITS_PER_SECOND } from "@paimon-scan/reader/types/data-type";
 import { powerOfTen } from "@paimon-scan/reader/types/exact-number";
 import { parseTimestamp } from "@paimon-scan/reader/types/parse-time";
@@ -15,7 +15,7 @@ type Values = (Scalar | null)[];
 
 /** A file, with its partition as the manifest states it. */
 export interface SoughtFile {
-  options: Options;
+  settings: TableSettings;
   fields: readonly Field[];
   stated: Values;
   bucket: number;
@@ -47,7 +47,7 @@ export class PartitionFinder {
     }
     const field = file.fields[chosen.length];
     for (const value of await this.candidates(folder, field, file.stated[chosen.length])) {
-      const name = partitionFolder([field], [value], file.options, spelling);
+      const name = partitionFolder([field], [value], file.settings, spelling);
       const found = climbsOut(name)
         ? undefined
         : await this.valuesOf(file, spelling, joinPath(folder, name), [...chosen, value]);

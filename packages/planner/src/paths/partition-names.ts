@@ -1,4 +1,4 @@
-import { booleanOption, type Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import { javaText } from "@paimon-scan/reader/cast/java-text";
 import { type DataType, type Field, timestampUnit } from "@paimon-scan/reader/types/data-type";
 import { formatDecimal, formatScalar, formatTime, formatTimestamp } from "@paimon-scan/reader/types/format-value";
@@ -27,16 +27,16 @@ export function bucketFolder(bucket: number): string {
 export function partitionFolder(
   fields: readonly Field[],
   values: readonly (Scalar | null)[],
-  options: Options,
+  settings: TableSettings,
   spelling?: Writer["folders"],
 ): string {
-  const isLegacy = booleanOption(options, "partition.legacy-name", true);
+  const isLegacy = settings.legacyPartitionNames;
   const parts = fields.map(({ name, type }, i) => {
     const value = values[i];
     if (spelling === "python-1.3") return `${name}=${value === null ? "None" : pythonText(value, type)}`;
     const text = value === null ? "" : textIn(spelling, value, type, isLegacy);
     const isBlank = (spelling === "rust" ? RUST_BLANK : spelling ? PYTHON_BLANK : BLANK).test(text);
-    const named = isBlank ? (options["partition.default-name"] ?? "__DEFAULT_PARTITION__") : text;
+    const named = isBlank ? settings.defaultPartitionName : text;
     return spelling === "python" ? `${name}=${named}` : `${percentEncoded(name)}=${percentEncoded(named)}`;
   });
   return parts.join("/");

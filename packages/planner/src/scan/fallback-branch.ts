@@ -1,15 +1,15 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
-import type { Options } from "@paimon-scan/base/options";
+import { PLANNING } from "@paimon-scan/base/option-table";
 import { mapLeaves } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
+import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { typeName } from "@paimon-scan/reader/types/type-name";
 import { readRow } from "../binary-row/read.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan, PlannedLayout } from "../plan.ts";
 import type { Table, TableState } from "../table/table.ts";
 import type { Travel } from "../table/time-travel.ts";
-import { checkReadable, layoutOf } from "./layout.ts";
+import { checkReadable, layoutOf, resolveLayout } from "./layout.ts";
 import { batchVisibility } from "./plan-keyed.ts";
 import { fieldIdsOf, renumberFields } from "./renumber.ts";
 import { type PlanWork, SnapshotScan } from "./snapshot-scan.ts";
@@ -22,16 +22,13 @@ const FIRST_SYSTEM_ID = 2 ** 30 - 1;
  * Plans a table whose partitions come from two branches: each from the leading one if that has a file in it, whatever
  * the filter on rows. As in Java, a branch that does not exist is passed over, and then there is no plan from here.
  */
-export async function planWithOtherBranch(
-  table: Table,
-  own: TableState,
-  callerOptions: Options,
-  work: PlanWork,
-): Promise<Plan | undefined> {
-  const option = own.options["scan.fallback-branch"]?.trim() ? "scan.fallback-branch" : "scan.primary-branch";
-  const name = own.options[option].trim();
-  if (name === own.branch.name || !(await table.branch(name).schemas.latest())) return undefined;
-  const other = await table.resolveTravel(name, await travelInOther(table, name, own), callerOptions).catch((error) => {
+export async function planWithOtherBranch(table: Table, own: TableState, work: PlanWork): Promise<Plan | undefined> {
+  const { fallbackBranch, primaryBranch } = own.settings;
+  const ownLeads = fallbackBranch !== undefined;
+  const [option] = (ownLeads ? PLANNING.fallbackBranch : PLANNING.primaryBranch).names;
+  const name = fallbackBranch ?? primaryBranch;
+  if (!name || name === own.branch.name || !(await table.branch(name).schemas.latest())) return undefined;
+  const other = await table.resolveTravel(name, await travelInOther(table, name, own), own.caller).catch((error) => {
     if (!(error instanceof PaimonScanError) || !error.code.startsWith("SNAPSHOT_")) throw error;
     const message = `The option ${option} needs this state in the branch ${JSON.stringify(name)} too. ${error.message}`;
     throw new PaimonScanError(error.code, message, { file: error.file, option, cause: error });
@@ -42,7 +39,6 @@ export async function planWithOtherBranch(
   const ownWork = { ...work, query: { ...work.query, limit: undefined }, stages: [] };
   const otherWork = { ...work, query: queryOn(other.schema.fields, own.schema.fields, ownWork.query), stages: [] };
   checkReadable(other, otherWork.query);
-  const ownLeads = option === "scan.fallback-branch";
   const [ownSplits, otherSplits, taken] = await Promise.all([
     splitsOfState(own, ownWork),
     splitsOfState(other, otherWork),
@@ -55,7 +51,7 @@ export async function planWithOtherBranch(
   return {
     snapshotId: own.snapshot?.id ?? null,
     query: work.query,
-    layouts: [await layoutOf(own, first), renumberLayout(await layoutOf(other, second), newId)],
+    layouts: [await layoutOf(own, first), renumberLayout(await layoutOf(other, second), second, newId)],
     splits: [...first, ...second.map((split) => renumberSplit(split, newId))],
     stages: [...ownWork.stages, ...labelled(otherWork, name)],
     indexes: [...new Set(work.indexes)],
@@ -87,7 +83,7 @@ function checkSameShape(own: TableState, other: TableState, option: string): voi
 async function partitionsOf(state: TableState, work: PlanWork): Promise<Set<string>> {
   if (!state.snapshot) return new Set();
   const scan = new SnapshotScan(state, state.snapshot, { ...work, stages: [] });
-  const isVisible = state.schema.primaryKeys.length > 0 ? batchVisibility(state.options) : (): boolean => true;
+  const isVisible = state.schema.primaryKeys.length > 0 ? batchVisibility(state.settings) : (): boolean => true;
   const buckets = scan.bucketsOfPartitions(await scan.liveFiles()).filter((bucket) => bucket.some(isVisible));
   return new Set(buckets.map(([entry]) => partitionText(readRow(entry.partition, scan.partitionFields))));
 }
@@ -112,9 +108,10 @@ function renumbering(fields: readonly Field[], ownFields: readonly Field[]): (id
   return (id) => matched.get(id) ?? (id >= FIRST_SYSTEM_ID ? id : firstUnused + id);
 }
 
-function renumberLayout(layout: TableLayout, newId: (id: number) => number): TableLayout {
+function renumberLayout(layout: PlannedLayout, splits: readonly Split[], newId: (id: number) => number): PlannedLayout {
   const fileSchemas = Object.entries(layout.fileSchemas).map(([id, fields]) => [id, renumberFields(fields, newId)]);
-  return { ...layout, fields: renumberFields(layout.fields, newId), fileSchemas: Object.fromEntries(fileSchemas) };
+  const fields = renumberFields(layout.fields, newId);
+  return resolveLayout({ ...layout, fields, fileSchemas: Object.fromEntries(fileSchemas) }, splits);
 }
 
 function renumberSplit(split: Split, newId: (id: number) => number): Split {

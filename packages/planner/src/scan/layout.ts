@@ -1,24 +1,32 @@
-import { booleanOption, type Options } from "@paimon-scan/base/options";
-import { checkMergeOptions } from "@paimon-scan/reader/merge/merge-options";
+import { needed, orRefusal } from "@paimon-scan/base/option-parsers";
+import { namesIn, type Options, ORC, SWITCHES } from "@paimon-scan/base/option-table";
+import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
+import { mergeOptionsIn, mergeRulesOf } from "@paimon-scan/reader/merge/merge-options";
+import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
+import type { MergeRules } from "@paimon-scan/reader/scan/merge-rules";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
+import type { EarlierRules, Split, TableLayout, TableShape } from "@paimon-scan/reader/scan/split";
 import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { loadAll } from "../pacing.ts";
-import type { Plan, PlanRequest } from "../plan.ts";
+import type { Plan, PlannedLayout, PlanRequest } from "../plan.ts";
 import { checkColumns, checkReadOptions } from "../planner-options.ts";
 import type { TableState } from "../table/table.ts";
 import type { PlanWork } from "./snapshot-scan.ts";
 
-export function isDataEvolution(options: Options): boolean {
-  return booleanOption(options, "data-evolution.enabled", false);
-}
+const ORC_OPTIONS = namesIn(ORC);
+
+/** A layout with options in place of its settings and rules. */
+export type StoredLayout = TableShape & Pick<PlannedLayout, "options" | "fileSchemas">;
+
+// A state has the same settings as the last for as long as the schema and the caller's settings are the same.
+const rulesOfStates = new WeakMap<TableSettings, MergeRules>();
+const layoutsOfStates = new WeakMap<TableSettings, PlannedLayout>();
 
 /** Binds the request's names to the state's schema, and refuses what cannot be read. */
 export function beginPlan(state: TableState, request: PlanRequest, moreSystemFields: readonly Field[] = []): PlanWork {
-  const tracksRows = booleanOption(state.options, "row-tracking.enabled", false);
-  const systemFields = [...(tracksRows ? [ROW_ID, SEQUENCE_NUMBER] : []), ...moreSystemFields];
+  const systemFields = [...(state.settings.rowTracking ? [ROW_ID, SEQUENCE_NUMBER] : []), ...moreSystemFields];
   const query: Query = { ...request.bind(state.schema.fields, systemFields) };
   if (request.limit !== undefined) query.limit = request.limit;
   checkReadable(state, query);
@@ -26,10 +34,11 @@ export function beginPlan(state: TableState, request: PlanRequest, moreSystemFie
 }
 
 export function checkReadable(state: TableState, query: Query): void {
-  checkReadOptions(state.options, state.branch.name);
+  checkReadOptions(state.settings, state.branch.name);
   const fields = [...query.columns, ...fieldsOf(query.predicate)];
-  checkColumns(fields, state.options);
-  if (state.schema.primaryKeys.length > 0) checkMergeOptions(bareLayout(state), fields);
+  checkColumns(fields, state.stored);
+  const rules = rulesOf(state);
+  if (rules) for (const { id } of fields) needed(rules.functions[id]);
 }
 
 export async function finishPlan(state: TableState, work: PlanWork, splits: Split[]): Promise<Plan> {
@@ -39,8 +48,11 @@ export async function finishPlan(state: TableState, work: PlanWork, splits: Spli
 }
 
 /** The layout, with the schemas that these splits' files were written with. */
-export async function layoutOf(state: TableState, splits: readonly Split[]): Promise<TableLayout> {
-  const layout = bareLayout(state);
+export async function layoutOf(state: TableState, splits: readonly Split[]): Promise<PlannedLayout> {
+  const bare = memoized(layoutsOfStates, state.settings, () =>
+    resolveLayout({ ...shapeOf(state), options: readerOptionsOf(state), fileSchemas: {} }, []),
+  );
+  const layout: PlannedLayout = { ...bare, merge: splits.some(isMerged) ? rulesOf(state) : undefined, fileSchemas: {} };
   const ids = new Set<number>();
   for (const split of splits) for (const file of split.files) ids.add(file.schemaId);
   await loadAll([...ids], async (id) => {
@@ -49,8 +61,47 @@ export async function layoutOf(state: TableState, splits: readonly Split[]): Pro
   return layout;
 }
 
-function bareLayout({ schema, options, ownFields }: TableState): TableLayout {
+/** Only a merge gets rules: the layout of other splits may have lost the columns that the options name. */
+export function resolveLayout(stored: StoredLayout, splits: readonly Split[]): PlannedLayout {
+  const settings = tableSettings(stored.options);
+  const { pruning, fileIndexes, lateMaterialization, latePrefetch } = settings;
+  const orc: TableLayout["orc"] = {
+    legacyInstants: orRefusal(() => settings.legacyInstants),
+    positionalEvolution: orRefusal(() => settings.positionalEvolution),
+  };
+  const merge = splits.some(isMerged) ? mergeRulesOf(stored, stored.options) : undefined;
+  return { ...stored, switches: { pruning, fileIndexes, lateMaterialization, latePrefetch }, orc, merge };
+}
+
+export function resolveEarlierRules(
+  later: TableShape,
+  { options, ownFields }: Omit<EarlierRules, "merge">,
+): EarlierRules {
+  const fields = distinctFields([...later.fields, ...ownFields]);
+  return { merge: mergeRulesOf({ ...later, fields }, options), options, ownFields };
+}
+
+function isMerged({ kind }: Split): boolean {
+  return kind === "merge" || kind === "diff";
+}
+
+function rulesOf(state: TableState): MergeRules | undefined {
+  if (state.schema.primaryKeys.length === 0) return undefined;
+  return memoized(rulesOfStates, state.settings, () => mergeRulesOf(shapeOf(state), state.stored));
+}
+
+export function shapeOf({ schema, ownFields }: TableState): TableShape {
   const { partitionKeys, primaryKeys } = schema;
   const fields = ownFields.length === 0 ? schema.fields : distinctFields([...schema.fields, ...ownFields]);
-  return { fields, partitionKeys, primaryKeys, options, fileSchemas: {} };
+  return { fields, partitionKeys, primaryKeys };
+}
+
+/** A table's stored options can hold anything, passwords included, so only those that readers use are taken. */
+function readerOptionsOf({ stored, settings }: TableState): Options {
+  const switchedOff = Object.entries(SWITCHES).filter(([key]) => !settings[key as keyof typeof SWITCHES]);
+  return Object.fromEntries([
+    ...Object.entries(mergeOptionsIn(stored)),
+    ...Object.entries(stored).filter(([name]) => ORC_OPTIONS.has(name)),
+    ...switchedOff.map(([, { names }]) => [names[0], "false"]),
+  ]);
 }

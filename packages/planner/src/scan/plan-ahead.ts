@@ -3,8 +3,8 @@ import { snapshotIdentity } from "../metadata/snapshot.ts";
 import { inBackground } from "../pacing.ts";
 import type { Plan, PlanRequest } from "../plan.ts";
 import { stateAt, type Table, type TableState } from "../table/table.ts";
-import { travelOfOptions, travelOfSelector } from "../table/time-travel.ts";
-import { isDataEvolution } from "./layout.ts";
+import { travelOfSelector, travelOfSettings } from "../table/time-travel.ts";
+import { hasKeyIndexes } from "./plan-keyed.ts";
 import { planScan } from "./plan-scan.ts";
 
 /**
@@ -20,7 +20,7 @@ export async function planAhead(
   if (!previous || !isWorthGuessing(previous, request)) return planScan(table, await resolving, request);
   const guessing = sharedController();
   using _ = onAbort(request.signal, (error) => guessing.abort(error));
-  const guess = stateAt(previous, request.options);
+  const guess = stateAt(previous, request.settings);
   const guessed = inBackground(planScan(table, guess, { ...request, signal: guessing.signal }));
   try {
     const state = await resolving;
@@ -33,12 +33,11 @@ export async function planAhead(
   }
 }
 
-function isWorthGuessing({ snapshot, travel, branch, options }: TableState, request: PlanRequest): boolean {
+function isWorthGuessing({ snapshot, travel, branch, schema, settings }: TableState, request: PlanRequest): boolean {
   if (snapshot?.indexManifest === undefined || travel) return false;
-  const { "pk-btree.index.columns": btree, "pk-bitmap.index.columns": bitmap } = options;
-  if (!btree && !bitmap && !isDataEvolution(options)) return false;
-  const isSameBranch = (request.branch ?? request.options.branch ?? branch.name) === branch.name;
-  return isSameBranch && !travelOfSelector(request) && !travelOfOptions(request.options);
+  if (!(schema.primaryKeys.length > 0 ? hasKeyIndexes(settings) : settings.dataEvolution)) return false;
+  const isSameBranch = (request.branch ?? request.settings.branch ?? branch.name) === branch.name;
+  return isSameBranch && !travelOfSelector(request) && !travelOfSettings(request.settings);
 }
 
 /** A schema stays the same object for as long as its file is found unchanged. */

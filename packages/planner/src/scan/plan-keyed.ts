@@ -1,5 +1,7 @@
 import { unsupported } from "@paimon-scan/base/errors";
-import { booleanOption, type Options } from "@paimon-scan/base/options";
+import { WRITING } from "@paimon-scan/base/option-table";
+import type { TableSettings } from "@paimon-scan/base/settings";
+import { picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { KeyFilter } from "../keys/key-filter.ts";
 import { type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
@@ -11,27 +13,18 @@ import { StatsFilter } from "./stats-filter.ts";
 /** Which of a primary-key table's live files a read sees. */
 export type Visibility = (entry: ManifestEntry) => boolean;
 
-function mergeEngineOf(options: Options): string {
-  return (options["merge-engine"] ?? "deduplicate").trim().toLowerCase();
-}
-
-function hasVectors(options: Options): boolean {
-  return booleanOption(options, "deletion-vectors.enabled", false);
-}
-
 /** A batch read sees no postponed file, and no level-0 file where the writer promises that no merge is needed. */
-export function batchVisibility(options: Options): Visibility {
-  const hidesLevelZero = hasVectors(options)
-    ? !booleanOption(options, "deletion-vectors.merge-on-read", false)
-    : mergeEngineOf(options) === "first-row";
+export function batchVisibility(settings: TableSettings): Visibility {
+  const hidesLevelZero = settings.deletionVectors ? !settings.vectorsMergeOnRead : settings.engine === "first-row";
   return (entry) => entry.bucket !== POSTPONED_BUCKET && !(hidesLevelZero && entry.level === 0);
 }
 
+export function hasKeyIndexes({ btreeColumns, bitmapColumns }: TableSettings): boolean {
+  return btreeColumns.length + bitmapColumns.length > 0;
+}
+
 export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Promise<Split[]> {
-  const usesIndex =
-    scan.query.predicate.op !== "true" &&
-    booleanOption(scan.options, "global-index.enabled", true) &&
-    Object.keys(scan.options).some((key) => /^pk-.*\.index\.columns$/.test(key));
+  const usesIndex = scan.query.predicate.op !== "true" && hasKeyIndexes(scan.settings) && scan.settings.globalIndexes;
   const buckets = scan.matchingBuckets(await scan.liveFiles());
   const planner = new BucketPlanner(scan);
   const splits: Split[][] = [];
@@ -46,7 +39,7 @@ export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Prom
 
 /** Turns buckets into splits that each hold every version of their keys. */
 export class BucketPlanner {
-  private readonly engine: string;
+  private readonly engine: TableSettings["engine"];
   private readonly keys: KeyFilter;
   private readonly values: StatsFilter | undefined;
   /** Whether a merged row is always one of the stored ones, so that some file's statistics cover it. */
@@ -59,13 +52,13 @@ export class BucketPlanner {
     private readonly scan: SnapshotScan,
     prunesByValue = true,
   ) {
-    const engine = mergeEngineOf(scan.options);
+    const { engine, deletionVectors, clusteringOverride } = scan.settings;
     this.engine = engine;
     this.keys = new KeyFilter(scan);
     this.values = scan.pruning && prunesByValue ? new StatsFilter(scan, this.keys.remaining) : undefined;
-    this.picksRows = engine === "deduplicate" || engine === "first-row";
-    this.isUniqueAcrossLevels = hasVectors(scan.options) || engine === "first-row";
-    this.isSortedByKey = !booleanOption(scan.options, "pk-clustering-override", false);
+    this.picksRows = picksWholeRows(engine);
+    this.isUniqueAcrossLevels = deletionVectors || engine === "first-row";
+    this.isSortedByKey = !clusteringOverride;
   }
 
   splitsOf(bucket: Bucket, isVisible: Visibility): Split[] {
@@ -73,7 +66,7 @@ export class BucketPlanner {
     this.kept.visible += visible.length;
     const needsMerge = this.needsMerge(visible);
     if (!this.isSortedByKey) {
-      if (needsMerge) throw unsupported(UNSORTED_MERGE, { option: "pk-clustering-override" });
+      if (needsMerge) throw unsupported(UNSORTED_MERGE, { option: WRITING.clusteringOverride.names[0] });
       this.kept.byKey += visible.length;
       return visible.flatMap((entry) => this.plainSplit(entry));
     }

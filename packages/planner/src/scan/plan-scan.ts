@@ -9,10 +9,10 @@ import { splitsOfState } from "./splits-of-state.ts";
 
 /** Plans a read of one whole state of the table. */
 export async function planScan(table: Table, state: TableState, request: PlanRequest): Promise<Plan> {
-  checkScanOptions(state.options);
+  checkScanOptions(state.settings);
   const work = beginPlan(state, request);
-  if (state.options["scan.fallback-branch"]?.trim() || state.options["scan.primary-branch"]?.trim()) {
-    const plan = await (await import("./fallback-branch.ts")).planWithOtherBranch(table, state, request.options, work);
+  if (state.settings.fallbackBranch || state.settings.primaryBranch) {
+    const plan = await (await import("./fallback-branch.ts")).planWithOtherBranch(table, state, work);
     if (plan) return plan;
   }
   const splits = await splitsOfState(state, work);

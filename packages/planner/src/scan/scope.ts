@@ -1,5 +1,5 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
-import type { Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
@@ -21,8 +21,8 @@ export interface ScanScope {
   readonly snapshot: Snapshot;
   /** The schema that rows are read as. */
   readonly schema: TableSchema;
-  /** The table's stored options, overlaid with the caller's. */
-  readonly options: Options;
+  /** The caller's, over the table's. */
+  readonly settings: TableSettings;
   readonly query: Query;
   /** False if statistics must not be used. */
   readonly pruning: boolean;

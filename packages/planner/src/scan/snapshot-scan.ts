@@ -1,6 +1,6 @@
 import { corrupt, throwIfAborted } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
-import { booleanOption, integerOption, type Options } from "@paimon-scan/base/options";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
@@ -20,7 +20,6 @@ import { fieldsNamed, type TableSchema } from "../metadata/table-schema.ts";
 import { inBackground, loadAll, pause } from "../pacing.ts";
 import { FileLocator } from "../paths/file-locator.ts";
 import type { PlanStage } from "../plan.ts";
-import { PRUNING } from "../planner-options.ts";
 import type { TableState } from "../table/table.ts";
 import { findVector } from "./deletion-vectors.ts";
 import { PartitionFilter } from "./partition-filter.ts";
@@ -45,7 +44,7 @@ export type Bucket = readonly ManifestEntry[];
 export class SnapshotScan implements ScanScope {
   readonly context: PlannerContext;
   readonly schema: TableSchema;
-  readonly options: Options;
+  readonly settings: TableSettings;
   readonly query: Query;
   readonly pruning: boolean;
   readonly metrics: Metrics;
@@ -67,21 +66,21 @@ export class SnapshotScan implements ScanScope {
     readonly snapshot: Snapshot,
     work: PlanWork,
   ) {
-    const { branch, schema, options } = state;
+    const { branch, schema, settings } = state;
     const { query, metrics, signal } = work;
     this.context = branch.context;
     this.schema = schema;
-    this.options = options;
+    this.settings = settings;
     this.query = query;
     this.metrics = metrics;
     this.signal = signal;
     this.stages = work.stages;
     this.indexes = work.indexes;
-    this.pruning = booleanOption(options, PRUNING, true);
-    this.onlyBucket = options["scan.bucket"] === undefined ? undefined : integerOption(options, "scan.bucket", 0);
+    this.pruning = settings.pruning;
+    this.onlyBucket = settings.onlyBucket;
     this.partitionFields = fieldsNamed(schema, schema.partitionKeys);
     this.partitions = new PartitionFilter(query.predicate, this.partitionFields);
-    this.locator = new FileLocator(branch.root, this.partitionFields, options);
+    this.locator = new FileLocator(branch.root, this.partitionFields, settings);
     const filterIds = (): number[] => fieldsOf(query.predicate).map((field) => field.id);
     const statsFieldIds = schema.fields.length > WIDE_TABLE_FIELDS ? filterIds().sort((a, b) => a - b) : undefined;
     this.loader = new ManifestLoader({ branch, metrics, signal, statsFieldIds });
@@ -96,8 +95,7 @@ export class SnapshotScan implements ScanScope {
   /** As `liveFiles`, from the manifests that `choose` keeps. With `exactly`, no file of another is among them. */
   async loadLive(choose: (manifests: ManifestMeta[]) => ManifestMeta[], exactly = false): Promise<FileSet> {
     const { loader, snapshot } = this;
-    const hasVectors = booleanOption(this.options, "deletion-vectors.enabled", false);
-    const vectorFiles = inBackground(hasVectors ? this.indexEntries() : Promise.resolve([]));
+    const vectorFiles = inBackground(this.settings.deletionVectors ? this.indexEntries() : Promise.resolve([]));
     const all = await loader.manifestsOf(snapshot);
     const chosen = choose(this.matchingManifests(all));
     this.record("manifests", "manifests", all.length, chosen.length);
@@ -197,7 +195,7 @@ export class SnapshotScan implements ScanScope {
   dataFile(entry: ManifestEntry): DataFile {
     const { fileSize: size, rowCount, schemaId, level, minSequence, maxSequence, embeddedIndex } = entry;
     const schema = this.schemaOf(schemaId);
-    const { path, fallbackPath } = this.locator.dataFile(entry, schema.options);
+    const { path, fallbackPath } = this.locator.dataFile(entry, schema.settings);
     const file: DataFile = { path, size, rowCount, schemaId, level, minSequence, maxSequence };
     if (fallbackPath !== undefined) file.fallbackPath = fallbackPath;
     if (entry.deleteRowCount !== undefined) file.deleteRowCount = entry.deleteRowCount;
@@ -211,7 +209,7 @@ export class SnapshotScan implements ScanScope {
     const vector = findVector(this.vectorFiles, entry);
     if (vector) {
       const { offset, length, cardinality } = vector.range;
-      const location = this.locator.indexFile(vector.indexFile, entry.writer ? this.options : schema.options);
+      const location = this.locator.indexFile(vector.indexFile, entry.writer ? this.settings : schema.settings);
       file.deletionVector = { ...location, offset, length };
       if (cardinality !== undefined) file.deletionVector.cardinality = cardinality;
     }

@@ -37,12 +37,12 @@ export function pinsOfState({ branch, snapshot, travel }: TableState): Pin[] {
 
 /** The state of the branch that a table also takes partitions from, if it has one. */
 export async function pinsOfOtherBranch(table: Table, state: TableState): Promise<Pin[]> {
-  const { options, callerOptions, travel, snapshot } = state;
-  const name = options["scan.fallback-branch"]?.trim() || options["scan.primary-branch"]?.trim();
+  const { settings, caller, travel, snapshot } = state;
+  const name = settings.fallbackBranch ?? settings.primaryBranch;
   if (!name) return [];
   const same = travel?.by === "id" && snapshot ? ({ by: "time", millis: snapshot.timeMillis } as const) : travel;
   // Planning passes over a branch that is absent, and reports any other failure.
-  return table.resolveTravel(name, same, callerOptions).then(pinsOfState, () => []);
+  return table.resolveTravel(name, same, caller).then(pinsOfState, () => []);
 }
 
 /** Throws `SNAPSHOT_EXPIRED` if the error is a missing file and one of the snapshots has gone; else the error itself. */

@@ -1,13 +1,14 @@
-import { millisOption, type Options } from "@paimon-scan/base/options";
+import type { Options } from "@paimon-scan/base/option-table";
+import { type ReadingSettings, type TableSettings, tableSettings } from "@paimon-scan/base/settings";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { PlannerContext } from "../context.ts";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import type { StateSelector } from "../plan.ts";
-import { checkTableKind, MAX_STALENESS } from "../planner-options.ts";
+import { checkTableKind } from "../planner-options.ts";
 import { Branch, type Head, MAIN_BRANCH } from "./branch.ts";
 import { underOwnRules } from "./own-rules.ts";
-import { type Travel, travelOfOptions, travelOfSelector, travelTo } from "./time-travel.ts";
+import { type Travel, travelOfSelector, travelOfSettings, travelTo } from "./time-travel.ts";
 
 /** One state of one branch, and how to read it. */
 export interface TableState {
@@ -16,10 +17,12 @@ export interface TableState {
   /** What rows are read as: the newest schema, or under time travel the snapshot's own. */
   schema: TableSchema;
   latestSchema: TableSchema;
-  /** The stored options, overlaid with the caller's. Those of an old state are its own: see `underOwnRules`. */
-  options: Options;
-  callerOptions: Options;
-  /** Columns that `options` merge by, as they were, where `schema` has since lost or retyped them. */
+  /** The stored options. Those of an old state are its own: see `underOwnRules`. */
+  stored: Options;
+  caller: ReadingSettings;
+  /** The caller's, over those of `stored`. */
+  settings: TableSettings;
+  /** Columns that `stored` merges by, as they were, where `schema` has since lost or retyped them. */
   ownFields: Field[];
   travel: Travel | undefined;
 }
@@ -52,8 +55,8 @@ export class Table {
   ): Promise<T & { branch: Branch }> {
     const branch = this.branch(named?.trim() || MAIN_BRANCH);
     const found = await look(branch);
-    checkTableKind(found.schema.options);
-    const stored = named === undefined ? found.schema.options.branch?.trim() : undefined;
+    checkTableKind(found.schema.settings);
+    const stored = named === undefined ? found.schema.settings.branch : undefined;
     return stored && stored !== branch.name ? this.onBranch(stored, look) : { ...found, branch };
   }
 
@@ -66,41 +69,40 @@ export class Table {
   }
 
   /** A selector outranks the caller's options, which outrank the stored ones. */
-  resolve(selector: StateSelector, callerOptions: Options): Promise<TableState> {
-    const travel = travelOfSelector(selector) ?? travelOfOptions(callerOptions);
-    return this.resolveTravel(selector.branch ?? callerOptions.branch, travel, callerOptions);
+  resolve(selector: StateSelector, caller: ReadingSettings): Promise<TableState> {
+    const travel = travelOfSelector(selector) ?? travelOfSettings(caller);
+    return this.resolveTravel(selector.branch ?? caller.branch, travel, caller);
   }
 
   async resolveTravel(
     name: string | undefined,
     asked: Travel | undefined,
-    callerOptions: Options,
+    caller: ReadingSettings,
   ): Promise<TableState> {
-    const maxStaleMillis = millisOption(callerOptions, MAX_STALENESS, 0);
     const head = await this.onBranch(name, (branch) =>
-      asked ? branch.withSchema(travelTo(branch.snapshots, asked)) : branch.head(maxStaleMillis),
+      asked ? branch.withSchema(travelTo(branch.snapshots, asked)) : branch.head(caller.maxStaleMillis),
     );
     const { branch, schema: latestSchema } = head;
-    const stored = asked ? undefined : travelOfOptions(latestSchema.options);
+    const stored = asked ? undefined : travelOfSettings(latestSchema.settings);
     const snapshot = stored ? await travelTo(branch.snapshots, stored) : head.snapshot;
     const travel = asked ?? stored;
-    const state = { ...stateAt({ ...head, snapshot }, callerOptions), travel };
+    const state = { ...stateAt({ ...head, snapshot }, caller), travel };
     if (!travel || !snapshot) return state;
     return underOwnRules({ ...state, schema: await branch.schemas.byId(snapshot.schemaId) });
   }
 }
 
 /** The head of a branch as a state, whatever the stored selectors say. */
-export function stateAt(head: Head & { branch: Branch }, callerOptions: Options): TableState {
+export function stateAt(head: Head & { branch: Branch }, caller: ReadingSettings): TableState {
   const { branch, snapshot, schema } = head;
-  const options = { ...schema.options, ...callerOptions };
   return {
     branch,
     snapshot,
     schema,
     latestSchema: schema,
-    options,
-    callerOptions,
+    stored: schema.options,
+    caller,
+    settings: tableSettings(schema.options, caller),
     ownFields: [],
     travel: undefined,
   };

@@ -1,6 +1,7 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import { EPOCH_MILLIS_FORM, INSTANT_FORMS, parseEpochMillis, parseInstant } from "@paimon-scan/base/instants";
-import { integerOption, invalidOption, type Options } from "@paimon-scan/base/options";
+import { invalidOption, type Version } from "@paimon-scan/base/option-parsers";
+import { PLANNING } from "@paimon-scan/base/option-table";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { loadAll } from "../pacing.ts";
 import type { StateSelector } from "../plan.ts";
@@ -9,22 +10,12 @@ import type { SnapshotHistory } from "./snapshot-history.ts";
 /** A way to name an earlier snapshot. */
 export type Travel =
   | { by: "id"; id: number }
-  | { by: "tag" | "version"; name: string }
+  | { by: "tag"; name: string }
+  | ({ by: "version" } & Version)
   | { by: "time"; millis: number }
   | { by: "watermark"; watermark: bigint };
 
-type TravelOfOption = (value: string, key: string) => Travel;
-
-const TRAVEL_OPTIONS: Record<string, TravelOfOption> = {
-  "scan.snapshot-id": (value, key) => ({ by: "id", id: integerOption({ [key]: value }, key, 0) }),
-  "scan.tag-name": (name) => ({ by: "tag", name }),
-  "scan.version": (name) => ({ by: "version", name }),
-  "scan.timestamp-millis": travelOfTime(parseEpochMillis, EPOCH_MILLIS_FORM),
-  "scan.timestamp": travelOfTime(parseInstant, INSTANT_FORMS),
-  "scan.watermark": (value, key) => ({ by: "watermark", watermark: parseWatermark(value, key) }),
-};
-
-export const TRAVEL_OPTION_KEYS: readonly string[] = Object.keys(TRAVEL_OPTIONS);
+const SELECTORS = ["snapshotId", "tag", "version", "timestampMillis", "timestamp", "watermark"] as const;
 
 export function travelOfSelector({ snapshot, tag, asOf }: StateSelector): Travel | undefined {
   const invalid = (message: string): PaimonScanError => new PaimonScanError("INVALID_ARGUMENT", message);
@@ -39,12 +30,15 @@ export function travelOfSelector({ snapshot, tag, asOf }: StateSelector): Travel
   return asOf === undefined ? undefined : { by: "time", millis: asOf };
 }
 
-export function travelOfOptions(options: Options): Travel | undefined {
-  const keys = TRAVEL_OPTION_KEYS.filter((key) => options[key] !== undefined);
-  if (keys.length > 1) {
-    throw new PaimonScanError("INVALID_OPTION", `Set only one of ${keys.join(" and ")}.`, { option: keys[1] });
+export function travelOfSettings(settings: Partial<TableSettings>): Travel | undefined {
+  const names = SELECTORS.filter((key) => settings[key] !== undefined).map((key) => PLANNING[key].names[0]);
+  if (names.length > 1) {
+    throw new PaimonScanError("INVALID_OPTION", `Set only one of ${names.join(" and ")}.`, { option: names[1] });
   }
-  return keys.length === 0 ? undefined : TRAVEL_OPTIONS[keys[0]](options[keys[0]], keys[0]);
+  const { snapshotId, tag, version, timestampMillis, timestamp, watermark } = settings;
+  if (version !== undefined) return { by: "version", ...version };
+  if (watermark !== undefined) return { by: "watermark", watermark };
+  return travelOfSelector({ snapshot: snapshotId, tag, asOf: timestampMillis ?? timestamp });
 }
 
 export async function travelTo(history: SnapshotHistory, travel: Travel): Promise<Snapshot> {
@@ -54,7 +48,7 @@ export async function travelTo(history: SnapshotHistory, travel: Travel): Promis
     case "tag":
       return history.byTag(travel.name);
     case "version":
-      return (await history.findTag(travel.name)) ?? travelTo(history, travelOfVersion(travel.name));
+      return (await history.findTag(travel.name)) ?? travelTo(history, travelOfVersion(travel));
     case "time":
       return atTime(history, travel.millis);
     case "watermark":
@@ -62,10 +56,11 @@ export async function travelTo(history: SnapshotHistory, travel: Travel): Promis
   }
 }
 
-function travelOfVersion(name: string): Travel {
-  const watermark = /^watermark-(.*)$/.exec(name)?.[1];
-  if (watermark !== undefined) return { by: "watermark", watermark: parseWatermark(watermark, "scan.version") };
-  return /^\d{1,15}$/.test(name) ? { by: "id", id: Number(name) } : { by: "tag", name };
+function travelOfVersion({ name, snapshotId, watermark }: Version): Travel {
+  if (watermark !== undefined) return { by: "watermark", watermark };
+  if (name.startsWith("watermark-"))
+    throw invalidOption(PLANNING.version.names[0], name, "a tag, an ID or a watermark");
+  return snapshotId === undefined ? { by: "tag", name } : { by: "id", id: snapshotId };
 }
 
 async function atTime(history: SnapshotHistory, millis: number): Promise<Snapshot> {
@@ -82,17 +77,4 @@ async function atWatermark(history: SnapshotHistory, wanted: bigint): Promise<Sn
   const first = snapshots.find((snapshot) => snapshot?.watermark !== undefined && snapshot.watermark >= wanted);
   if (first) return first;
   throw new PaimonScanError("SNAPSHOT_NOT_FOUND", `The table has no snapshot with a watermark of ${wanted} or more.`);
-}
-
-function parseWatermark(value: string, key: string): bigint {
-  if (!/^-?\d{1,19}$/.test(value.trim())) throw invalidOption(key, value, "a 64-bit integer");
-  return BigInt(value);
-}
-
-function travelOfTime(parse: (text: string) => number | undefined, forms: string): TravelOfOption {
-  return (value, key) => {
-    const millis = parse(value);
-    if (millis === undefined) throw invalidOption(key, value, forms);
-    return { by: "time", millis };
-  };
 }

@@ -1,3 +1,4 @@
+import { tableSettings } from "@paimon-scan/base/settings";
 import { bindFilter } from "@paimon-scan/reader/predicate/bind";
 import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
@@ -64,7 +65,7 @@ function toFields(text: string): Field[] {
 export async function planOf(table: TableSpec, where?: string, select?: string[], options = {}) {
   const { partitionKeys = [], indexes = [], vectors = [] } = table;
   const schemas = (table.schemas ?? ["a b c"]).map(
-    (text, id) => ({ id, fields: toFields(text), partitionKeys, options: {} }) as TableSchema,
+    (text, id) => ({ id, fields: toFields(text), partitionKeys, settings: tableSettings({}) }) as TableSchema,
   );
   const schema = schemas[schemas.length - 1];
   const known = [...schema.fields, ROW_ID, SEQUENCE_NUMBER];
@@ -75,7 +76,7 @@ export async function planOf(table: TableSpec, where?: string, select?: string[]
     },
   } as Store;
   const scope = {
-    ...{ context: { store }, snapshot: { indexManifest: "index-manifest" }, schema, options },
+    ...{ context: { store }, snapshot: { indexManifest: "index-manifest" }, schema, settings: tableSettings(options) },
     ...{ pruning: true, metrics: {}, stages: [], indexes: [] },
     query: {
       columns: select ? known.filter(({ name }) => select.includes(name)) : schema.fields,

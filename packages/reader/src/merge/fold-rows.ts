@@ -1,12 +1,14 @@
+import { needed } from "@paimon-scan/base/option-parsers";
 import { isValid } from "../column/bitmap.ts";
 import { allocateFixed, type Batch, type Column } from "../column/column.ts";
 import { take } from "../column/take.ts";
+import { hasIdOf, type MergeRules, type SequenceGroup } from "../scan/merge-rules.ts";
 import type { Field } from "../types/data-type.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
 import type { Aggregator } from "./aggregate/aggregator.ts";
 import { groupMember } from "./aggregate/choosing.ts";
+import { aggregatorOf } from "./aggregate/functions.ts";
 import type { Histories } from "./histories.ts";
-import { hasIdOf, type MergeRules, type SequenceGroup } from "./merge-options.ts";
 import { positionsOfOnes } from "./pick-rows.ts";
 import { type Records, retracts } from "./records.ts";
 import { ADD, LATE, RESET, RETRACT, type Steps, stepsOf } from "./steps.ts";
@@ -56,8 +58,8 @@ function foldField(
   rules: MergeRules,
 ): Column {
   const ownSteps = steps.grouped.get(field.id) ?? steps.plain;
-  const aggregator = rules.functionOf(field)?.(column);
-  if (aggregator) return fold(aggregator, histories, ownSteps, keys);
+  const given = needed(rules.functions[field.id]);
+  if (given) return fold(aggregatorOf(given, field, column), histories, ownSteps, keys);
   const isMember = rules.sequenceGroups.some(({ members }) => members.some(hasIdOf(field)));
   if (isMember) return fold(groupMember(column), histories, ownSteps, keys);
   return take(column, lastGiven(column, histories, ownSteps, keys));

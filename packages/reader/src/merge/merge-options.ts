@@ -1,131 +1,90 @@
+// Ties a table's merge options to its columns, and refuses by the option's name what cannot be merged.
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
-import { booleanOption, choiceOption, type Options } from "@paimon-scan/base/options";
-import type { TableLayout } from "../scan/split.ts";
-import type { Field } from "../types/data-type.ts";
-import { type AggregateFunction, aggregateFunctionOf } from "./aggregate/functions.ts";
-import { fieldsOption, namedFields } from "./field-options.ts";
+import { orRefusal } from "@paimon-scan/base/option-parsers";
+import {
+  COLUMN,
+  columnOptionName,
+  columnOptionOf,
+  MERGING,
+  namesIn,
+  type Option,
+  type Options,
+} from "@paimon-scan/base/option-table";
+import { type ColumnSettings, columnSettings, type TableSettings, tableSettings } from "@paimon-scan/base/settings";
+import type { Aggregate, FieldFunction, MergeRules, SequenceGroup } from "../scan/merge-rules.ts";
+import type { TableShape } from "../scan/split.ts";
+import { type Field, isNested } from "../types/data-type.ts";
+import { isInteger } from "../types/integer-range.ts";
+import { typeName } from "../types/type-name.ts";
 
-const ENGINES = ["deduplicate", "first-row", "partial-update", "aggregation"] as const;
-/** Serialized splits may hold the older names. */
-const IGNORE_DELETE_KEYS = ["", "first-row.", "deduplicate.", "partial-update."].map((at) => `${at}ignore-delete`);
-const REMOVING_GROUPS_KEY = "partial-update.remove-record-on-sequence-group";
-const MERGE_OPTION =
-  /^(merge-engine|changelog-producer|force-lookup|ignore-delete|(fields|sequence|aggregation|partial-update|deletion-vectors)\..+)$/;
+const MERGE_OPTIONS = namesIn(MERGING);
 
-export type MergeLayout = Pick<TableLayout, "fields" | "partitionKeys" | "primaryKeys" | "options">;
-
-/** Fields of a partial-update table that change only when the record's ordering fields do not go back. */
-export interface SequenceGroup {
-  ordering: Field[];
-  members: Field[];
-  /** The ordering field at whose turn a record moves all of them on. Absent where another group does that. */
-  lead: Field | undefined;
-  /** A delete that is not older than the group removes the whole row. */
-  removesRow: boolean;
-}
-
-/** How the records of one key become one row. */
-export interface MergeRules {
-  engine: (typeof ENGINES)[number];
-  /** The primary key without the partition keys. */
-  keys: Field[];
-  /** The key and partition columns, which no engine changes. */
-  constantNames: readonly string[];
-  sequenceFields: Field[];
-  descending: boolean;
-  /** Freshly written files rank by their snapshot, which the manifest gives as their least sequence number. */
-  snapshotOrdering: boolean;
-  ignoreDelete: boolean;
-  removeOnDelete: boolean;
-  /** Compaction has looked up and folded in the higher levels, so only level 0 and the lowest other level count. */
-  lookup: boolean;
-  sequenceGroups: SequenceGroup[];
-  /** The field in the type that it is merged in. An old state keeps its own, and its rows are cast afterwards. */
-  asMerged(field: Field): Field;
-  /** Throws if the field's function cannot be applied. Undefined where partial-update's plain rule holds. */
-  functionOf(field: Field): AggregateFunction | undefined;
-}
-
-/** The options that bear on which rows a key's records give. */
+/** The options that bear on which rows a key's records give, in their order, on which sequence groups depend. */
 export function mergeOptionsIn(options: Options): Options {
-  return Object.fromEntries(Object.entries(options).filter(([key]) => MERGE_OPTION.test(key)));
+  return Object.fromEntries(
+    Object.entries(options).filter(([name]) => MERGE_OPTIONS.has(name) || columnOptionOf(name)),
+  );
 }
 
-/** The ordering fields, with commas between them, if the option declares a sequence group. */
-export function sequenceGroupNames(option: string): string | undefined {
-  return /^fields\.(.+)\.sequence-group$/s.exec(option)?.[1];
-}
-
-/** Refuses, by the option's name, what cannot be merged. Functions are checked for `fields`: by default, all. */
-export function checkMergeOptions(layout: MergeLayout, fields: readonly Field[] = layout.fields): void {
-  if (layout.primaryKeys.length === 0) return;
-  const rules = mergeRulesOf(layout);
-  for (const field of fields) rules.functionOf(rules.asMerged(field));
-}
-
-export function mergeRulesOf(layout: MergeLayout): MergeRules {
-  const { options, fields, primaryKeys, partitionKeys } = layout;
-  const engine = choiceOption(options, "merge-engine", ENGINES, "deduplicate");
+export function mergeRulesOf(table: TableShape, options: Options): MergeRules {
+  const settings = tableSettings(options);
+  const { fields, primaryKeys, partitionKeys } = table;
+  const { engine } = settings;
   const keyNames = primaryKeys.filter((name) => !partitionKeys.includes(name));
-  const sequenceFields = fieldsOption(options, "sequence.field", fields);
-  const sequenceGroups = engine === "partial-update" ? sequenceGroupsOf(layout) : [];
-  const ignoreDeleteKey = IGNORE_DELETE_KEYS.find((key) => options[key] !== undefined) ?? "ignore-delete";
-  const order = choiceOption(options, "sequence.field.sort-order", ["ascending", "descending"], "ascending");
-  const functionOf = (field: Field): AggregateFunction | undefined => {
-    if (primaryKeys.includes(field.name) || !fields.some(hasIdOf(field))) return undefined;
-    if (engine === "aggregation") {
-      const forced = sequenceFields.some(hasIdOf(field)) ? "last_value" : undefined;
-      return aggregateFunctionOf(field, options, { forced, fallback: "last_non_null_value" });
-    }
-    const isOrdering = sequenceGroups.some((group) => group.ordering.some(hasIdOf(field)));
-    return sequenceGroups.length === 0 || isOrdering ? undefined : aggregateFunctionOf(field, options, {});
+  const sequenceFields = namedFields(settings.sequenceFields, fields, MERGING.sequenceFields.names[0]);
+  const sequenceGroups = engine === "partial-update" ? sequenceGroupsOf(table, options, settings) : [];
+  const functionOf = (field: Field): FieldFunction | undefined => {
+    if (sequenceGroups.some(({ ordering }) => ordering.includes(field))) return undefined;
+    const own = columnSettings(options, field.name);
+    const named = own.aggregateFunction ?? settings.defaultFunction;
+    if (engine !== "aggregation") return named === undefined ? undefined : fieldFunction(named, field, own);
+    return fieldFunction(sequenceFields.includes(field) ? "last_value" : (named ?? "last_non_null_value"), field, own);
   };
-  const byId = new Map(fields.map((field) => [field.id, field]));
+  const hasFunctions = engine === "aggregation" || sequenceGroups.length > 0;
+  const folded = hasFunctions ? fields.filter(({ name }) => !primaryKeys.includes(name)) : [];
   return {
     engine,
     keys: namedFields(keyNames, fields, "primary-key"),
     constantNames: [...primaryKeys, ...partitionKeys],
     sequenceFields,
-    descending: order === "descending",
-    snapshotOrdering: booleanOption(options, "sequence.snapshot-ordering", false),
-    ignoreDelete: booleanOption(options, ignoreDeleteKey, false),
-    removeOnDelete: booleanOption(options, `${engine}.remove-record-on-delete`, false),
-    lookup: engine !== "first-row" && usesLookup(options),
+    descending: settings.sequenceOrder === "descending",
+    snapshotOrdering: settings.snapshotOrdering,
+    ignoreDelete: settings.ignoreDelete,
+    removeOnDelete:
+      (engine === "partial-update" && settings.partialUpdateRemoves) ||
+      (engine === "aggregation" && settings.aggregationRemoves),
+    lookup:
+      engine !== "first-row" &&
+      (settings.changelogProducer === "lookup" || settings.deletionVectors || settings.forceLookup),
     sequenceGroups,
-    asMerged: (field) => byId.get(field.id) ?? field,
-    functionOf,
+    fields: Object.fromEntries(fields.map((field) => [field.id, field])),
+    functions: Object.fromEntries(folded.map((field) => [field.id, orRefusal(() => functionOf(field))])),
   };
 }
 
-export function picksWholeRows({ engine }: MergeRules): boolean {
-  return engine === "deduplicate" || engine === "first-row";
+function namedFields(names: readonly string[], fields: readonly Field[], option: string): Field[] {
+  const find = (name: string): Field | undefined => fields.find((field) => field.name === name);
+  return names.map((name) => {
+    const field = find(name) ?? find(name.trim());
+    if (field) return field;
+    const message = `Option ${option} names the field ${JSON.stringify(name)}, which does not exist.`;
+    throw new PaimonScanError("INVALID_OPTION", message, { option });
+  });
 }
 
-export function hasIdOf(field: Field): (other: Field) => boolean {
-  return (other) => other.id === field.id;
-}
-
-export function refusedRetraction(engine: MergeRules["engine"]): PaimonScanError {
-  const message = `The table holds a delete, which the ${engine} merge engine does not accept. Set ignore-delete to skip it.`;
-  return new PaimonScanError("MERGE_FAILED", message, { option: "ignore-delete" });
-}
-
-function usesLookup(options: Options): boolean {
-  return (
-    options["changelog-producer"]?.trim().toLowerCase() === "lookup" ||
-    booleanOption(options, "deletion-vectors.enabled", false) ||
-    booleanOption(options, "force-lookup", false)
-  );
-}
-
-function sequenceGroupsOf({ options, fields, primaryKeys }: MergeLayout): SequenceGroup[] {
-  const removing = fieldsOption(options, REMOVING_GROUPS_KEY, fields);
+function sequenceGroupsOf(
+  { fields, primaryKeys }: TableShape,
+  options: Options,
+  settings: TableSettings,
+): SequenceGroup[] {
+  const removing = namedFields(settings.removingGroups, fields, MERGING.removingGroups.names[0]);
   const taken = new Set(primaryKeys);
   const groups = Object.keys(options).flatMap((option) => {
-    const names = sequenceGroupNames(option);
-    if (names === undefined) return [];
-    const ordering = namedFields(names.split(","), fields, option);
-    const members = fieldsOption(options, option, fields).filter((field) => !ordering.includes(field));
+    const declared = columnOptionOf(option);
+    if (declared?.row !== COLUMN.sequenceGroup) return [];
+    const ordering = namedFields(declared.column.split(","), fields, option);
+    const listed = namedFields(columnSettings(options, declared.column).sequenceGroup, fields, option);
+    const members = listed.filter((field) => !ordering.includes(field));
     const clash =
       members.find(({ name }) => taken.has(name)) ?? ordering.find(({ name }) => primaryKeys.includes(name));
     if (clash) {
@@ -149,4 +108,63 @@ function fieldByField(groups: readonly SequenceGroup[], fields: readonly Field[]
     if (group.ordering.includes(field)) return { ...group, members: [], lead: field };
     return { ...group, members: [field], lead: undefined, removesRow: false };
   });
+}
+
+function fieldFunction(name: string, field: Field, own: ColumnSettings): FieldFunction {
+  const aggregate = aggregateOf(name, field, own);
+  if (aggregate) return { ...aggregate, ignoresRetractions: own.ignoreRetract };
+  const isOwn = own.aggregateFunction !== undefined;
+  const option = isOwn ? columnOptionName(field.name, COLUMN.aggregateFunction) : MERGING.defaultFunction.names[0];
+  const column = `column "${field.name}" of type ${typeName(field.type)}`;
+  throw unsupported(`Option ${option} is ${JSON.stringify(name)}, which is not supported for ${column}.`, { option });
+}
+
+/** Undefined if there is no such function for the field's type. */
+function aggregateOf(name: string, { name: column, type }: Field, own: ColumnSettings): Aggregate | undefined {
+  const positionsIn = (row: readonly Field[], names: string[], option: Option): number[] =>
+    namedFields(names, row, columnOptionName(column, option)).map((field) => row.indexOf(field));
+  switch (name) {
+    case "last_value":
+    case "last_non_null_value":
+    case "first_value":
+    case "first_non_null_value":
+    case "first_not_null_value":
+      return { name };
+    case "min":
+    case "max":
+      return isNested(type) ? undefined : { name };
+    case "bool_and":
+    case "bool_or":
+      return type.kind === "boolean" ? { name } : undefined;
+    case "sum":
+    case "product": {
+      if (!isInteger(type) && !["decimal", "float32", "float64"].includes(type.kind)) return undefined;
+      return { name, failsOnOverflow: orRefusal(() => own[`${name}FailsOnOverflow`]) };
+    }
+    case "listagg":
+      return type.kind === "string" ? { name, delimiter: own.delimiter, distinct: own.distinct } : undefined;
+    case "collect":
+      return type.kind === "list" ? { name, distinct: own.distinct } : undefined;
+    case "merge_map":
+      return type.kind === "map" ? { name } : undefined;
+    case "merge_map_with_keytime": {
+      if (type.kind !== "map" || type.value.kind !== "struct") return undefined;
+      const row = type.value.fields;
+      const [timePosition = row.length - 1] = positionsIn(row, own.timeField, COLUMN.timeField);
+      return row[timePosition]?.type.kind === "string" ? { name, timePosition } : undefined;
+    }
+    case "nested_update":
+    case "nested_partial_update": {
+      if (type.kind !== "list" || type.element.kind !== "struct") return undefined;
+      const row = type.element.fields;
+      const keyPositions = positionsIn(row, own.nestedKey, COLUMN.nestedKey);
+      const sequencePositions = positionsIn(row, own.nestedSequence, COLUMN.nestedSequence);
+      if (sequencePositions.some((position) => isNested(row[position].type))) return undefined;
+      if (name === "nested_partial_update" && keyPositions.length === 0) return undefined;
+      const { countLimit = Number.MAX_SAFE_INTEGER, onNullKey } = own;
+      return { name, keyPositions, sequencePositions, countLimit, onNullKey };
+    }
+    default:
+      return undefined;
+  }
 }

@@ -2,11 +2,11 @@ import { castColumn, needsCast } from "../cast/cast-column.ts";
 import type { Batch, Column } from "../column/column.ts";
 import { take, takeBatch } from "../column/take.ts";
 import { selectRows } from "../predicate/evaluate.ts";
+import { asMerged, hasIdOf, type MergeRules, picksWholeRows } from "../scan/merge-rules.ts";
 import type { Query } from "../scan/read-context.ts";
 import type { Field } from "../types/data-type.ts";
 import { foldRows, groupsFor } from "./fold-rows.ts";
 import { historiesOf } from "./histories.ts";
-import { hasIdOf, type MergeRules, picksWholeRows } from "./merge-options.ts";
 import { pickRows } from "./pick-rows.ts";
 import type { Records } from "./records.ts";
 import { recordFields } from "./sorted-runs.ts";
@@ -25,14 +25,14 @@ export interface MergeGoal {
 export function inputFields({ rules, fields, inAgeOrder }: MergeGoal): Field[] {
   return recordFields(rules, inAgeOrder, [
     ...groupsFor(rules, fields).flatMap((group) => group.ordering),
-    ...fields.map(rules.asMerged),
+    ...fields.map((field) => asMerged(field, rules)),
   ]);
 }
 
 export function mergeWindow(window: Records, { rules, fields, inAgeOrder, keepRetractions }: MergeGoal): Batch {
   const histories = historiesOf(window, rules, inAgeOrder);
-  const own = fields.map(rules.asMerged);
-  const { rowCount, columns } = picksWholeRows(rules)
+  const own = fields.map((field) => asMerged(field, rules));
+  const { rowCount, columns } = picksWholeRows(rules.engine)
     ? takeBatch({ rowCount: window.count, columns: window.columns(own) }, pickRows(histories, rules, keepRetractions))
     : foldRows(window, histories, rules, own, keepRetractions);
   const asWanted = (column: Column, i: number): Column =>
@@ -41,7 +41,7 @@ export function mergeWindow(window: Records, { rules, fields, inAgeOrder, keepRe
 }
 
 export function isRetyped(field: Field, rules: MergeRules): boolean {
-  return needsCast(rules.asMerged(field).type, field.type);
+  return needsCast(asMerged(field, rules).type, field.type);
 }
 
 /** Applies a query to merged rows, which have `fields`. */

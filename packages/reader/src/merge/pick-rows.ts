@@ -1,5 +1,5 @@
+import { type MergeRules, refusedRetraction } from "../scan/merge-rules.ts";
 import type { Histories } from "./histories.ts";
-import { type MergeRules, refusedRetraction } from "./merge-options.ts";
 import { retracts } from "./records.ts";
 
 /** The records that stand for their keys, in key order, under an engine that keeps whole rows. */

@@ -3,13 +3,13 @@ import type { Batch, FixedColumn } from "../column/column.ts";
 import { concatBatches } from "../column/concat.ts";
 import { takeBatch } from "../column/take.ts";
 import { fieldsOf } from "../predicate/predicate.ts";
+import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { Split, TableLayout } from "../scan/split.ts";
 import { distinctFields, type Field } from "../types/data-type.ts";
 import { VALUE_KIND } from "../types/system-fields.ts";
 import { rowOrder } from "./compare-rows.ts";
 import { groupByKey, type KeyGroups } from "./group-by-key.ts";
-import { hasIdOf, mergeRulesOf } from "./merge-options.ts";
 import { filterMerged, inputFields, type MergeGoal, mergeWindow } from "./merge-window.ts";
 import { positionsOfOnes } from "./pick-rows.ts";
 import { DELETE, Records, retracts } from "./records.ts";
@@ -26,13 +26,11 @@ export async function* readDiff(
   query: Query,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
-  if (layout.primaryKeys.length === 0)
-    throw unsupported("Two states can be compared only if the table has a primary key.");
-  const rules = mergeRulesOf(layout);
+  const rules = layout.merge;
+  if (!rules) throw unsupported("Two states can be compared only if the table has a primary key.");
   const { onKeys, rest } = splitByKeys(query.predicate, rules);
   const fields = distinctFields([...layout.fields, VALUE_KIND, ...query.columns, ...fieldsOf(rest)]);
-  const { options, ownFields } = split.earlierRules ?? { options: layout.options, ownFields: [] };
-  const earlier = mergeRulesOf({ ...layout, fields: distinctFields([...layout.fields, ...ownFields]), options });
+  const earlier = split.earlierRules?.merge ?? rules;
   const goals = [earlier, rules].map((own) => ({ rules: own, fields, inAgeOrder: false, keepRetractions: true }));
   const [before, after] = [split.before.flatMap(runsOf), split.after.flatMap(runsOf)];
   const common = { split, layout, context, predicate: onKeys, tellsAdditionsApart: true };

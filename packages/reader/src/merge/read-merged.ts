@@ -1,11 +1,12 @@
+import { unsupported } from "@paimon-scan/base/errors";
 import type { Batch } from "../column/column.ts";
 import { allOf, fieldsOf, TRUE } from "../predicate/predicate.ts";
+import { hasIdOf, picksWholeRows } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { Slice, Split, TableLayout } from "../scan/split.ts";
 import { distinctFields } from "../types/data-type.ts";
 import { VALUE_KIND } from "../types/system-fields.ts";
 import { keysOfSlice } from "./key-slice.ts";
-import { hasIdOf, mergeRulesOf, picksWholeRows } from "./merge-options.ts";
 import { filterMerged, inputFields, isRetyped, mergeWindow } from "./merge-window.ts";
 import { readPicked } from "./read-picked.ts";
 import { Records } from "./records.ts";
@@ -20,7 +21,8 @@ export async function* readMerged(
   context: ReadContext,
   slice?: Slice,
 ): AsyncGenerator<Batch> {
-  const rules = mergeRulesOf(layout);
+  const rules = layout.merge;
+  if (!rules) throw unsupported("Files can be merged only if the table has a primary key.");
   const runs = runsOf(split);
   const inAgeOrder = areInAgeOrder(runs);
   const { onKeys, rest } = splitByKeys(query.predicate, rules);
@@ -28,7 +30,7 @@ export async function* readMerged(
   const share = slice ? await keysOfSlice(slice, rules.keys, split, layout, context) : TRUE;
   const common = { split, layout, context, rules, predicate: allOf([onKeys, share]), runCount: runs.length };
   const fields = distinctFields([...query.columns, ...fieldsOf(rest)]);
-  if (picksWholeRows(rules) && !fields.some((field) => isRetyped(field, rules))) {
+  if (picksWholeRows(rules.engine) && !fields.some((field) => isRetyped(field, rules))) {
     const request = { ...common, fields: recordFields(rules, inAgeOrder, []), tellsAdditionsApart: false };
     return yield* readPicked(runs, request, afterMerge);
   }

@@ -1,10 +1,10 @@
 import type { Batch } from "../column/column.ts";
 import { fieldsOf } from "../predicate/predicate.ts";
+import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { DataFile } from "../scan/split.ts";
 import type { TableFile } from "../scan/table-file.ts";
 import { historiesOf } from "./histories.ts";
-import { hasIdOf } from "./merge-options.ts";
 import { pickRows, positionsOfOnes } from "./pick-rows.ts";
 import { Records } from "./records.ts";
 import { areInAgeOrder, locateRun, type RunRequest } from "./sorted-runs.ts";

@@ -2,8 +2,9 @@ import type { Batch, Column } from "../column/column.ts";
 import { allocateFixed } from "../column/column.ts";
 import { constantColumn } from "../column/values.ts";
 import { allOf, conjunctsOf, fieldsOf, type Predicate } from "../predicate/predicate.ts";
+import { hasIdOf, type MergeRules } from "../scan/merge-rules.ts";
 import { probe } from "../scan/probe-pass.ts";
-import { pruningEnabled, type Query, type ReadContext } from "../scan/read-context.ts";
+import { isOn, type Query, type ReadContext } from "../scan/read-context.ts";
 import type { DataFile, Split, TableLayout } from "../scan/split.ts";
 import { APPENDED } from "../scan/split.ts";
 import { openTableFile, type TableFile } from "../scan/table-file.ts";
@@ -13,7 +14,6 @@ import type { RowSource } from "../source/row-source.ts";
 import { distinctFields, type Field } from "../types/data-type.ts";
 import { compareScalars } from "../types/scalar.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
-import { hasIdOf, type MergeRules } from "./merge-options.ts";
 import type { RecordChunk } from "./records.ts";
 
 /** The runs of a merge share the memory of this many batches. Whole records are copied several times over. */
@@ -108,7 +108,7 @@ export async function* locateRun(
   for (const file of files) {
     const source = await openTableFile(file, split, layout, context);
     open.add(source);
-    const candidates = pruningEnabled(context) ? await source.prune(predicate, source.liveRows) : source.liveRows;
+    const candidates = isOn(context, "pruning") ? await source.prune(predicate, source.liveRows) : source.liveRows;
     const query = storedQuery(file, request);
     let isUsed = false;
     for await (const { rows, batch } of candidates.isEmpty

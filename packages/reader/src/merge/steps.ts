@@ -1,8 +1,8 @@
 import { isValid } from "../column/bitmap.ts";
 import type { Column } from "../column/column.ts";
+import { type MergeRules, refusedRetraction, type SequenceGroup } from "../scan/merge-rules.ts";
 import { type RowOrder, rowOrder } from "./compare-rows.ts";
 import type { Histories } from "./histories.ts";
-import { type MergeRules, refusedRetraction, type SequenceGroup } from "./merge-options.ts";
 import { DELETE, INSERT, type Records, retracts } from "./records.ts";
 
 // What each record does to the row being built is decided once, so that columns can then be folded one by one.

@@ -1,13 +1,13 @@
 import { type Batch, batchBytes, type Column } from "../column/column.ts";
 import { concatBatches } from "../column/concat.ts";
 import { take } from "../column/take.ts";
+import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { TableFile } from "../scan/table-file.ts";
 import { readRows } from "../scan/two-pass.ts";
 import { type RowSelection, RowSelectionBuilder } from "../selection/row-selection.ts";
 import type { ColumnsReader } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
-import { hasIdOf } from "./merge-options.ts";
 import { copyOfRows } from "./records.ts";
 import { type LocatedChunk, withColumnsFrom } from "./sorted-runs.ts";
 

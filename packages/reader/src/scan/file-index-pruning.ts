@@ -1,11 +1,10 @@
 import { hasCode, inFile } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
-import { booleanOption } from "@paimon-scan/base/options";
 import { mayShift } from "../predicate/altered-times.ts";
 import type { Predicate } from "../predicate/predicate.ts";
 import { mapLeaves, TRUE } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
-import type { ReadContext } from "./read-context.ts";
+import { isOn, type ReadContext } from "./read-context.ts";
 import type { DataFile } from "./split.ts";
 
 /** Narrows `rows` by the data file's index, if it has one that can be read. The predicate is on the file's own columns. */
@@ -16,7 +15,7 @@ export async function pruneByFileIndex(
   context: ReadContext,
 ): Promise<RowSelection> {
   if (!file.embeddedIndex && file.indexFileName === undefined) return rows;
-  if (!booleanOption(context.options, "file-index.read.enabled", true)) return rows;
+  if (!isOn(context, "fileIndexes")) return rows;
   const { selectByFileIndex } = await import("../file-index/file-index.ts");
   const path = file.embeddedIndex ? file.path : indexPath(file);
   const bytes = file.embeddedIndex ?? (await readIndexFile(path, context));

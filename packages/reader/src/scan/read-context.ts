@@ -1,5 +1,6 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
-import { booleanOption, type Options } from "@paimon-scan/base/options";
+import { SWITCHES } from "@paimon-scan/base/option-table";
+import type { ReadingSettings, Switches } from "@paimon-scan/base/settings";
 import type { ByteSource, FileLocation, Lease, OpenByteSource } from "@paimon-scan/storage/byte-source";
 import type { Predicate } from "../predicate/predicate.ts";
 import type { Field } from "../types/data-type.ts";
@@ -17,34 +18,21 @@ export interface ReadContext {
   open: OpenByteSource;
   /** The size of a file that no manifest describes. */
   sizeOf(path: string): Promise<number>;
-  /** The caller's options. */
-  options: Options;
+  /** The caller's, over the switches of the table if there is one. */
+  settings: ReadingSettings;
   metrics: Metrics;
   /** True where requests are slow, so that they should be few and made far ahead. */
   remote?: boolean;
 }
 
-/** Ways of skipping work, which a table may store as the default for its readers. */
-export const READ_SWITCHES: readonly string[] = [
-  "scan.pruning.enabled",
-  "file-index.read.enabled",
-  "read.late-materialization",
-  "read.late-prefetch",
-];
-
-export function withStoredSwitches(context: ReadContext, stored: Options): ReadContext {
-  const unset = READ_SWITCHES.filter((key) => key in stored && !(key in context.options));
-  if (unset.length === 0) return context;
-  return { ...context, options: { ...context.options, ...Object.fromEntries(unset.map((key) => [key, stored[key]])) } };
-}
-
-export function pruningEnabled(context: ReadContext): boolean {
-  return booleanOption(context.options, "scan.pruning.enabled", true);
+/** Whether to skip work in this way. */
+export function isOn({ settings }: ReadContext, name: keyof Switches): boolean {
+  return settings[name] ?? SWITCHES[name].default;
 }
 
 export function openSource(file: FileLocation, context: ReadContext): ByteSource {
   const source = context.open(file);
-  return booleanOption(context.options, "read.late-prefetch", true) ? source : withoutLatePrefetch(source);
+  return isOn(context, "latePrefetch") ? source : withoutLatePrefetch(source);
 }
 
 /** Late ranges go unannounced, and are read on demand, one after another. */

@@ -26,7 +26,7 @@ export async function describeFile(file: SingleFile, context: ReadContext): Prom
   const source = openSource({ ...file, immutable: false }, context);
   try {
     const { fields, rowCount } = await openFormat(source, context);
-    return { fields: inChosenUnit(fields, context.options), rowCount };
+    return { fields: inChosenUnit(fields, context.settings.timestampUnit), rowCount };
   } finally {
     source.close();
   }
@@ -52,7 +52,7 @@ export async function* readFile(
   }
 }
 
-async function openFormat(source: ByteSource, { options, metrics }: ReadContext): Promise<FormatFile> {
+async function openFormat(source: ByteSource, { metrics }: ReadContext): Promise<FormatFile> {
   const open = await formatOfSingleFile(source);
-  return open(source, { options, metrics, inTable: false, isForeign: !hasPaimonName(source.path) });
+  return open(source, { options: {}, metrics, inTable: false, isForeign: !hasPaimonName(source.path) });
 }

@@ -1,8 +1,11 @@
-import type { Options } from "@paimon-scan/base/options";
+import type { OrRefusal } from "@paimon-scan/base/option-parsers";
+import type { Options } from "@paimon-scan/base/option-table";
+import type { Switches } from "@paimon-scan/base/settings";
 import { RowSelection } from "../selection/row-selection.ts";
 import type { RowSource } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
+import type { MergeRules } from "./merge-rules.ts";
 
 /** Where a deletion vector lies, with `length` as the index manifest gives it. */
 export interface DeletionVectorLocation {
@@ -75,20 +78,27 @@ export type Split = {
 
 /** How the earlier of two states is merged, where an ALTER between them has changed that. */
 export interface EarlierRules {
+  merge: MergeRules;
+  /** What `merge` was made from, with `ownFields`. A stored split holds these in its place. */
   options: Options;
   /** Columns that it merges by, as they were, where the table has since lost or retyped them. */
   ownFields: Field[];
 }
 
-/** What a reader must know of a table to give its files their meaning. */
-export interface TableLayout {
+export interface TableShape {
   /** The schema that rows are read as. Where an old state is merged by columns that have changed, those are as they were. */
   fields: Field[];
   partitionKeys: string[];
   /** Empty for an append table. As declared, so partition keys may be among them. */
   primaryKeys: string[];
-  /** The table's stored options, overlaid with the caller's table options. Never a store's, so no secrets. */
-  options: Options;
+}
+
+/** What a reader must know of a table to give its files their meaning. No other option reaches it. */
+export interface TableLayout extends TableShape {
+  switches: Switches;
+  orc: { legacyInstants: OrRefusal<boolean | undefined>; positionalEvolution: OrRefusal<boolean> };
+  /** Present if the table has a primary key and a split is merged. */
+  merge?: MergeRules | undefined;
   /** The schemas that files were written with, by schema ID. Their fields are tied to `fields` by ID. */
   fileSchemas: Record<number, Field[]>;
 }

@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
-import { booleanOption } from "@paimon-scan/base/options";
+import { needed } from "@paimon-scan/base/option-parsers";
 import type { ByteSource } from "@paimon-scan/storage/byte-source";
 import { leafForFileType } from "../cast/type-change.ts";
 import { type FileRules, MatchedFile } from "../foreign/matched-file.ts";
@@ -92,7 +92,7 @@ export class TableFile implements RowSource {
     const loading = formatByExtension(path);
     this.source = openSource({ path, fallbackPath, size, immutable: true }, this.context);
     const format = await (await loading)(this.source, {
-      options: this.layout.options,
+      options: this.layout.orc,
       metrics,
       inTable: true,
       // Java numbers the rows of its own files from 0, so only with one row can the last number be 0.
@@ -112,7 +112,7 @@ export class TableFile implements RowSource {
     const isForeignOrc = provenance !== "paimon" && extensionOf(file.path) === "orc";
     return {
       byId: provenance === "foreign",
-      byPosition: isForeignOrc && booleanOption(layout.options, "orc.force.positional.evolution", false),
+      byPosition: isForeignOrc && needed(layout.orc.positionalEvolution),
       columns: layout.fileSchemas[file.schemaId],
       partitionKeys: layout.partitionKeys,
     };

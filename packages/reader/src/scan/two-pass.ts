@@ -1,5 +1,4 @@
 import { addMetric } from "@paimon-scan/base/metrics";
-import { booleanOption } from "@paimon-scan/base/options";
 import type { Batch } from "../column/column.ts";
 import { fieldsOf } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
@@ -8,7 +7,7 @@ import type { Field } from "../types/data-type.ts";
 import { announcedParts, PartReader } from "./part-reader.ts";
 import { PayloadPass } from "./payload-pass.ts";
 import { probe } from "./probe-pass.ts";
-import { pruningEnabled, type Query, type ReadContext } from "./read-context.ts";
+import { isOn, type Query, type ReadContext } from "./read-context.ts";
 
 /** So few candidates come from an index and nearly all match: a second pass would only add a round trip. */
 const FEW_CANDIDATES = 64;
@@ -42,7 +41,7 @@ async function* pruneAndRead(
   if (predicate.op === "false" || rows.isEmpty) return;
   if (predicate.op === "true") return yield* readAll(source, rows.first(query.limit ?? rows.count), columns, context);
 
-  const candidates = pruningEnabled(context) ? await source.prune(predicate, rows) : rows;
+  const candidates = isOn(context, "pruning") ? await source.prune(predicate, rows) : rows;
   addMetric(context.metrics, "read.rows-pruned", rows.count - candidates.count);
   if (candidates.isEmpty) return;
 
@@ -69,7 +68,7 @@ async function* pruneAndRead(
 
 function isWorthTwoPasses(source: RowSource, candidates: RowSelection, context: ReadContext): boolean {
   const few = candidates.count <= FEW_CANDIDATES && candidates.count * FEW_CANDIDATES <= source.rowCount;
-  return !few && booleanOption(context.options, "read.late-materialization", true);
+  return !few && isOn(context, "lateMaterialization");
 }
 
 async function* readAll(

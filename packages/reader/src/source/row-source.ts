@@ -1,6 +1,6 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
-import type { Options } from "@paimon-scan/base/options";
+import type { OrRefusal } from "@paimon-scan/base/option-parsers";
 import type { ByteSource, PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import type { Column, DictionaryColumn } from "../column/column.ts";
 import type { Predicate } from "../predicate/predicate.ts";
@@ -57,8 +57,8 @@ export interface FormatFile extends RowSource {
 export type LegacyCalendar = (type: DataType) => { zone: string | undefined } | undefined;
 
 export interface FormatContext {
-  /** The table's options overlaid with the caller's. */
-  options: Options;
+  /** Those of the table's that bear on a format. */
+  options: { legacyInstants?: OrRefusal<boolean | undefined> };
   metrics: Metrics;
   /** True for a table's file, where Paimon's conventions apply on top of the format's. */
   inTable: boolean;

@@ -1,12 +1,12 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
-import { choiceOption, type Options } from "@paimon-scan/base/options";
+import { TUNING } from "@paimon-scan/base/option-table";
 import { type DataType, type Field, marksOf, type TimeUnit } from "../types/data-type.ts";
 import { UNIT_DIGITS } from "../types/format-value.ts";
 
 // INT96 and ORC timestamps have both more range and more digits than any one unit of 64 bits. A table's column says
 // which to keep. For a single file, the caller does.
 
-export const TIMESTAMP_UNIT = "read.timestamp-unit";
+const [TIMESTAMP_UNIT] = TUNING.timestampUnit.names;
 
 const OVERFLOW = new RangeError("The timestamp is beyond the range of its unit.");
 const REACH: Record<TimeUnit, string> = {
@@ -15,17 +15,13 @@ const REACH: Record<TimeUnit, string> = {
   ns: "nanoseconds, which reach from 1677 to 2262",
 };
 
-export function chosenUnit(options: Options): TimeUnit {
-  return choiceOption(options, TIMESTAMP_UNIT, ["ms", "us", "ns"], "ns");
-}
-
 /** A file's own fields, with the caller's unit where the file has none. */
-export function inChosenUnit(fields: readonly Field[], options: Options): Field[] {
-  const precision = UNIT_DIGITS[chosenUnit(options)];
+export function inChosenUnit(fields: readonly Field[], unit: TimeUnit): Field[] {
+  const precision = UNIT_DIGITS[unit];
   const inUnit = (type: DataType): DataType => {
     if (type.kind === "list") return { ...type, element: inUnit(type.element) };
     if (type.kind === "map") return { ...type, key: inUnit(type.key), value: inUnit(type.value) };
-    if (type.kind === "struct") return { ...type, fields: inChosenUnit(type.fields, options) };
+    if (type.kind === "struct") return { ...type, fields: inChosenUnit(type.fields, unit) };
     return type.kind === "timestamp" && marksOf(type).unitless ? { ...type, precision } : type;
   };
   return fields.map((field) => ({ ...field, type: inUnit(field.type) }));

@@ -1,5 +1,6 @@
 import type { Batch } from "../../src/column/column.ts";
 import { columnFromValues, columnValues } from "../../src/column/values.ts";
+import { mergeRulesOf } from "../../src/merge/merge-options.ts";
 import { readDiff } from "../../src/merge/read-diff.ts";
 import { readMerged } from "../../src/merge/read-merged.ts";
 import { bindFilter } from "../../src/predicate/bind.ts";
@@ -117,7 +118,9 @@ export function fieldsFrom(columns: Table["columns"]): Field[] {
 }
 
 export function layoutOf({ columns, keys = ["k"], options = {} }: Table): TableLayout {
-  return { fields: fieldsFrom(columns), partitionKeys: [], primaryKeys: keys, options, fileSchemas: {} };
+  const shape = { fields: fieldsFrom(columns), partitionKeys: [], primaryKeys: keys };
+  // As a worker gets them.
+  return structuredClone({ ...shape, merge: mergeRulesOf(shape, options) }) as TableLayout;
 }
 
 function splitOf(table: Table, runs: StoredFile[][]): Split {
@@ -148,7 +151,7 @@ function queryOf(table: Table, { columns = Object.keys(table.columns), where = "
   };
 }
 
-const CONTEXT = { options: {}, metrics: {} } as ReadContext;
+const CONTEXT = { settings: {}, metrics: {} } as ReadContext;
 
 export function mergedBatches(table: Table, runs: StoredFile[][], read: Read = {}, remote = false) {
   return readMerged(splitOf(table, runs), layoutOf(table), queryOf(table, read), { ...CONTEXT, remote }, read.slice);

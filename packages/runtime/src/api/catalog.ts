@@ -1,7 +1,8 @@
+import type { Settings } from "@paimon-scan/base/settings";
 import { listDatabases, listTables, tableLocation } from "@paimon-scan/planner/catalog/catalog";
 import { describeBackend } from "@paimon-scan/storage/backend";
 import type { Store } from "@paimon-scan/storage/store";
-import { type CallerSettings, tableSettings } from "../engine/caller-options.ts";
+import { openedSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import { checkSettings, nonEmptyText, OPEN_SETTINGS } from "./arguments.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
@@ -9,12 +10,12 @@ import type { Abortable, Catalog, OpenSettings } from "./types.ts";
 
 export class CatalogImpl implements Catalog {
   readonly #engine: Engine;
-  readonly #options: CallerSettings;
+  readonly #options: Settings;
 
   constructor(
     readonly location: string,
     engine: Engine,
-    options: CallerSettings,
+    options: Settings,
   ) {
     this.#engine = engine;
     this.#options = options;
@@ -31,7 +32,7 @@ export class CatalogImpl implements Catalog {
   async openTable(name: string, settings: OpenSettings = {}): Promise<TableImpl> {
     checkSettings(settings, OPEN_SETTINGS, "openTable()");
     const location = tableLocation(this.location, nameOf(name, "table"));
-    return openTableAt(location, this.#engine, tableSettings(this.#options, settings.options), settings.signal);
+    return openTableAt(location, this.#engine, openedSettings(this.#options, settings.options), settings.signal);
   }
 
   async #list(settings: Abortable, call: string, list: (store: Store) => Promise<string[]>): Promise<string[]> {

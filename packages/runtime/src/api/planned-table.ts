@@ -6,7 +6,6 @@ import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Engine } from "../engine/engine.ts";
 import { narrowLayouts, splitBytes, tableWorkload, type Workload } from "../engine/workload.ts";
-import { withReaderOptions } from "../splits/reader-options.ts";
 import { storedPins, withPins } from "../splits/stored-pins.ts";
 import { storeSplits } from "../splits/stored-split.ts";
 import type { Planned } from "./scan.ts";
@@ -14,7 +13,7 @@ import type { ScanSplit } from "./types.ts";
 
 export function plannedTable(engine: Engine, location: string, plan: Plan | PinnedPlan): Planned {
   const { splits, snapshotId, query } = plan;
-  const layouts = plan.layouts.map(withReaderOptions);
+  const layouts = plan.layouts.map(({ options, ...forWorkers }) => forWorkers);
   const pins = "pins" in plan ? plan.pins : storedPins(plan);
   const workload = (asked: Query): Workload => {
     const unordered = tableWorkload(splits, layouts, asked, engine.pool.size);
@@ -26,7 +25,9 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
   return {
     plan,
     splits(): ScanSplit[] {
-      const stored = narrowLayouts(layouts, query, splits).map((layout) => withPins(layout, pins));
+      const stored = narrowLayouts(layouts, query, splits).map((layout, i) =>
+        withPins({ ...layout, options: plan.layouts[i].options }, pins),
+      );
       return storeSplits({ location, snapshotId, query }, splits, stored);
     },
     workload,

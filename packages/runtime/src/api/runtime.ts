@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
+import { DEFAULT_SETTINGS, resolveSettings, type Settings } from "@paimon-scan/base/settings";
 import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
-import { type CallerSettings, catalogSettings, runtimeSettings, tableSettings } from "../engine/caller-options.ts";
+import { openedSettings } from "../engine/caller-options.ts";
 import { Engine } from "../engine/engine.ts";
 import { scanOfSplit } from "../splits/read-split.ts";
 import { checkSettings, invalidArgument, locationText, OPEN_SETTINGS, wholeNumber } from "./arguments.ts";
@@ -15,14 +16,14 @@ const MAX_WORKERS = 256;
 
 export class RuntimeImpl implements Runtime {
   readonly #engine: Engine;
-  readonly #settings: CallerSettings;
+  readonly #settings: Settings;
 
   constructor(settings: RuntimeSettings, startsSmall = false) {
     checkSettings(settings, ["workers", "options", "stores", "cache"], "createRuntime()");
     const workers =
       wholeNumber(settings.workers, "workers", 1) ?? Math.min(availableParallelism(), MAX_DEFAULT_WORKERS);
     if (workers > MAX_WORKERS) throw invalidArgument(`workers must be at most ${MAX_WORKERS}, not ${workers}.`);
-    this.#settings = runtimeSettings(settings.options);
+    this.#settings = resolveSettings(DEFAULT_SETTINGS, settings.options, "runtime");
     const { memory } = this.#settings;
     this.#engine = new Engine({ workers, startsSmall, memory, stores: settings.stores ?? {}, cache: settings.cache });
   }
@@ -35,13 +36,13 @@ export class RuntimeImpl implements Runtime {
   async openTable(location: string | URL, settings: OpenSettings = {}): Promise<TableImpl> {
     checkSettings(settings, OPEN_SETTINGS, "openTable()");
     const path = normalizeLocation(locationText(location));
-    const options = tableSettings(this.#settings, settings.options);
+    const options = openedSettings(this.#settings, settings.options);
     return openTableAt(path, this.#engine, options, settings.signal);
   }
 
   openCatalog(warehouse: string | URL, settings: Pick<OpenSettings, "options"> = {}): CatalogImpl {
     checkSettings(settings, ["options"], "openCatalog()");
-    const options = catalogSettings(this.#settings, settings.options);
+    const options = resolveSettings(this.#settings, settings.options, "table");
     return new CatalogImpl(normalizeLocation(locationText(warehouse)), this.#engine, options);
   }
 
@@ -49,7 +50,7 @@ export class RuntimeImpl implements Runtime {
     checkSettings(settings, OPEN_SETTINGS, "openFile()");
     const text = locationText(location);
     const path = normalizeLocation(text);
-    const options = tableSettings(this.#settings, settings.options, secretUrlOf(text));
+    const options = openedSettings(this.#settings, settings.options, secretUrlOf(text));
     const opened = await this.#engine.run([settings.signal], (signal) =>
       describeAt(path, this.#engine, options, signal),
     );
@@ -58,7 +59,7 @@ export class RuntimeImpl implements Runtime {
 
   readSplit(split: ScanSplit | string, settings: OpenSettings = {}): ScanImpl {
     checkSettings(settings, OPEN_SETTINGS, "readSplit()");
-    const options = tableSettings(this.#settings, settings.options);
+    const options = openedSettings(this.#settings, settings.options);
     return scanOfSplit(this.#engine, split, options, settings.signal);
   }
 

@@ -55,7 +55,7 @@ export async function openTableAt(
 ): Promise<TableImpl> {
   if (isRemote(location)) engine.actor.expectRemote();
   const context = engine.plannerContext(options.backend);
-  const open = (): Promise<TablePlanner> => TablePlanner.open(location, context, options.options);
+  const open = (): Promise<TablePlanner> => TablePlanner.open(location, context, options.reading);
   const planner = await engine.run([signal], (signal) => context.query(signal, open));
   return new TableImpl({ location, engine, context, planner, options });
 }
@@ -132,9 +132,9 @@ export class TableImpl implements Table {
   async list(kind: TableListing, settings: ListSettings): Promise<Listing> {
     checkSettings(settings, ["signal", ...LISTING_SETTINGS[kind]], `${kind}()`);
     const state = stateSelector(settings);
-    const { engine, context, planner } = this.#opened;
+    const { engine, context, planner, options } = this.#opened;
     return engine.run([settings.signal], (signal) =>
-      context.query(signal, () => planner.list(kind, { ...state, signal })),
+      context.query(signal, () => planner.list(kind, state, options.reading)),
     );
   }
 
@@ -152,7 +152,7 @@ export class TableImpl implements Table {
     const request = {
       ...stateSelector(settings),
       limit: shard ? undefined : limit,
-      options: options.options,
+      settings: options.reading,
     };
     return new ScanImpl(engine, {
       location: this.location,

@@ -79,9 +79,9 @@ export async function* followCommits(table: OpenedTable, settings: FollowSetting
   }
 }
 
-function requestOf(settings: FollowSettings, options: ReadSettings): Pick<PlanRequest, "bind" | "branch" | "options"> {
+function requestOf(settings: FollowSettings, options: ReadSettings): Pick<PlanRequest, "bind" | "branch" | "settings"> {
   const branch = nonEmptyText(settings.branch, "branch");
-  return { bind: changeBinder(settings), branch, options: options.options };
+  return { bind: changeBinder(settings), branch, settings: options.reading };
 }
 
 function snapshotOrTag(value: unknown, name: string): number | string | undefined {

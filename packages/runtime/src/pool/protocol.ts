@@ -1,6 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
-import type { Options } from "@paimon-scan/base/options";
 import type { Settings } from "@paimon-scan/base/settings";
 import type { PlanJob, PlanJobResult } from "@paimon-scan/planner/jobs";
 import type { FileSummary, SingleFile } from "@paimon-scan/reader/scan/single-file";
@@ -9,8 +8,6 @@ import type { BackendDescriptor } from "@paimon-scan/storage/backend";
 /** What a read needs to know of the caller's options. */
 export interface ReadSettings extends Omit<Settings, "store"> {
   readonly backend: BackendDescriptor;
-  /** `reading` as text, for the planner and the reader. */
-  readonly options: Options;
 }
 
 /** Calls that have one answer, by name. Each ends early if the signal that its `ticket` stands for aborts. */

@@ -1,6 +1,6 @@
 import type { Plan } from "@paimon-scan/planner/plan";
+import type { StoredLayout } from "@paimon-scan/planner/scan/layout";
 import type { Pin } from "@paimon-scan/planner/table/pins";
-import type { TableLayout } from "@paimon-scan/reader/scan/split";
 import { count, flag, list, openVersioned, optional, record, text } from "./codec.ts";
 
 /** Pins travel as an option, since a reader of version 1 splits refuses an unknown property but takes any option. */
@@ -17,7 +17,7 @@ const pins = list(
   }),
 );
 
-export function withPins(layout: TableLayout, stored: readonly Pin[]): TableLayout {
+export function withPins(layout: StoredLayout, stored: readonly Pin[]): StoredLayout {
   const value = JSON.stringify({ version: VERSION, pins: pins.write([...stored]) });
   return { ...layout, options: { ...layout.options, [OPTION]: value } };
 }

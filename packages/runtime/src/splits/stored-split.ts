@@ -1,11 +1,7 @@
+import type { PlannedLayout } from "@paimon-scan/planner/plan";
+import { resolveEarlierRules, resolveLayout, type StoredLayout } from "@paimon-scan/planner/scan/layout";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type {
-  DataFile,
-  DeletionVectorLocation,
-  EarlierRules,
-  Split,
-  TableLayout,
-} from "@paimon-scan/reader/scan/split";
+import type { DataFile, DeletionVectorLocation, EarlierRules, Split } from "@paimon-scan/reader/scan/split";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { ScanSplit, SplitFile } from "../api/types.ts";
 import {
@@ -37,7 +33,7 @@ export interface SplitSource {
 }
 
 /** All that it takes to read one split: a part of a table, or a whole single file. */
-export type OpenedSplit = { source: SplitSource } & ({ split: Split; table: TableLayout } | { file: SplitFile });
+export type OpenedSplit = { source: SplitSource } & ({ split: Split; table: PlannedLayout } | { file: SplitFile });
 
 const source = record<SplitSource>({
   location: text,
@@ -45,7 +41,7 @@ const source = record<SplitSource>({
   query,
 });
 
-const layout = record<TableLayout>({
+const layout = record<StoredLayout>({
   fields,
   partitionKeys: list(text),
   primaryKeys: list(text),
@@ -81,6 +77,12 @@ const partitionValue: Codec<Scalar | null> = {
   read: (json, at) => (json === null ? null : scalar.read(json, at)),
 };
 
+/** `openSplit` makes its merge rules again. */
+const earlierRules = record<Omit<EarlierRules, "merge">>({
+  options: dictionary(text),
+  ownFields: fields,
+}) as Codec<EarlierRules>;
+
 const split: Codec<Split> = variants<Split, "kind">("kind", () => {
   // A stored split has one layout: its own.
   const first: Codec<number> = { write: () => undefined, read: () => 0 };
@@ -100,13 +102,17 @@ const split: Codec<Split> = variants<Split, "kind">("kind", () => {
       ...base,
       before: list(split),
       after: list(split),
-      earlierRules: optional(record<EarlierRules>({ options: dictionary(text), ownFields: fields })),
+      earlierRules: optional(earlierRules),
     }),
   };
 });
 
 /** The splits share one object for what they have in common, so a plan's size does not multiply. */
-export function storeSplits(from: SplitSource, splits: readonly Split[], layouts: readonly TableLayout[]): ScanSplit[] {
+export function storeSplits(
+  from: SplitSource,
+  splits: readonly Split[],
+  layouts: readonly StoredLayout[],
+): ScanSplit[] {
   const scan = source.write(from);
   const tables = layouts.map((one) => layout.write(one));
   return splits.map((one) => ({
@@ -134,12 +140,13 @@ export function openSplit(stored: unknown): OpenedSplit {
     const files = list(singleFile).read(rest.files, "split.files");
     return files.length === 1 ? { source: from, file: files[0] } : malformed("split.files");
   }
-  const opened = { source: from, split: split.read(rest, "split"), table: layout.read(table, "split.table") };
-  checkConsistent(opened.split, opened.table, "split");
-  return opened;
+  const [one, shape] = [split.read(rest, "split"), layout.read(table, "split.table")];
+  checkConsistent(one, shape, "split");
+  if (one.kind === "diff" && one.earlierRules) one.earlierRules = resolveEarlierRules(shape, one.earlierRules);
+  return { source: from, split: one, table: resolveLayout(shape, [one]) };
 }
 
-function checkConsistent(one: Split, table: TableLayout, at: string): void {
+function checkConsistent(one: Split, table: StoredLayout, at: string): void {
   if (one.files.length === 0) malformed(`${at}.files`);
   if (one.partition.length !== table.partitionKeys.length) malformed(`${at}.partition`);
   for (const [i, { schemaId, rows = [], rowCount }] of one.files.entries()) {

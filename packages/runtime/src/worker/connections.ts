@@ -33,7 +33,7 @@ export interface ReadSession {
 }
 
 export function openReadSession(settings: ReadSettings, remote: boolean): ReadSession {
-  const { backend, options } = settings;
+  const { backend, reading } = settings;
   const metrics: Metrics = {};
   const session = actorClient().openSession(settings, metrics);
   let sizing: AbortController | undefined;
@@ -45,5 +45,5 @@ export function openReadSession(settings: ReadSettings, remote: boolean): ReadSe
     sizing?.abort();
     return session.close();
   };
-  return { context: { open: session.open, sizeOf, options, metrics, remote }, close };
+  return { context: { open: session.open, sizeOf, settings: reading, metrics, remote }, close };
 }

@@ -1,5 +1,5 @@
 import { inFile } from "@paimon-scan/base/errors";
-import { booleanOption } from "@paimon-scan/base/options";
+import { needed } from "@paimon-scan/base/option-parsers";
 import type { Predicate } from "../../predicate/predicate.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
 import type { ColumnsReader, FormatFile, LegacyCalendar, OpenFormatFile } from "../../source/row-source.ts";
@@ -21,7 +21,7 @@ export const openOrcFile: OpenFormatFile = async (source, { options, metrics, in
     // Java Paimon leaves the library's mark of the old calendar in its files, but takes no notice of it.
     const isOthers = isForeign === true && !hasPaimonIds(tail.root);
     const isLegacy = isOthers && (tail.calendar ? tail.calendar === "legacy" : tail.writtenByJava);
-    const legacyInstants = booleanOption(options, "orc.timestamp-ltz.legacy.type", inTable && !isOthers);
+    const legacyInstants = needed(options.legacyInstants) ?? (inTable && !isOthers);
     const context = { file, tail, metrics, legacyInstants, visitedGroups: new Set<never>() };
     return new OrcFile(context, isLegacy ? () => WITHOUT_ZONE : undefined);
   } catch (error) {

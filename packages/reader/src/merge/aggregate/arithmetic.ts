@@ -1,5 +1,6 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import { booleanOption, type Options } from "@paimon-scan/base/options";
+import { needed, type OrRefusal } from "@paimon-scan/base/option-parsers";
+import { COLUMN, columnOptionName } from "@paimon-scan/base/option-table";
 import { wrapInteger } from "../../cast/number-casts.ts";
 import { allocateFixed, type Column, type FixedColumn } from "../../column/column.ts";
 import { setFixedValue, valueAt } from "../../column/values.ts";
@@ -16,10 +17,6 @@ type Operation = (a: Amount, b: Amount) => Amount | null;
 
 const WORD = 2 ** 32;
 const COMPACT_DECIMAL_DIGITS = 18;
-
-export function isNumeric(type: DataType): boolean {
-  return isInteger(type) || type.kind === "decimal" || isFloat(type);
-}
 
 function isFloat({ kind }: DataType): boolean {
   return kind === "float32" || kind === "float64";
@@ -57,8 +54,8 @@ function wideColumn(amounts: readonly Amount[], type: DataType): Column {
   return column;
 }
 
-export function sum(field: Field, options: Options): Rule<Amount> {
-  const add = adder(field, options);
+export function sum(field: Field, isStrict: OrRefusal<boolean>): Rule<Amount> {
+  const add = adder(field, isStrict);
   return {
     add: skippingNulls(add),
     retract: (current, input) => {
@@ -69,34 +66,34 @@ export function sum(field: Field, options: Options): Rule<Amount> {
   };
 }
 
-function adder(field: Field, options: Options): Operation {
+function adder(field: Field, isStrict: OrRefusal<boolean>): Operation {
   const { type } = field;
   if (isFloat(type)) return floatOperation(type, (a, b) => a + b);
-  const check = rangeCheck(field, "sum", options);
+  const check = rangeCheck(field, "sum", isStrict);
   return (a, b) => {
     const total = typeof a === "number" && typeof b === "number" ? a + b : Number.NaN;
     return check(Number.isSafeInteger(total) ? total : BigInt(a) + BigInt(b));
   };
 }
 
-export function product(field: Field, options: Options): Rule<Amount> {
-  const [multiply, divide] = multiplierAndDivider(field, options);
+export function product(field: Field, isStrict: OrRefusal<boolean>): Rule<Amount> {
+  const [multiply, divide] = multiplierAndDivider(field, isStrict);
   return {
     add: skippingNulls(multiply),
     retract: (current, input) => (current === null || input === null ? current : divide(current, input)),
   };
 }
 
-function multiplierAndDivider(field: Field, options: Options): [Operation, Operation] {
+function multiplierAndDivider(field: Field, isStrict: OrRefusal<boolean>): [Operation, Operation] {
   const { type } = field;
   if (isFloat(type)) return [floatOperation(type, (a, b) => a * b), floatOperation(type, (a, b) => a / b)];
   const divisor = (amount: Amount): bigint => {
     if (Number(amount) === 0)
-      throw failure(field, "product", "retracts a zero", `fields.${field.name}.aggregate-function`);
+      throw failure(field, "product", "retracts a zero", columnOptionName(field.name, COLUMN.aggregateFunction));
     return BigInt(amount);
   };
   if (type.kind !== "decimal") {
-    const check = rangeCheck(field, "product", options);
+    const check = rangeCheck(field, "product", isStrict);
     const narrow = (value: bigint): Amount | null => check(Number.isSafeInteger(Number(value)) ? Number(value) : value);
     return [(a, b) => narrow(BigInt(a) * BigInt(b)), (a, b) => narrow(BigInt(a) / divisor(b))];
   }
@@ -113,10 +110,14 @@ function floatOperation(type: DataType, operate: (a: number, b: number) => numbe
 }
 
 /** An integer that overflows wraps, or fails if asked to. A decimal becomes null; a short one only past 64 bits. */
-function rangeCheck(field: Field, name: string, options: Options): (amount: Amount) => Amount | null {
+function rangeCheck(
+  field: Field,
+  name: "sum" | "product",
+  isStrict: OrRefusal<boolean>,
+): (amount: Amount) => Amount | null {
   const { type } = field;
-  const option = `fields.${field.name}.${name}.fail-on-overflow`;
-  const failsOnOverflow = booleanOption(options, option, false);
+  const option = columnOptionName(field.name, COLUMN[`${name}FailsOnOverflow`]);
+  const failsOnOverflow = needed(isStrict);
   const kind = isInteger(type) ? type.kind : "int64";
   const { min, max } = integerRange(kind);
   const [least, greatest] = [Number(min), Number(max)];

@@ -1,8 +1,8 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import { choiceOption, integerOption, type Options } from "@paimon-scan/base/options";
+import { COLUMN, columnOptionName } from "@paimon-scan/base/option-table";
+import type { NestedRules } from "../../scan/merge-rules.ts";
 import type { Field } from "../../types/data-type.ts";
 import { compareScalars, type Scalar, type Value } from "../../types/scalar.ts";
-import { fieldsOption } from "../field-options.ts";
 import type { Rule } from "./aggregator.ts";
 import { identityOf } from "./collections.ts";
 
@@ -11,45 +11,25 @@ import { identityOf } from "./collections.ts";
 type Row = Value[];
 type Table = (Row | null)[];
 
-export interface NestedTable {
-  keyPositions: number[];
-  sequencePositions: number[];
-  countLimit: number;
-  /** The rows that take part, each with the identity of its key. */
-  keyed(table: Table | null): [string, Row][];
-}
-
-export function nestedTableOf(field: Field, rowFields: readonly Field[], options: Options): NestedTable {
-  const prefix = `fields.${field.name}`;
-  const positionsOf = (key: string): number[] =>
-    fieldsOption(options, key, rowFields).map((one) => rowFields.indexOf(one));
-  const keyPositions = positionsOf(`${prefix}.nested-key`);
-  const option = `${prefix}.nested-key-null-strategy`;
-  const onNullKey = choiceOption(options, option, ["merge", "ignore", "error"], "merge");
+/** Gives the rows that take part, each with the identity of its key. */
+function keyer({ name }: Field, { keyPositions, onNullKey }: NestedRules): (table: Table | null) => [string, Row][] {
   const keyRow = (row: Row): [string, Row][] => {
     const key = keyPositions.map((position) => row[position]);
     if (onNullKey === "merge" || !key.includes(null)) return [[identityOf(key), row]];
     if (onNullKey === "ignore") return [];
-    throw new PaimonScanError(
-      "MERGE_FAILED",
-      `A nested key of column "${field.name}" is null, which ${option} forbids.`,
-      { option },
-    );
+    const option = columnOptionName(name, COLUMN.onNullKey);
+    const message = `A nested key of column "${name}" is null, which ${option} forbids.`;
+    throw new PaimonScanError("MERGE_FAILED", message, { option });
   };
-  return {
-    keyPositions,
-    sequencePositions: positionsOf(`${prefix}.nested-sequence-field`),
-    countLimit: integerOption(options, `${prefix}.count-limit`, Number.MAX_SAFE_INTEGER),
-    keyed: (table) => rowsOf(table).flatMap(keyRow),
-  };
+  return (table) => rowsOf(table).flatMap(keyRow);
 }
 
 function rowsOf(table: Table | null): Row[] {
   return (table ?? []).filter((row) => row !== null);
 }
 
-export function nestedUpdate(nested: NestedTable): Rule<Table> {
-  return nested.keyPositions.length === 0 ? appendRows(nested.countLimit) : upsertRows(nested);
+export function nestedUpdate(field: Field, nested: NestedRules): Rule<Table> {
+  return nested.keyPositions.length === 0 ? appendRows(nested.countLimit) : upsertRows(field, nested);
 }
 
 function appendRows(countLimit: number): Rule<Table> {
@@ -67,7 +47,9 @@ function appendRows(countLimit: number): Rule<Table> {
   };
 }
 
-function upsertRows({ keyed, sequencePositions, countLimit }: NestedTable): Rule<Table> {
+function upsertRows(field: Field, nested: NestedRules): Rule<Table> {
+  const { sequencePositions, countLimit } = nested;
+  const keyed = keyer(field, nested);
   const upsert = (rows: Map<string, Row>, table: Table | null, limit: number): Map<string, Row> => {
     for (const [key, row] of keyed(table)) {
       const known = rows.get(key);
@@ -99,7 +81,8 @@ function compareAt(positions: readonly number[], left: Row, right: Row): number 
   return 0;
 }
 
-export function nestedPartialUpdate({ keyed }: NestedTable): Rule<Table> {
+export function nestedPartialUpdate(field: Field, nested: NestedRules): Rule<Table> {
+  const keyed = keyer(field, nested);
   return {
     add: (current, input) => {
       if (input === null) return current;

@@ -1,0 +1,52 @@
+// The manual's tables of options, held against the table that the code reads.
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { COLUMN, columnOptionName, type Option, STORED } from "../packages/base/src/option-table.ts";
+import { CALLER_OPTIONS } from "../packages/base/src/settings.ts";
+
+const OPTIONS = new Map<string, Option>([
+  ...CALLER_OPTIONS,
+  ...Object.values(STORED).flatMap((row) => row.names.map((name) => [name, row] as const)),
+  ...Object.values(COLUMN).map((row) => [columnOptionName("NAME", row), row] as const),
+]);
+
+/** The rows of a page's tables of options, each by its headings. */
+function rowsIn(page: string): Record<string, string>[] {
+  const text = readFileSync(new URL(`../docs/${page}`, import.meta.url), "utf8");
+  return (text.match(/^\| Option \|.*\n(\|.*\n)+/gm) ?? []).flatMap((table) => {
+    const [headings, , ...rows] = table
+      .trim()
+      .split("\n")
+      .map((line) => line.split("|").map((cell) => cell.trim()));
+    return rows.map((cells) => Object.fromEntries(headings.map((heading, i) => [heading, cells[i]])));
+  });
+}
+
+const documented = [
+  ...rowsIn("options.md"),
+  ...rowsIn("compatibility.md"),
+  // That page gives one level for all of its options.
+  ...rowsIn("storage.md").map((row) => ({ ...row, Level: "table" })),
+].flatMap((row: Record<string, string>) => {
+  const names = `${row.Option} ${row["Other spellings"] ?? ""}`.match(/(?<=`)[^`\s,]+(?=`)/g) ?? [];
+  return names.map((name) => ({ name, level: row.Level, stated: row.Default }));
+});
+
+test("the manual's tables name every option, and no other", () => {
+  // Hadoop's prefixes are documented as a rule.
+  const names = [...OPTIONS.keys()].filter((name) => !/^(fs\.s3a?|s3a)\./.test(name));
+  expect([...new Set(documented.map(({ name }) => name))].sort()).toEqual(names.sort());
+});
+
+test("they give each option's level and default", () => {
+  const inManual = documented.map(({ name, level, stated }) => {
+    // Any other words describe what happens without a value.
+    const value = /^(?:`([^`]*)`|(\d[\w ]*))(?:$|\. )/.exec(stated);
+    return { name, level, default: value ? OPTIONS.get(name)?.parse(value[1] ?? value[2], name) : "none" };
+  });
+  const inCode = documented.map(({ name }) => {
+    const row = OPTIONS.get(name);
+    return { name, level: row?.level, default: String(row?.default ?? "") === "" ? "none" : row?.default };
+  });
+  expect(inManual).toEqual(inCode);
+});
