@@ -1,5 +1,5 @@
 // Options that change rows are honoured or refused by name, as docs/compatibility.md lists them.
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { editJson, storeOptions } from "./support/edit-metadata.ts";
@@ -126,6 +126,18 @@ test("each link of a chain table is read alone", async () => {
   const chain = { "chain-table.enabled": "true", "scan.fallback-delta-branch": "dev" };
   for (const branch of [table, join(table, "branch/branch-dev")]) storeOptions(branch, chain);
   expect(await rowsOf(table, { branch: "dev" })).toHaveLength(expectedRead("history", { branch: "dev" }).rows.length);
+});
+
+test("a fallback branch is merged by its own rules, though its columns have other IDs", async () => {
+  const name = "pk_aggregation_partitioned";
+  const table = tableWith(name, { "scan.fallback-branch": "old" });
+  cpSync(join(table, "schema"), join(table, "branch/branch-old/schema"), { recursive: true });
+  renameSync(join(table, "snapshot"), join(table, "branch/branch-old/snapshot"));
+  editJson(join(table, "schema/schema-0"), (json) => {
+    for (const field of json.fields) field.id += 100;
+  });
+  const [rows, expected] = [await rowsOf(table), await rowsOf(fixturePath(name))];
+  expect([rows.length, rows]).toEqual([expectedRead(name).rows.length, expect.arrayContaining(expected)]);
 });
 
 test("scan.bucket reads one bucket", async () => {
