@@ -101,6 +101,23 @@ test("no scan starves, though new scans and lookups never stop coming", () => {
   fc.assert(property, seeded(100));
 });
 
+test("scans that are read in step, and fit with one task each, are seldom suspended", () => {
+  const PIECES = 60;
+  const property = fc.property(fc.integer({ min: 2, max: 6 }), fc.boolean(), fc.nat(100), (count, merges, spare) => {
+    const share = { bytes: 64 * MIB, merges, pieces: Array(PIECES).fill(1) };
+    const shape = { shares: Array(4).fill(share), ordered: false, isLookup: false, limit: undefined, store: "a" };
+    const world = begin((count * (merges ? 60 : 28) + spare) * MIB, 1_000_000, Array(count).fill(shape), []);
+    for (let taken = 1; taken <= PIECES; taken++) {
+      for (const consumer of world.consumers) {
+        for (consumer.take(); consumer.rows.length < taken; ) world.turn();
+      }
+    }
+    for (const { metrics } of world.consumers) expect(metrics["scan.suspensions"] ?? 0).toBeLessThan(PIECES / 5);
+    world.finish();
+  });
+  fc.assert(property, seeded(20));
+});
+
 test("scans of a silent store, however many, hold up none of another", () => {
   const shapes = (store: string, minLength: number) =>
     fc.array(scanOn(fc.constant(store)), { minLength, maxLength: 30 });
@@ -159,7 +176,10 @@ test("a paused scan is suspended only for another's need, and not before its pau
   expect([ask(late, 35), admission.wakeAt]).toEqual([undefined, 3000]);
   admission.pause(other, 0);
   clock.now = 5000;
-  expect([admission.next(), admission.next()]).toEqual([{ kind: "Suspend", job: paused }, undefined]);
+  expect([admission.next(), admission.next()]).toEqual([
+    { kind: "Suspend", job: paused, keepsFirst: false },
+    undefined,
+  ]);
 });
 
 test("a consumer that takes a piece now and then cannot keep its memory from others", () => {
@@ -185,5 +205,8 @@ test("paused scans that hold over half of the budget between them are suspended 
     admission.pause(asker, 0);
   }
   clock.now = MIN_PAUSE_MILLIS;
-  expect([admission.next(), admission.next()]).toEqual([{ kind: "Suspend", job: jobs[0] }, undefined]);
+  expect([admission.next(), admission.next()]).toEqual([
+    { kind: "Suspend", job: jobs[0], keepsFirst: false },
+    undefined,
+  ]);
 });

@@ -6,6 +6,8 @@ const PAUSED_SHARE = 1 / 2;
 export const MIN_PAUSE_MILLIS = 100;
 /** A consumer that keeps coming back is paused once it has been away, in all, for this many times the work at stake. */
 const SLOW_CONSUMER_FACTOR = 8;
+/** A job that has come back from a suspension is no forgotten one, so each makes the next this much harder. */
+const BACKOFF = 4;
 
 /** What asks for tasks: one read of a scan, or a single call. */
 export interface Job {
@@ -23,8 +25,8 @@ export interface Grant {
 
 export type Command<J extends Job> =
   | { kind: "Start"; job: J; grant: Grant }
-  /** The job must end its tasks and release their grants. It asks again when its consumer is back. */
-  | { kind: "Suspend"; job: J };
+  /** The job must end its tasks, or all but the first, and release their grants. It asks again when it needs them. */
+  | { kind: "Suspend"; job: J; keepsFirst: boolean };
 
 interface Pool {
   readonly limitBytes: number;
@@ -48,8 +50,10 @@ interface Entry<J extends Job> {
   readonly store: Store<J>;
   readonly grants: Set<Grant>;
   wantedBytes: number | undefined;
-  /** How long its consumer has been away since the job last had no task. */
+  /** How long its consumer has been away since the job last gave back memory. */
   awayMillis: number;
+  /** How often it has lost its last task. */
+  suspensions: number;
   isClosed: boolean;
 }
 
@@ -62,7 +66,9 @@ interface Entry<J extends Job> {
  * - A task starts only if it fits its pool, or is alone in it. The exception is a store with no task, which gets one
  *   from the express pool unless that is already overdrawn: a store that has fallen silent must not block the others.
  * - When memory is short, or paused jobs hold more than their share, a paused job is suspended: but not before its
- *   pause has lasted as long as the work that would be lost.
+ *   pause has lasted as long as the work that would be lost. It loses the tasks that read ahead first, and its last
+ *   one reluctantly, unless a job with no task has no other way in. Scans that are read in step would otherwise take
+ *   each other's memory at every piece.
  */
 export class Admission<J extends Job> {
   /** When to call `next` again if nothing else happens. */
@@ -73,7 +79,7 @@ export class Admission<J extends Job> {
   private readonly stores = new Map<string, Store<J>>();
   private readonly unserved = new Set<Entry<J>>();
   private readonly readingAhead = new Set<Entry<J>>();
-  private readonly paused = new Map<Entry<J>, { since: number; dueAt: number }>();
+  private readonly paused = new Map<Entry<J>, { since: number; stakeMillis: number }>();
   private readonly leaving = new Set<Grant>();
 
   constructor(
@@ -112,10 +118,8 @@ export class Admission<J extends Job> {
   pause(job: J, workMillis: number): void {
     const entry = this.entryOf(job);
     this.ask(job, undefined);
-    if (entry.grants.size === 0) return;
-    const stake = Math.max(MIN_PAUSE_MILLIS, workMillis);
-    const since = this.now();
-    this.paused.set(entry, { since, dueAt: since + Math.min(stake, SLOW_CONSUMER_FACTOR * stake - entry.awayMillis) });
+    if (this.staying(entry).length === 0) return;
+    this.paused.set(entry, { since: this.now(), stakeMillis: Math.max(MIN_PAUSE_MILLIS, workMillis) });
   }
 
   resume(job: J): void {
@@ -141,10 +145,10 @@ export class Admission<J extends Job> {
     entry.grants.delete(grant);
     entry.store.grants--;
     grant.pool.grants--;
-    if (entry.grants.size > 0) return;
+    this.requeue(entry);
+    if (this.staying(entry).length > 0) return;
     entry.awayMillis = 0;
     this.paused.delete(entry);
-    this.requeue(entry);
     if (entry.isClosed) this.close(job);
   }
 
@@ -152,7 +156,9 @@ export class Admission<J extends Job> {
   close(job: J): void {
     const entry = this.entryOf(job);
     entry.isClosed = true;
-    this.dismiss(entry);
+    this.ask(job, undefined);
+    this.paused.delete(entry);
+    this.dismiss(this.staying(entry));
     if (entry.grants.size > 0) return;
     this.entries.delete(job);
     if (--entry.store.jobs === 0) this.stores.delete(job.store);
@@ -165,7 +171,8 @@ export class Admission<J extends Job> {
     if (express?.job.isShort) return this.start(express, this.express);
     if (head && fits(this.main, head)) return this.start(head, this.main);
     if (express) return this.start(express, this.express);
-    return this.isShortFor(head) || this.pausedHoldTooMuch() ? this.suspendOne() : undefined;
+    if (this.isShortFor(head)) return this.suspendOne(this.unserved.size > 0);
+    return this.pausedHoldTooMuch() ? this.suspendOne(false) : undefined;
   }
 
   private isShortFor(entry: Entry<J> | undefined): boolean {
@@ -174,9 +181,9 @@ export class Admission<J extends Job> {
   }
 
   private pausedHoldTooMuch(): boolean {
-    let bytes = 0;
-    for (const { grants } of this.paused.keys()) for (const grant of grants) bytes += grant.bytes;
-    return this.paused.size > 1 && bytes > this.main.limitBytes * PAUSED_SHARE;
+    if (this.paused.size < 2) return false;
+    const grants = [...this.paused.keys()].flatMap((entry) => this.staying(entry));
+    return grants.reduce((total, { bytes }) => total + bytes, 0) > this.main.limitBytes * PAUSED_SHARE;
   }
 
   private nextExpress(): Entry<J> | undefined {
@@ -201,26 +208,38 @@ export class Admission<J extends Job> {
     return { kind: "Start", job, grant };
   }
 
-  private suspendOne(): Command<J> | undefined {
+  private suspendOne(isUrgent: boolean): Command<J> | undefined {
     const now = this.now();
-    for (const [entry, { dueAt }] of this.paused) {
-      if (dueAt <= now) {
-        this.wakeAt = undefined;
-        this.dismiss(entry);
-        return { kind: "Suspend", job: entry.job };
+    const hasOnlyLastTasks = [...this.paused.keys()].every((entry) => this.staying(entry).length <= 1);
+    for (const [entry, { since, stakeMillis }] of this.paused) {
+      const grants = this.staying(entry);
+      const keepsFirst = grants.length > 1;
+      const stake = stakeMillis * (keepsFirst || (isUrgent && hasOnlyLastTasks) ? 1 : BACKOFF ** entry.suspensions);
+      const dueAt = since + Math.min(stake, SLOW_CONSUMER_FACTOR * stake - entry.awayMillis);
+      if (dueAt > now) {
+        this.wakeAt = Math.min(dueAt, this.wakeAt ?? dueAt);
+        continue;
       }
-      this.wakeAt = Math.min(dueAt, this.wakeAt ?? dueAt);
+      this.wakeAt = undefined;
+      this.dismiss(grants.slice(keepsFirst ? 1 : 0));
+      entry.awayMillis = 0;
+      if (!keepsFirst) {
+        entry.suspensions++;
+        this.paused.delete(entry);
+      }
+      return { kind: "Suspend", job: entry.job, keepsFirst };
     }
     return undefined;
   }
 
-  /** Counts on the job's memory coming free, so that no other job is suspended for the same need. */
-  private dismiss(entry: Entry<J>): void {
-    this.ask(entry.job, undefined);
-    this.paused.delete(entry);
-    entry.awayMillis = 0;
-    for (const grant of entry.grants) {
-      if (!this.leaving.has(grant)) grant.pool.leavingBytes += grant.bytes;
+  private staying({ grants }: Entry<J>): Grant[] {
+    return [...grants].filter((grant) => !this.leaving.has(grant));
+  }
+
+  /** Counts on their memory coming free, so that no other job is suspended for the same need. */
+  private dismiss(grants: readonly Grant[]): void {
+    for (const grant of grants) {
+      grant.pool.leavingBytes += grant.bytes;
       this.leaving.add(grant);
     }
   }
@@ -243,7 +262,7 @@ export class Admission<J extends Job> {
       long: new Set(),
     };
     store.jobs++;
-    entry = { job, store, grants: new Set(), wantedBytes: undefined, awayMillis: 0, isClosed: false };
+    entry = { job, store, grants: new Set(), wantedBytes: undefined, awayMillis: 0, suspensions: 0, isClosed: false };
     this.stores.set(job.store, store);
     this.entries.set(job, entry);
     return entry;

@@ -2,7 +2,7 @@ import { Admission, type Grant, type Job } from "./admission.ts";
 
 export interface Applicant extends Job {
   start(grant: Grant): void;
-  suspend(): void;
+  suspend(keepsFirst: boolean): void;
 }
 
 export interface Clock {
@@ -40,7 +40,7 @@ export class AdmissionQueue extends Admission<Applicant> {
     try {
       for (let command = this.next(); command; command = this.next()) {
         if (command.kind === "Start") command.job.start(command.grant);
-        else command.job.suspend();
+        else command.job.suspend(command.keepsFirst);
       }
     } finally {
       this.isSettling = false;

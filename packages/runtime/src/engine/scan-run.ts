@@ -99,9 +99,9 @@ export class ScanRun implements Applicant {
     this.advance();
   }
 
-  suspend(): void {
+  suspend(keepsFirst: boolean): void {
     addMetric(this.setup.metrics, "scan.suspensions");
-    for (const task of [...this.tasks].reverse()) {
+    for (const task of [...this.tasks].slice(keepsFirst ? 1 : 0).reverse()) {
       this.pending.push(task.part);
       this.unclaimedRows += task.allowed;
       this.stop(task);
@@ -121,7 +121,7 @@ export class ScanRun implements Applicant {
     const { queue } = this.setup;
     const piece = task.pieces.shift() as Piece;
     Object.assign(task.part.places, piece.places);
-    if (task.allowed > 0) task.allowed -= piece.rowCount;
+    if (this.setup.workload.query.limit !== undefined) task.allowed -= piece.rowCount;
     this.untakenRows -= piece.rowCount;
     if (!task.hasEnded) task.send({ kind: "credit", bytes: piece.bytes });
     this.account(task);
