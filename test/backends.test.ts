@@ -181,6 +181,26 @@ describe("the environment's credentials", () => {
     expect(store.requests.map(keyOf)).toEqual(["key1", "key2"]);
   });
 
+  it("are not sought again and again for a forbidden file", async () => {
+    const runs = setProfile();
+    const { store, runtime } = await start();
+    store.intercept = ({ key }) => (key === "a.parquet" ? "forbid" : undefined);
+    const denied = { code: "FORBIDDEN", message: expect.stringContaining("HTTP 403") };
+    const expectDenial = () => expect(runtime.openFile("s3://fake/a.parquet")).rejects.toMatchObject(denied);
+    for (let i = 0; i < 5; i++) await expectDenial();
+    expect(await runs()).toBe(2);
+  });
+
+  it("that still work are kept if a refusal has them sought in vain", async () => {
+    setProfile();
+    const { store, runtime } = await start();
+    const table = await runtime.openTable(LOCATION);
+    rmSync(process.env.AWS_CONFIG_FILE as string);
+    store.intercept = ({ key }) => (key === "a.parquet" ? "forbid" : undefined);
+    await expect(runtime.openFile("s3://fake/a.parquet")).rejects.toThrow("HTTP 403");
+    await expectAllRows(table);
+  });
+
   it("are renewed before they expire, and kept until they do if that fails", async () => {
     setProfile();
     const { store, runtime } = await start();
@@ -249,14 +269,35 @@ describe("a store that loses a reply", () => {
 
   const aborted = (scan: Scan) => expect(scan.plan()).rejects.toMatchObject({ code: "ABORTED" });
 
-  it.each([
+  const SHARED_LOADS = [
     ["the hint of the latest snapshot", /^LATEST$/, "history"],
     ["an older schema", /^schema-1$/, "evolution"],
     ["a manifest list", /^manifest-list/, "history"],
     ["a manifest", /^manifest-(?!list)/, "history"],
     ["an index manifest", /^index-manifest/, "pk_dv_32"],
     ["an index page", /\.index$|^index-(?!manifest)/, "global_btree", "id = 7"],
-  ])("to %s holds up only those who were waiting", async (_, lostName, name, where?: string) => {
+  ];
+
+  it.each(SHARED_LOADS)("to %s holds up no newcomer once a waiter has given up", async (_, lostName, name, where) => {
+    const { runtime, asked } = await startLossy(lostName);
+    const table = await runtime.openTable(`lossy://host/tables.db/${name}`);
+    const [impatient, patient] = [new AbortController(), new AbortController()];
+    const first = aborted(table.scan({ where, signal: impatient.signal }));
+    await asked;
+    const second = table
+      .scan({ where, signal: patient.signal })
+      .plan()
+      .catch(() => {});
+    // Each step of its planning is a read of a local file, so it has joined the load by the end of these.
+    for (let i = 0; i < 3; i++) await (await runtime.openTable(join(FIXTURES, "tables.db", name))).snapshots();
+    impatient.abort();
+    await first;
+    expect((await table.scan({ where }).plan()).splits.length).toBeGreaterThan(0);
+    patient.abort();
+    await second;
+  });
+
+  it.each(SHARED_LOADS)("to %s holds up only those who were waiting", async (_, lostName, name, where?: string) => {
     const { runtime, asked } = await startLossy(lostName);
     const table = await runtime.openTable(`lossy://host/tables.db/${name}`);
     const waiters = [new AbortController(), new AbortController()];

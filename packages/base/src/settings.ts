@@ -20,7 +20,6 @@ import {
 } from "./option-table.ts";
 
 export type MemorySettings = ValuesOf<typeof MEMORY>;
-/** The two keys come together, and a token only with them, unless `anonymous` is set, which outranks all three. */
 export type S3Settings = ValuesOf<typeof S3>;
 export type WebHdfsSettings = ValuesOf<typeof WEBHDFS>;
 export type RequestLimits = ValuesOf<typeof REQUESTS>;
@@ -130,8 +129,8 @@ function overlayStore(above: StoreSettings, given: Given): StoreSettings {
   const namesUser = given.has(WEBHDFS.user) || given.has(WEBHDFS.delegationToken);
   const webhdfs = namesUser ? { ...above.webhdfs, user: undefined, delegationToken: undefined } : above.webhdfs;
   return {
-    s3: overlayS3(above.s3, S3, given),
-    oss: overlayS3(above.oss, OSS, given),
+    s3: overlayS3(above.s3, valuesIn(S3, given)),
+    oss: overlayS3(above.oss, valuesIn(OSS, given)),
     webhdfs: overlay(webhdfs, valuesIn(WEBHDFS, given)),
     requests: overlay(above.requests, valuesIn(REQUESTS, given)),
   };
@@ -139,16 +138,14 @@ function overlayStore(above: StoreSettings, given: Given): StoreSettings {
 
 const NO_KEYS = { accessKey: undefined, secretKey: undefined, sessionToken: undefined, anonymous: false };
 
-function overlayS3(above: S3Settings, rows: typeof S3, given: Given): S3Settings {
-  const own = valuesIn(rows, given);
-  if (!own) return above;
-  const hasOwnKeys = "accessKey" in own || "secretKey" in own || own.sessionToken !== undefined;
-  const settings = { ...above, ...(hasOwnKeys && NO_KEYS), ...own };
-  const { accessKey, secretKey, sessionToken, anonymous } = settings;
-  if (anonymous || (accessKey && secretKey) || !(accessKey || secretKey || sessionToken)) return settings;
-  const [access, secret] = [rows.accessKey, rows.secretKey].map((row) => given.get(row)?.name ?? row.names[0]);
-  const message = `Set both ${access} and ${secret} in the same call, or ${rows.anonymous.names[0]}=true.`;
-  throw new PaimonScanError("INVALID_OPTION", message, { option: accessKey ? secret : access });
+/** Both keys do, and so does another access key. Anything less, such as a new token, completes what is above. */
+function namesPrincipal(own: Partial<S3Settings>, above: S3Settings): boolean {
+  if (!("accessKey" in own)) return false;
+  return "secretKey" in own || (above.accessKey !== undefined && own.accessKey !== above.accessKey);
+}
+
+function overlayS3(above: S3Settings, own: Partial<S3Settings> | undefined): S3Settings {
+  return overlay(own && namesPrincipal(own, above) ? { ...above, ...NO_KEYS } : above, own);
 }
 
 /** Nearly every plan, a lookup's too, has the same schema and the same caller's settings as an earlier one. */

@@ -99,20 +99,13 @@ describe("credentials", () => {
     ["anonymous=true outranks them", RUNTIME_KEYS, { "s3.anonymous": true }, ["a", "b", "t", true]],
     ["a blank token drops the token", RUNTIME_KEYS, { "s3.session.token": "" }, ["a", "b", undefined, false]],
     ["blank keys drop them", RUNTIME_KEYS, { "s3.access-key": "" }, [undefined, undefined, undefined, false]],
+    ["a token alone joins them", RUNTIME_KEYS, { "s3.session.token": "u" }, ["a", "b", "u", false]],
+    ["a key completes half a pair", { "s3.secret-key": "b" }, { "s3.access-key": "a" }, ["a", "b", undefined, false]],
+    ["another key takes no secret", RUNTIME_KEYS, { "s3.access-key": "c" }, ["c", undefined, undefined, false]],
     ["OSS's keys leave S3's", RUNTIME_KEYS, { "fs.oss.accessKeyId": "" }, ["a", "b", "t", false]],
   ])("on a table, %s", (_, runtime, options, expected) => {
     const { accessKey, secretKey, sessionToken, anonymous } = ofTable(runtime, options).store.s3;
     expect([accessKey, secretKey, sessionToken, anonymous]).toEqual(expected);
-  });
-
-  test.each([
-    [{ "s3a.access.key": "c" }, "s3.secret-key"],
-    [{ "s3a.access.key": "c", "s3a.secret.key": " " }, "s3a.secret.key"],
-    [{ "s3.secret-key": "d" }, "s3.access-key"],
-    [{ "s3.session.token": "u" }, "s3.access-key"],
-    [{ "fs.oss.accessKeyId": "c" }, "fs.oss.accessKeySecret"],
-  ])("%o is not completed from the runtime's", (options, missing) => {
-    expect(() => ofTable(RUNTIME_KEYS, options)).toThrow(refusal(missing));
   });
 
   test("those of OSS are a group", () => {

@@ -22,6 +22,8 @@ export interface PlannerCaches {
  */
 export class PlannerContext {
   readonly store: Backend;
+  /** How many queries have given up. A request that was pending when one did may be lost, and is not to be joined. */
+  giveUps = 0;
   private requests = sharedController();
   private waiters = 0;
   private anyGaveUp = false;
@@ -42,8 +44,8 @@ export class PlannerContext {
   }
 
   /**
-   * Runs a query. If one gives up, the shared requests end when the last has left, so that a lost reply holds up nobody
-   * who comes later. Otherwise they are left to finish: some read ahead for the next query.
+   * Runs a query. If one gives up, the shared requests end when the last has left. Otherwise they are left to finish: some
+   * read ahead for the next query.
    */
   async query<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     let hasLeft = false;
@@ -51,6 +53,7 @@ export class PlannerContext {
       if (hasLeft) return;
       hasLeft = true;
       this.anyGaveUp ||= givesUp;
+      if (givesUp) this.giveUps++;
       if (--this.waiters > 0 || !this.anyGaveUp) return;
       const { requests } = this;
       [this.requests, this.anyGaveUp] = [sharedController(), false];

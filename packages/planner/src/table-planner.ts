@@ -12,7 +12,8 @@ import { planScan } from "./scan/plan-scan.ts";
 import { type Branch, MAIN_BRANCH } from "./table/branch.ts";
 import { type LookupKey, lookupKeyOf } from "./table/lookup-key.ts";
 import { blameExpiry, type PinnedPlan, type PinSource, pinsOfOtherBranch, pinsOfState } from "./table/pins.ts";
-import { Table, type TableState } from "./table/table.ts";
+import type { TableState } from "./table/state.ts";
+import { Table } from "./table/table.ts";
 
 export interface LookupRequest extends Omit<PlanRequest, "bind"> {
   bindTo(key: LookupKey): PlanRequest["bind"];

@@ -17,6 +17,6 @@ it.each(["fails", "is left"])("a load that %s ends those that only it was waitin
   if (ending === "is left") caller.abort();
   await expect(waiting).rejects.toEqual(ending === "fails" ? "lost" : expect.objectContaining({ code: "ABORTED" }));
   expect([signals.own.aborted, signals.shared.aborted]).toEqual([true, false]);
-  expect(["outer", "own", "shared"].map((key) => loads.has(key))).toEqual([false, false, true]);
+  expect(["outer", "own", "shared"].map((key) => loads.has(key))).toEqual([false, false, false]);
   expect(await loads.join("own", undefined, async () => "anew")).toBe("anew");
 });

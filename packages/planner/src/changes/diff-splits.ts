@@ -11,8 +11,8 @@ import { forEachPaced } from "../pacing.ts";
 import { resolveEarlierRules, shapeOf } from "../scan/layout.ts";
 import { BucketPlanner, batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
 import { type Bucket, type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
-import { underOwnRules } from "../table/own-rules.ts";
-import type { TableState } from "../table/table.ts";
+import type { TableState } from "../table/state.ts";
+import { underOwnRules } from "../table/state.ts";
 import { inRealBucket } from "./change-splits.ts";
 
 /** One bucket's splits in two states. */

@@ -103,7 +103,8 @@ export class ManifestLoader {
   async indexEntries(name: string): Promise<readonly IndexManifestEntry[]> {
     const path = this.pathOf(name);
     const read: Load<IndexManifestEntry[]> = (signal) => readIndexManifest(this.storeUntil(signal), path);
-    const loaded = await this.cached(path, read, (value) => ({
+    // A damaged snapshot may name one file as both kinds of list.
+    const loaded = await this.cached(`${path}#index`, read, (value) => ({
       value,
       bytes: value.reduce((sum, entry) => sum + RECORD_BYTES + RANGE_BYTES * entry.deletionVectors.length, 0),
     }));

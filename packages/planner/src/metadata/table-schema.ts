@@ -26,7 +26,7 @@ export function parseTableSchema(bytes: Uint8Array): TableSchema {
   const version = json.optionalNumber("version") ?? 1;
   const stored = inJavaOrder(Object.entries(json.optionalObject("options") ?? {}))
     .filter(([key]) => !SECRET_OPTION.test(key))
-    .map(([key, value]) => [key, String(value)]);
+    .map(([key, value]) => [key, typeof value === "object" ? JSON.stringify(value) : String(value)]);
   // The earliest releases had another default, and left it unsaid.
   const implied = version <= 1 && { bucket: "1" };
   const options: Options = { ...implied, ...Object.fromEntries(stored) };

@@ -12,7 +12,7 @@ import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields
 import { loadAll } from "../pacing.ts";
 import type { Plan, PlannedLayout, PlanRequest } from "../plan.ts";
 import { checkColumns, checkReadOptions } from "../planner-options.ts";
-import type { TableState } from "../table/table.ts";
+import type { TableState } from "../table/state.ts";
 import type { PlanWork } from "./snapshot-scan.ts";
 
 const ORC_OPTIONS = namesIn(ORC);

@@ -20,7 +20,7 @@ import { fieldsNamed, type TableSchema } from "../metadata/table-schema.ts";
 import { inBackground, loadAll, pause } from "../pacing.ts";
 import { FileLocator } from "../paths/file-locator.ts";
 import type { PlanStage } from "../plan.ts";
-import type { TableState } from "../table/table.ts";
+import type { TableState } from "../table/state.ts";
 import { findVector } from "./deletion-vectors.ts";
 import { PartitionFilter } from "./partition-filter.ts";
 import type { FileLocation, ScanScope } from "./scope.ts";

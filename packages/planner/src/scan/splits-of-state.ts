@@ -1,5 +1,5 @@
 import type { Split } from "@paimon-scan/reader/scan/split";
-import type { TableState } from "../table/table.ts";
+import type { TableState } from "../table/state.ts";
 import { planAppend } from "./plan-append.ts";
 import { batchVisibility, planKeyed, type Visibility } from "./plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "./snapshot-scan.ts";

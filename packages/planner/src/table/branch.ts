@@ -30,7 +30,7 @@ export class Branch {
     readonly name: string,
   ) {
     this.folder = name === MAIN_BRANCH ? root : joinPath(root, "branch", `branch-${checkName("branch", name)}`);
-    this.schemas = new SchemaHistory(context.store, this.folder);
+    this.schemas = new SchemaHistory(context, this.folder);
     this.snapshots = new SnapshotHistory(context.store, this.folder);
   }
 

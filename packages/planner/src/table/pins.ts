@@ -5,7 +5,8 @@ import { loadAll } from "../pacing.ts";
 import type { Plan } from "../plan.ts";
 import { branchNames, MAIN_BRANCH } from "./branch.ts";
 import type { SnapshotHistory } from "./snapshot-history.ts";
-import type { Table, TableState } from "./table.ts";
+import type { TableState } from "./state.ts";
+import type { Table } from "./table.ts";
 
 /** A snapshot whose files a read needs. It holds off no expiry: it tells a file that went with it from one that is lost. */
 export interface Pin {

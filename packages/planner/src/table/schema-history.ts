@@ -26,10 +26,10 @@ export async function readSchema(store: Store, branchFolder: string, id: number)
  */
 export class SchemaHistory {
   private newest: { bytes: Uint8Array; schema: TableSchema } | undefined;
-  private older = new Map<number, Promise<TableSchema>>();
+  private older = new Map<number, { schema: Promise<TableSchema>; giveUps: number; hasArrived: boolean }>();
 
   constructor(
-    private readonly store: Store,
+    private readonly context: { readonly store: Store; readonly giveUps: number },
     private readonly folder: string,
   ) {}
 
@@ -46,13 +46,16 @@ export class SchemaHistory {
   byId(id: number): Promise<TableSchema> {
     if (this.newest?.schema.id === id) return Promise.resolve(this.newest.schema);
     const { older } = this;
-    let schema = older.get(id);
-    if (!schema) {
-      schema = readSchema(this.store, this.folder, id);
-      schema.catch(() => older.delete(id));
-      older.set(id, schema);
-    }
-    return schema;
+    const { store, giveUps } = this.context;
+    const held = older.get(id);
+    if (held && (held.hasArrived || held.giveUps === giveUps)) return held.schema;
+    const request = { schema: readSchema(store, this.folder, id), giveUps, hasArrived: false };
+    older.set(id, request);
+    request.schema.then(
+      () => Object.assign(request, { hasArrived: true }),
+      () => older.get(id) === request && older.delete(id),
+    );
+    return request.schema;
   }
 
   forgetOlder(): void {
@@ -62,16 +65,16 @@ export class SchemaHistory {
   private async discover(): Promise<TableSchema | undefined> {
     // Most tables have only their first schema, so asking for it beside the listing saves a round trip.
     const first = this.newest ? undefined : inBackground(this.read(0));
-    const id = (await listNumbers(this.store, joinPath(this.folder, "schema"), "schema-")).at(-1);
+    const id = (await listNumbers(this.context.store, joinPath(this.folder, "schema"), "schema-")).at(-1);
     if (id === undefined) return undefined;
     const path = schemaPath(this.folder, id);
-    const bytes = (id === 0 && (await first)) || (await this.store.read(path));
+    const bytes = (id === 0 && (await first)) || (await this.context.store.read(path));
     const schema = parseSchemaFile(path, bytes, id);
     this.newest = { bytes, schema };
     return schema;
   }
 
   private read(id: number): Promise<Uint8Array | undefined> {
-    return readIfPresent(this.store, schemaPath(this.folder, id));
+    return readIfPresent(this.context.store, schemaPath(this.folder, id));
   }
 }

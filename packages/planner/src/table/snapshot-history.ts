@@ -4,7 +4,6 @@ import { joinPath } from "@paimon-scan/storage/paths";
 import type { Store } from "@paimon-scan/storage/store";
 import { textOf } from "../metadata/record.ts";
 import { parseSnapshot, type Snapshot } from "../metadata/snapshot.ts";
-import { inBackground } from "../pacing.ts";
 import { checkName, listNames, listNumbers, parseFile, readIfPresent } from "./metadata-files.ts";
 
 /** How often to list again when the newest snapshot of a listing has gone by the time it is read. */
@@ -13,7 +12,8 @@ const MAX_LISTINGS = 3;
 /** The snapshots and tags of one branch. IDs and names are reused after a rollback, so no file is cached. */
 export class SnapshotHistory {
   /** Where to look first for the latest snapshot. */
-  private guess: Promise<number | undefined> | undefined;
+  private guess: number | undefined;
+  private preparing: Promise<unknown> | undefined;
 
   constructor(
     private readonly store: Store,
@@ -22,14 +22,22 @@ export class SnapshotHistory {
 
   /** Reads the hint ahead of the first call of `latest`. */
   prepare(): void {
-    this.guess ??= inBackground(this.hint().catch(() => undefined));
+    if (this.guess !== undefined) return;
+    this.preparing ??= this.hint().then(
+      (id) => (this.guess ??= id),
+      () => {},
+    );
   }
 
   /** The newest snapshot as of this call; one round trip if nothing has changed. Absent if there is none. */
   async latest(): Promise<Snapshot | undefined> {
-    const guess = await this.guess;
+    // Only the first call waits for the hint, whose reply may be lost.
+    const { preparing } = this;
+    this.preparing = undefined;
+    await preparing;
+    const { guess } = this;
     const snapshot = (await this.confirmLatest(guess)) ?? (await this.findLatest(guess));
-    this.guess = Promise.resolve(snapshot?.id);
+    this.guess = snapshot?.id;
     return snapshot;
   }
 

@@ -1,31 +1,11 @@
-import type { Options } from "@paimon-scan/base/option-table";
-import { type ReadingSettings, type TableSettings, tableSettings } from "@paimon-scan/base/settings";
-import type { Field } from "@paimon-scan/reader/types/data-type";
+import { type ReadingSettings, tableSettings } from "@paimon-scan/base/settings";
 import type { PlannerContext } from "../context.ts";
-import type { Snapshot } from "../metadata/snapshot.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import type { StateSelector } from "../plan.ts";
 import { checkTableKind } from "../planner-options.ts";
 import { Branch, type Head, MAIN_BRANCH } from "./branch.ts";
-import { underOwnRules } from "./own-rules.ts";
+import { type TableState, underOwnRules } from "./state.ts";
 import { type Travel, travelOfSelector, travelOfSettings, travelTo } from "./time-travel.ts";
-
-/** One state of one branch, and how to read it. */
-export interface TableState {
-  branch: Branch;
-  snapshot: Snapshot | undefined;
-  /** What rows are read as: the newest schema, or under time travel the snapshot's own. */
-  schema: TableSchema;
-  latestSchema: TableSchema;
-  /** The stored options. Those of an old state are its own: see `underOwnRules`. */
-  stored: Options;
-  caller: ReadingSettings;
-  /** The caller's, over those of `stored`. */
-  settings: TableSettings;
-  /** Columns that `stored` merges by, as they were, where `schema` has since lost or retyped them. */
-  ownFields: Field[];
-  travel: Travel | undefined;
-}
 
 const MAX_HELD_BRANCHES = 64;
 

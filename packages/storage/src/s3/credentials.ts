@@ -12,6 +12,8 @@ export interface Grant {
   credentials: Credentials;
   renewAt: number;
   expiresAt: number;
+  /** It follows one that was refused, so until then a denial of access is put down to the file. */
+  trustedUntil: number;
   /** One flag in shared memory: when any thread retires the grant, all know before their next request. */
   retired: Int32Array;
 }
@@ -42,6 +44,7 @@ export class HeldGrant {
 }
 
 const RENEWAL_MARGIN_MILLIS = 5 * 60_000;
+const TRUST_MILLIS = 30_000;
 const WATCHED_VARIABLES = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE"];
 
 /** A runtime's one source of AWS credentials, for backends that are given no keys. It lives on the calling thread. */
@@ -62,22 +65,25 @@ export class AmbientCredentials {
     if (!this.current || this.current.variables === watchedVariables()) return;
     retire(this.retired);
     this.current = undefined;
+    this.lastGrant = undefined;
   }
 
   private async find(): Promise<Grant> {
+    const { lastGrant } = this;
+    const trustedUntil = lastGrant && isRetired(lastGrant.retired) ? Date.now() + TRUST_MILLIS : 0;
     if (isRetired(this.retired)) this.retired = newFlag();
-    const { retired, lastGrant } = this;
+    const terms = { retired: this.retired, trustedUntil };
     try {
       const { accessKeyId, secretAccessKey, sessionToken, expiration } = await lookUp();
       const expiresAt = expiration?.getTime() ?? Number.POSITIVE_INFINITY;
       const credentials = { accessKeyId, secretAccessKey, sessionToken };
-      this.lastGrant = { credentials, expiresAt, renewAt: renewalTime(expiresAt), retired };
-      return this.lastGrant;
+      this.lastGrant = { credentials, expiresAt, renewAt: renewalTime(expiresAt), ...terms };
     } catch (cause) {
-      // An early renewal that fails is no reason to stop using what still works.
-      if (!lastGrant || isRetired(lastGrant.retired) || lastGrant.expiresAt <= Date.now()) throw noCredentials(cause);
-      return { ...lastGrant, renewAt: renewalTime(lastGrant.expiresAt) };
+      // A search that fails is no reason to stop using what may still work.
+      if (!lastGrant || lastGrant.expiresAt <= Date.now()) throw noCredentials(cause);
+      this.lastGrant = { ...lastGrant, renewAt: renewalTime(lastGrant.expiresAt), ...terms };
     }
+    return this.lastGrant;
   }
 }
 

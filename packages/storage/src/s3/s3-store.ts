@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import { type ErrorCode, hasCode, PaimonScanError } from "@paimon-scan/base/errors";
-import { OSS } from "@paimon-scan/base/option-table";
+import { OSS, S3 } from "@paimon-scan/base/option-table";
 import type { BackendDescriptor } from "../backend.ts";
 import { fileBody, rangeBody, rangeHeader, sizeFromFirstByte, textBody } from "../http/bodies.ts";
 import { badReply, codeOfStatus, PassingFault, quotable, statusFault } from "../http/faults.ts";
@@ -33,6 +33,8 @@ interface Attempt {
   credentials: Credentials | undefined;
   /** Set if the credentials are the environment's. */
   grant?: Grant;
+  /** What S3 called the last refusal. */
+  errorName?: string;
 }
 
 /** The S3 error codes that mean something else than their status does. */
@@ -61,8 +63,8 @@ export class S3Store implements Store {
     const { anonymous, accessKey: accessKeyId, secretKey: secretAccessKey, sessionToken } = backend[family];
     if (anonymous) return;
     if (accessKeyId && secretAccessKey) this.givenKeys = { accessKeyId, secretAccessKey, sessionToken };
-    else if (family === "s3") this.ambient = ambient;
-    else throw noOssKeys();
+    else if (family === "s3" && !(accessKeyId || secretAccessKey || sessionToken)) this.ambient = ambient;
+    else throw missingKey(family === "s3" ? S3 : OSS, accessKeyId !== undefined);
   }
 
   async read(file: string, signal?: AbortSignal): Promise<Uint8Array> {
@@ -124,6 +126,7 @@ export class S3Store implements Store {
     } catch (error) {
       const { grant: refused } = attempt;
       if (!refused || !hasCode(error, "FORBIDDEN")) throw error;
+      if (attempt.errorName === "AccessDenied" && Date.now() < refused.trustedUntil) throw error;
       retire(refused.retired);
       const renewed = await this.ambient?.get(request.signal);
       if (isDeepStrictEqual(renewed?.credentials, refused.credentials)) throw error;
@@ -152,6 +155,8 @@ export class S3Store implements Store {
   private faultOf(reply: IncomingMessage, body: string, file: string, attempt: Attempt): PaimonScanError {
     const { bucket, address, credentials } = attempt;
     const { code: name = "", ...said } = parseError(body);
+    // The reply to a HEAD request has no body to name it.
+    attempt.errorName = name || "AccessDenied";
     const secrets = [credentials?.sessionToken, credentials?.secretAccessKey, credentials?.accessKeyId];
     const detail = quotable([name, said.message].filter(Boolean).join(": "), secrets);
     const fault = statusFault(reply, file, ERROR_CODES.get(name) ?? codeOfStatus(reply.statusCode ?? 0), detail);
@@ -162,10 +167,10 @@ export class S3Store implements Store {
   }
 }
 
-function noOssKeys(): PaimonScanError {
-  const [access, secret, anonymous] = [OSS.accessKey, OSS.secretKey, OSS.anonymous].map(({ names }) => names[0]);
+function missingKey(rows: typeof S3, hasAccessKey: boolean): PaimonScanError {
+  const [access, secret, anonymous] = [rows.accessKey, rows.secretKey, rows.anonymous].map(({ names }) => names[0]);
   const message = `Set both ${access} and ${secret}, or ${anonymous}=true.`;
-  return new PaimonScanError("INVALID_OPTION", message, { option: access });
+  return new PaimonScanError("INVALID_OPTION", message, { option: hasAccessKey ? secret : access });
 }
 
 function objectOf(file: string): string {

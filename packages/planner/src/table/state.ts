@@ -12,10 +12,29 @@ import {
   PLANNING,
   SWITCHES,
 } from "@paimon-scan/base/option-table";
-import { columnSettings, tableSettings } from "@paimon-scan/base/settings";
+import { columnSettings, type ReadingSettings, type TableSettings, tableSettings } from "@paimon-scan/base/settings";
 import type { Field } from "@paimon-scan/reader/types/data-type";
+import type { Snapshot } from "../metadata/snapshot.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
-import type { TableState } from "./table.ts";
+import type { Branch } from "./branch.ts";
+import type { Travel } from "./time-travel.ts";
+
+/** One state of one branch, and how to read it. */
+export interface TableState {
+  branch: Branch;
+  snapshot: Snapshot | undefined;
+  /** What rows are read as: the newest schema, or under time travel the snapshot's own. */
+  schema: TableSchema;
+  latestSchema: TableSchema;
+  /** The stored options. Those of an old state are its own: see `underOwnRules`. */
+  stored: Options;
+  caller: ReadingSettings;
+  /** The caller's, over those of `stored`. */
+  settings: TableSettings;
+  /** Columns that `stored` merges by, as they were, where `schema` has since lost or retyped them. */
+  ownFields: Field[];
+  travel: Travel | undefined;
+}
 
 /** Folders are spelled by each file's own schema, with the newest spelling as the second try. */
 const ALWAYS_NEWEST = namesIn(SWITCHES, PLANNING, ACCESS, NAMING);
