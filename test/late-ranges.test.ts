@@ -1,17 +1,13 @@
-import { once } from "node:events";
 import { statSync } from "node:fs";
 import { relative } from "node:path";
-import { Worker } from "node:worker_threads";
+import { MessageChannel } from "node:worker_threads";
 import { afterAll, afterEach, expect, it, onTestFinished } from "vitest";
-import { bundle } from "../packages/cache-actor/test/support/actor-thread.ts";
-import type { ScanImpl } from "../packages/runtime/src/api/scan.ts";
+import type { Runtime, Scan } from "../packages/runtime/src/api/types.ts";
 import { FIXTURES, fixtureFiles } from "./support/expected.ts";
 import { FakeStore } from "./support/fake-store.ts";
-import type { LateRead } from "./support/late-reader-thread.ts";
 import { actorOf, expectNothingLeft } from "./support/leftovers.ts";
 import { createRuntime } from "./support/runtime.ts";
 
-const readerEntry = bundle(new URL("./support/late-reader-thread.ts", import.meta.url));
 const fake = await FakeStore.start(FIXTURES);
 const options = { ...fake.options, "store.stall-timeout": "1 min" };
 const runtime = await createRuntime({ workers: 1, options });
@@ -35,27 +31,45 @@ it("announces only the payload pages that hold a match", async () => {
   expect(late(scan.metrics(), "stale")).toBe(0);
 });
 
-it("counts a worker's late ranges as stale when they reach the actor after their round, and fetches none", async () => {
-  const scan = (await runtime.openFile(file.path)).scan({ where: WHERE }) as ScanImpl;
-  const { query } = (await scan.planned()).plan;
-  const port = actorOf(runtime).connect();
-  const worker = new Worker(readerEntry, { workerData: port, transferList: [port] });
-  onTestFinished(async () => void (await worker.terminate()));
-  const read = async (endsRound: boolean) => {
-    worker.postMessage({ file, query, options, endsRound } satisfies LateRead);
-    return (await once(worker, "message"))[0];
-  };
-  const [whole, ended] = [await read(false), await read(true)];
-  expect([whole.rows, whole.code, ended.rows, ended.code]).toEqual([MATCHES, undefined, 0, "CLOSED"]);
-  const reported = late(whole.metrics, "reported");
+/** Passes a worker's messages on to the actor, but holds them back from the first that reports late ranges. */
+function holdLateRanges(own: Runtime): Promise<() => void> {
+  const actor = actorOf(own);
+  const accept = actor.accept.bind(actor);
+  return new Promise((onHeld) => {
+    actor.accept = (worker) => {
+      const { port1: relay, port2 } = new MessageChannel();
+      let passed = Promise.resolve();
+      worker.on("message", (call) => {
+        const isLate = call.argumentList?.[0].value.some(({ phase }) => phase === "late");
+        if (isLate) passed = new Promise((release) => onHeld(release));
+        void passed.then(() => relay.postMessage(call));
+      });
+      relay.on("message", (reply) => worker.postMessage(reply));
+      accept(port2);
+    };
+  });
+}
+
+it("drops the late ranges that an abort's Reset overtakes, and fetches none of them", async () => {
+  const whole = (await runtime.openFile(file.path)).scan({ where: WHERE });
+  await whole.rows();
+  const own = await createRuntime({ workers: 1, options });
+  onTestFinished(() => own.close());
+  const holding = holdLateRanges(own);
+  const controller = new AbortController();
+  const scan = (await own.openFile(file.path)).scan({ where: WHERE, signal: controller.signal });
+  const aborted = expect(scan.rows()).rejects.toMatchObject({ code: "ABORTED" });
+  const release = await holding;
+  controller.abort();
+  // This goes the same way as the Reset, and so arrives after it.
+  await actorOf(own).stats();
+  release();
+  await aborted;
+  const reported = late(whole.metrics(), "reported");
   expect(reported).toBeGreaterThanOrEqual(PAGE_BYTES);
-  expect(["reported", "dropped", "stale", "registered"].map((name) => late(ended.metrics, name))).toEqual([
-    reported,
-    reported,
-    reported,
-    0,
-  ]);
-  const fetched = ({ metrics }: typeof whole) => metrics["read-ahead-cache.io.bytes"];
-  expect(fetched(whole) - fetched(ended)).toBe(late(whole.metrics, "registered"));
-  await expectNothingLeft(runtime, fake);
+  const counts = ["reported", "dropped", "stale", "registered"].map((name) => late(scan.metrics(), name));
+  expect(counts).toEqual([reported, reported, reported, 0]);
+  const fetched = (one: Scan) => one.metrics()["read-ahead-cache.io.bytes"];
+  expect(fetched(whole) - fetched(scan)).toBe(late(whole.metrics(), "registered"));
+  await expectNothingLeft(own, fake);
 });

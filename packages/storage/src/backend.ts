@@ -1,4 +1,5 @@
 import type { S3Settings, StoreSettings } from "@paimon-scan/base/settings";
+import { isRemote, splitRemote } from "./paths.ts";
 import type { Store } from "./store.ts";
 
 /** Where the stores are and who reads them, as plain data for any thread. Keys that the caller gave travel in it. */
@@ -32,6 +33,13 @@ export function describeBackend(settings: StoreSettings, secretUrl?: string): Ba
   const ofHdfs = [webhdfs.endpoint, webhdfs.user, webhdfs.delegationToken];
   const id = digestOf([...identityOf(s3), defaultRegion, ...identityOf(settings.oss), ...ofHdfs]);
   return { ...settings, s3, webhdfs, id, defaultRegion, secretUrl };
+}
+
+/** Names the server that a path's requests wait for, as one principal. Local files share one name. */
+export function laneOf({ id }: BackendDescriptor, path: string): string {
+  if (!isRemote(path)) return "";
+  const { scheme, authority } = splitRemote(path);
+  return `${id}:${scheme}:${authority}`;
 }
 
 function identityOf({ endpoint, region, pathStyle, anonymous, accessKey }: S3Settings): unknown[] {

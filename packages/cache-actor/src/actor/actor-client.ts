@@ -25,7 +25,8 @@ export class ActorClient {
     this.connection = new Connection(typeof port === "function" ? port() : port);
   }
 
-  openSession(settings: SessionSettings, metrics: Metrics): Session {
+  /** With a `task`, the host can reset the session by that number. */
+  openSession(settings: SessionSettings, metrics: Metrics, task?: number): Session {
     const [{ backend }, tunings] = [settings, tuningsOf(settings)];
     if (this.connection.failure && this.reconnect && !this.closed) this.connection = new Connection(this.reconnect());
     const { connection } = this;
@@ -36,7 +37,7 @@ export class ActorClient {
     return {
       open(file) {
         if (!announced && !state.closed) {
-          connection.sendLater({ kind: "Open", session: id, ...tunings, backend });
+          connection.sendLater({ kind: "Open", session: id, task, ...tunings, backend });
           announced = true;
         }
         return new CachedSource(state, file);

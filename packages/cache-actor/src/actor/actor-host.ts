@@ -54,6 +54,10 @@ export class ActorHost {
     calls.run(() => control.accept(transfer(port, [port as never]))).catch(() => port.close());
   }
 
+  reset(task: number): void {
+    this.thread?.control.reset(task).catch(() => {});
+  }
+
   expectRemote(): void {
     this.thread?.control.expectRemote().catch(() => {});
   }

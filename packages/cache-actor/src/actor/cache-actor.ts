@@ -46,6 +46,11 @@ export class CacheActor implements ActorControl {
     });
   }
 
+  reset(task: number): void {
+    this.cache.resetTask(task);
+    this.runCommands();
+  }
+
   async expectRemote(): Promise<void> {
     await import("@paimon-scan/storage/remote-stores");
   }

@@ -2,9 +2,9 @@ import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
 import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
-import type { BackendDescriptor } from "@paimon-scan/storage/backend";
+import { type BackendDescriptor, laneOf } from "@paimon-scan/storage/backend";
 import type { ByteRange, ByteSource, FileLocation, Lease, PrefetchPhase } from "@paimon-scan/storage/byte-source";
-import { isRemote, splitRemote } from "@paimon-scan/storage/paths";
+import { isRemote } from "@paimon-scan/storage/paths";
 import { coalesce } from "../cache/coalesce.ts";
 import { countStale, newCounters, toMetrics } from "../cache/counters.ts";
 import type { CachedFile } from "../cache/messages.ts";
@@ -110,10 +110,9 @@ export class CachedSource implements ByteSource {
 
   private describe(): CachedFile {
     const { path, fallbackPath, size } = this.location;
-    if (!this.remote) return { path, fallbackPath, size, lane: "", laneLimit: LOCAL_READS_IN_FLIGHT };
-    const { scheme, authority } = splitRemote(path);
-    const { id, requests } = this.session.backend;
-    return { path, fallbackPath, size, lane: `${id}:${scheme}:${authority}`, laneLimit: requests.maxConnections };
+    const { backend } = this.session;
+    const laneLimit = this.remote ? backend.requests.maxConnections : LOCAL_READS_IN_FLIGHT;
+    return { path, fallbackPath, size, lane: laneOf(backend, path), laneLimit };
   }
 
   /** Returns bare copies: a caller's range may be part of a large object, which a message would clone. */

@@ -27,6 +27,8 @@ export interface ActorStats extends CacheStats {
 /** What the host calls through comlink. */
 export interface ActorControl {
   accept(port: MessagePort): void;
+  /** Ends the rounds of the session that was opened for this task. */
+  reset(task: number): void;
   /** Loads the code of the remote stores ahead of their first fetch. */
   expectRemote(): Promise<void>;
   stats(): ActorStats;

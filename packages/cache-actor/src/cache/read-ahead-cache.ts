@@ -61,6 +61,21 @@ export class ReadAheadCache {
     this.memory.review(entry);
   }
 
+  /**
+   * `Reset` from the host, for every round of a task whose worker may be too busy to hear that it is cancelled. The
+   * worker may still be reading its leases, so memory is freed only when it closes the session.
+   */
+  resetTask(task: number): void {
+    const sessions = [...this.clients.values()].flatMap((client) => [...client.sessions.values()]);
+    const session = sessions.find((candidate) => candidate.task === task);
+    if (!session) return;
+    session.isReset = true;
+    for (const round of session.rounds.values()) {
+      this.scheduler.cancel(round);
+      for (const read of round.reads) if (read.missing > 0) this.fail(read, ROUND_ENDED);
+    }
+  }
+
   /** Reclaims all that a client held. */
   disconnect(clientId: number): void {
     for (const session of this.clients.get(clientId)?.sessions.values() ?? []) this.close(session);
@@ -108,10 +123,21 @@ export class ReadAheadCache {
     else this.close(session);
   }
 
-  private open(client: Client, { session: id, local, remote }: RequestOf<"Open">): void {
+  private open(client: Client, { session: id, task, local, remote }: RequestOf<"Open">): void {
     if (client.sessions.has(id)) return;
     const [counters, activeAt] = [newCounters(), this.settings.now()];
-    client.sessions.set(id, { id, client, local, remote, rounds: new Map(), counters, heldBytes: 0, activeAt });
+    client.sessions.set(id, {
+      id,
+      client,
+      task,
+      isReset: false,
+      local,
+      remote,
+      rounds: new Map(),
+      counters,
+      heldBytes: 0,
+      activeAt,
+    });
   }
 
   private init(session: Session, { source, round: id, file, remote, ranges }: RequestOf<"Init">): void {
@@ -237,7 +263,7 @@ export class ReadAheadCache {
 
 function openRound(session: Session | undefined, tag: { source: number; round: number }): Round | undefined {
   const round = session?.rounds.get(tag.source);
-  return round?.id === tag.round ? round : undefined;
+  return round?.id === tag.round && !session?.isReset ? round : undefined;
 }
 
 /** Slabs that lie side by side make one part, which spares the client a copy. */

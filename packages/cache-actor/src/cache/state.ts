@@ -14,6 +14,10 @@ export interface Client {
 export interface Session {
   readonly id: number;
   readonly client: Client;
+  /** What the host calls it. */
+  readonly task: number | undefined;
+  /** The host has ended all its rounds, present and future. */
+  isReset: boolean;
   readonly local: Tuning;
   readonly remote: Tuning;
   /** The open round of each source. */

@@ -3,7 +3,7 @@ import { exactRowCount } from "@paimon-scan/planner/row-count";
 import { blameExpiry, type PinnedPlan } from "@paimon-scan/planner/table/pins";
 import { Table } from "@paimon-scan/planner/table/table";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { Split } from "@paimon-scan/reader/scan/split";
+import { holdsChanges } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
 import { narrowLayouts, splitBytes, tableWorkload, type Workload } from "../engine/workload.ts";
 import { storedPins, withPins } from "../splits/stored-pins.ts";
@@ -37,8 +37,4 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
       return context.query(signal, () => blameExpiry(error, new Table(context, location), () => pins, signal));
     },
   };
-}
-
-export function holdsChanges({ kind }: Split): boolean {
-  return kind === "changes" || kind === "diff";
 }

@@ -171,8 +171,15 @@ export class ScanImpl implements Scan {
   ): AsyncGenerator<Piece<OutputOf<S>>> {
     const { options, signal } = this.#setup;
     const signals = [signal, this.#disposal.signal];
-    const settings = { sink, rowKinds: rowKindsOf(columns, plan.splits), options, metrics, signals, keepsAll };
-    const read = execute(this.#engine, workload({ ...plan.query, columns }), settings);
+    const execution = {
+      sink,
+      rowKinds: rowKindsOf(columns, plan.splits),
+      settings: options,
+      metrics,
+      signals,
+      keepsAll,
+    };
+    const read = execute(this.#engine, workload({ ...plan.query, columns }), execution);
     const finish = this.#measure(metrics, "scan.read-ms");
     let failure: PaimonScanError | undefined;
     this.#reads.add(read);

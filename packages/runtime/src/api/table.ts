@@ -2,7 +2,6 @@ import type { PlanRequest } from "@paimon-scan/planner/plan";
 import type { PinnedPlan } from "@paimon-scan/planner/table/pins";
 import { TablePlanner } from "@paimon-scan/planner/table-planner";
 import { isRemote } from "@paimon-scan/storage/paths";
-import type { ChangeScan } from "../changes/change-scan.ts";
 import { type CommitScan, followCommits, type OpenedTable, scanChanges } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -78,7 +77,7 @@ export class TableImpl implements Table {
     return this.#scan(settings, (request) => this.#opened.planner.plan({ ...request, bind }));
   }
 
-  changes(settings: ChangesSettings): ChangeScan {
+  changes(settings: ChangesSettings): ScanImpl {
     return scanChanges(this.#opened, settings);
   }
 

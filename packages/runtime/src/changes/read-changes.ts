@@ -4,15 +4,17 @@ import type { FollowPosition } from "@paimon-scan/planner/changes/position";
 import type { PlannerContext } from "@paimon-scan/planner/context";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
 import type { PinnedStep, TablePlanner } from "@paimon-scan/planner/table-planner";
+import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
 import { checkSettings, invalidArgument, nonEmptyText, QUERY_SETTINGS, wholeNumber } from "../api/arguments.ts";
 import { plannedTable } from "../api/planned-table.ts";
-import type { Planned } from "../api/scan.ts";
-import type { ChangesSettings, Commit, FollowSettings } from "../api/types.ts";
+import { queryBinder } from "../api/query.ts";
+import { type Planned, ScanImpl } from "../api/scan.ts";
+import type { ChangesSettings, Commit, FollowSettings, QuerySettings } from "../api/types.ts";
 import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
-import { ChangeScan, changeBinder } from "./change-scan.ts";
 import { checkpointOf, openCheckpoint } from "./checkpoint.ts";
+import { ROW_KIND } from "./row-kinds.ts";
 
 const DEFAULT_POLL_MILLIS = 1000;
 const MAX_POLL_MILLIS = 24 * 60 * 60 * 1000;
@@ -25,9 +27,9 @@ export interface OpenedTable {
   options: ReadSettings;
 }
 
-export type CommitScan = ChangeScan & Commit;
+export type CommitScan = ScanImpl & Commit;
 
-export function scanChanges(table: OpenedTable, settings: ChangesSettings): ChangeScan {
+export function scanChanges(table: OpenedTable, settings: ChangesSettings): ScanImpl {
   checkSettings(settings, [...QUERY_SETTINGS, "branch", "from", "to", "mode"], "changes()");
   const { location, engine, context, planner } = table;
   const from = snapshotOrTag(settings.from, "from");
@@ -41,7 +43,7 @@ export function scanChanges(table: OpenedTable, settings: ChangesSettings): Chan
       location,
       await context.query(signal, () => planner.planChanges({ ...request, metrics, signal })),
     );
-  return new ChangeScan(engine, { location, options, signal: settings.signal, plan });
+  return new ScanImpl(engine, { location, options, signal: settings.signal, plan });
 }
 
 export async function* followCommits(table: OpenedTable, settings: FollowSettings): AsyncGenerator<CommitScan> {
@@ -75,13 +77,26 @@ export async function* followCommits(table: OpenedTable, settings: FollowSetting
       return plannedTable(engine, location, step.plan);
     };
     const facts = { snapshotId: step.plan.snapshotId, initial: !last, checkpoint: checkpointOf(position) };
-    yield Object.assign(new ChangeScan(engine, { location, options, signal, plan }), facts);
+    yield Object.assign(new ScanImpl(engine, { location, options, signal, plan }), facts);
   }
 }
 
 function requestOf(settings: FollowSettings, options: ReadSettings): Pick<PlanRequest, "bind" | "branch" | "settings"> {
   const branch = nonEmptyText(settings.branch, "branch");
   return { bind: changeBinder(settings), branch, settings: options.reading };
+}
+
+/** Binds a query whose first column is the row kind, whether or not the caller lists it. */
+function changeBinder({ columns, where, params }: QuerySettings): PlanRequest["bind"] {
+  const others = Array.isArray(columns) ? columns.filter((name) => name !== ROW_KIND.name) : columns;
+  const bind = queryBinder({ columns: others, where, params });
+  return (fields, systemFields) => {
+    const query = bind(
+      fields,
+      systemFields.filter((field) => field !== VALUE_KIND),
+    );
+    return { ...query, columns: [{ ...VALUE_KIND, name: ROW_KIND.name }, ...query.columns] };
+  };
 }
 
 function snapshotOrTag(value: unknown, name: string): number | string | undefined {

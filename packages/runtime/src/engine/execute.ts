@@ -1,22 +1,25 @@
 import { onAbort } from "@paimon-scan/base/abort";
 import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
+import { laneOf } from "@paimon-scan/storage/backend";
 import type { RowKinds } from "../changes/row-kinds.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { Shelf } from "../pool/shelf.ts";
 import { portionSize, type Sink } from "../sinks/sink.ts";
 import type { Engine, Signals } from "./engine.ts";
-import { ScanRun } from "./scan-run.ts";
+import { type RunSetup, ScanRun } from "./scan-run.ts";
 import { creditBytes, type Workload } from "./workload.ts";
 
 /** Smaller scans bring on no collection. */
 const MIN_SHELVED_BYTES = 4 * 1024 * 1024;
 
-export interface ExecutionSettings {
+let lastTask = 0;
+
+export interface Execution {
   sink: Sink;
   rowKinds: RowKinds | undefined;
-  options: ReadSettings;
+  settings: ReadSettings;
   metrics: Metrics;
   signals: Signals;
   /** The consumer keeps every piece, so holding the workers back would save no memory. */
@@ -24,35 +27,36 @@ export interface ExecutionSettings {
 }
 
 /** Runs a workload on the pool. When the generator ends, in any way, every task has ended and reported its metrics. */
-export async function* execute(engine: Engine, workload: Workload, settings: ExecutionSettings): AsyncGenerator<Piece> {
-  const { sink, rowKinds, options, metrics, keepsAll } = settings;
-  const { shares, layouts, query, remote, isLookup } = workload;
-  const { signal, end } = engine.begin(settings.signals);
+export async function* execute(engine: Engine, workload: Workload, execution: Execution): AsyncGenerator<Piece> {
+  const { sink, rowKinds, settings, metrics, keepsAll } = execution;
+  const { shares, layouts, query, remotePath, isLookup } = workload;
+  const { signal, end } = engine.begin(execution.signals);
   const bytes = shares.reduce((total, share) => total + Math.round(share.bytes), 0);
   addMetric(metrics, "scan.planned-bytes", bytes);
   const isLarge = query.limit === undefined && !isLookup && bytes >= MIN_SHELVED_BYTES;
   const shelf = keepsAll && isLarge ? new Shelf() : undefined;
   const credit = keepsAll ? Number.POSITIVE_INFINITY : creditBytes(workload);
-  const common = {
-    layouts,
-    query,
-    rowKinds,
-    sink,
-    portionSize: portionSize(sink),
-    options,
-    remote,
-    creditBytes: credit,
-  };
+  const remote = remotePath !== undefined;
+  const common = { layouts, query, rowKinds, sink, portionSize: portionSize(sink), settings, remote };
   let wake: (() => void) | undefined;
   const change = (): Promise<void> => engine.waitFor(new Promise<void>((resolve) => (wake = resolve)));
+  const launch: RunSetup["launch"] = ({ share: { units }, places }, listener) => {
+    const id = ++lastTask;
+    const task = { ...common, id, units, from: places, creditBytes: credit, shelf: shelf?.addTask() };
+    const send = engine.pool.read(task, listener);
+    return (control) => {
+      // A worker hears nothing while it decodes, and would go on ordering pages.
+      if (control.kind === "cancel" && remote) engine.actor.reset(id);
+      send(control);
+    };
+  };
   const run = new ScanRun({
     queue: engine.pool.queue,
     workload,
-    store: workload.server,
+    store: laneOf(settings.backend, remotePath ?? ""),
     workers: engine.pool.size,
     metrics,
-    launch: ({ share, places }, listener) =>
-      engine.pool.read({ ...common, units: share.units, from: places, shelf: shelf?.addTask() }, listener),
+    launch,
     onChange: () => wake?.(),
   });
   const stop = (): void => {

@@ -213,14 +213,14 @@ export class ScanRun implements Applicant {
   /** Whether one more task would help this scan. Whether it may have one is for admission to say. */
   private hasRoom(): boolean {
     const { workload, workers } = this.setup;
-    const { query, remote } = workload;
+    const { query, remotePath } = workload;
     const running = this.tasks.size;
     const filtered = query.predicate.op !== "true";
     if (this.pending.length === 0 || this.unclaimedRows === 0) return false;
     // The first task is likely to meet a plain limit; each that does not makes room for one more.
     if (query.limit !== undefined && !filtered && running > this.finishedShares) return false;
     if (running < workers * LOCAL_TASKS_PER_WORKER) return true;
-    if (!remote || running >= REMOTE_TASKS) return false;
+    if (!remotePath || running >= REMOTE_TASKS) return false;
     const bytes = [...this.tasks].reduce((total, { part }) => total + part.share.bytes, this.nextShare.bytes);
     return bytes <= (filtered ? REMOTE_BYTES.filtered : REMOTE_BYTES.unfiltered);
   }

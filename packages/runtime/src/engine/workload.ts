@@ -6,7 +6,7 @@ import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import type { DataFile, Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
-import { isRemote, splitRemote } from "@paimon-scan/storage/paths";
+import { isRemote } from "@paimon-scan/storage/paths";
 import { isMerged, MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
 
 const MIB = 1024 * 1024;
@@ -37,9 +37,8 @@ export interface Workload {
   query: Query;
   /** Batches must come in the order of the shares. */
   ordered: boolean;
-  remote: boolean;
-  /** The bucket or server that holds its remote files, if it has any. */
-  server: string;
+  /** One of its files that are not local, if there are any. */
+  remotePath: string | undefined;
   /** Keys or an index have left so few rows that the size of the files says nothing of the work. */
   isLookup: boolean;
 }
@@ -67,12 +66,11 @@ export function taskBytes({ units, bytes }: Share, workload: Workload): number {
 /** Slices large splits and packs small ones, so that tasks are of about one size. */
 export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Query, workers: number): Workload {
   const sizes = splits.map(splitBytes);
-  const server = serverOf(splits.flatMap(filesOf).find((file) => isRemote(file.path))?.path ?? "");
-  const remote = server !== "";
+  const remotePath = splits.flatMap(filesOf).find((file) => isRemote(file.path))?.path;
   let bytesLeft = sizes.reduce((a, b) => a + b, 0);
   const evenBytes = bytesLeft / (workers * TASKS_PER_WORKER);
   // Where all the bytes are decoded, the last tasks are cut smaller, so that the workers end together.
-  const tapers = !remote && query.predicate.op === "true";
+  const tapers = !remotePath && query.predicate.op === "true";
   const packBytes = Math.min(MAX_PACK_BYTES, evenBytes);
   const shares: Share[] = [];
   let pack: Share | undefined;
@@ -95,21 +93,15 @@ export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Qu
     pack.bytes += sizes[i];
   }
   const isLookup = splits.length > 0 && (splits.every(isNarrowedByIndex) || isKeyLookup(layouts[0], query));
-  return { shares, layouts: narrowLayouts(layouts, query, splits), query, ordered: false, remote, server, isLookup };
+  return { shares, layouts: narrowLayouts(layouts, query, splits), query, ordered: false, remotePath, isLookup };
 }
 
 export function fileWorkload(file: SingleFile, query: Query, workers: number): Workload {
   const sliceBytes = Math.min(ORDERED_SLICE_BYTES, Math.max(MIN_SLICE_BYTES, file.size / workers));
   const count = workers > 1 && needsData(query) ? Math.max(1, Math.round(file.size / sliceBytes)) : 1;
   const shares = slices(count).map((slice) => ({ units: [{ file, slice }], bytes: file.size / count }));
-  const server = serverOf(file.path);
-  return { shares, layouts: [], query, ordered: true, remote: server !== "", server, isLookup: false };
-}
-
-export function serverOf(path: string): string {
-  if (!isRemote(path)) return "";
-  const { scheme, authority } = splitRemote(path);
-  return `${scheme}://${authority}`;
+  const remotePath = isRemote(file.path) ? file.path : undefined;
+  return { shares, layouts: [], query, ordered: true, remotePath, isLookup: false };
 }
 
 function slices(count: number): Slice[] {

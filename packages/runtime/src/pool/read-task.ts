@@ -29,6 +29,7 @@ export type Places = Record<number, Place>;
 
 /** A share of a scan for one worker. */
 export interface ReadTask {
+  id: number;
   units: ReadUnit[];
   from: Places;
   layouts: TableLayout[];
@@ -36,7 +37,7 @@ export interface ReadTask {
   rowKinds: RowKinds | undefined;
   sink: Sink;
   portionSize: PortionSize;
-  options: ReadSettings;
+  settings: ReadSettings;
   remote: boolean;
   /** How many bytes of pieces may await the consumer before the worker pauses. */
   creditBytes: number;

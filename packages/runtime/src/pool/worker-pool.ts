@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { MessagePort } from "node:worker_threads";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { NO_REQUIRED_ESM } from "@paimon-scan/base/threads";
+import { laneOf } from "@paimon-scan/storage/backend";
 import type { Piscina } from "piscina";
 import { AdmissionQueue } from "../admission/queue.ts";
 import { entryFile } from "./entry-files.ts";
@@ -19,6 +20,10 @@ function leastBusy<W extends { currentUsage: number }>(workers: W[], size: numbe
   if (workers.length === 0) return null;
   const worker = workers.reduce((best, next) => (next.currentUsage < best.currentUsage ? next : best));
   return worker.currentUsage > 0 && workers.length < size ? null : worker;
+}
+
+function laneOfCall(input: CallRequest["input"]): string {
+  return "job" in input ? laneOf(input.backend, input.job.path) : laneOf(input.settings.backend, input.path);
 }
 
 export interface PoolSettings {
@@ -79,7 +84,9 @@ export class WorkerPool {
   async call<Name extends keyof Calls>(call: Name, input: Calls[Name]["input"]): Promise<Calls[Name]["output"]> {
     const start = (): Promise<unknown> =>
       this.run({ call, input } as WorkerRequest).catch((cause) => Promise.reject(workerFailure(cause)));
-    const reply = (await this.track(this.queue.run("", CALL_BYTES, start))) as CallReply<Calls[Name]["output"]>;
+    const reply = (await this.track(this.queue.run(laneOfCall(input), CALL_BYTES, start))) as CallReply<
+      Calls[Name]["output"]
+    >;
     if ("error" in reply) throw errorFromWire(reply.error);
     return reply.output;
   }

@@ -32,10 +32,10 @@ export interface ReadSession {
   close(): Promise<void>;
 }
 
-export function openReadSession(settings: ReadSettings, remote: boolean): ReadSession {
+export function openReadSession(settings: ReadSettings, remote: boolean, task?: number): ReadSession {
   const { backend, reading } = settings;
   const metrics: Metrics = {};
-  const session = actorClient().openSession(settings, metrics);
+  const session = actorClient().openSession(settings, metrics, task);
   let sizing: AbortController | undefined;
   const sizeOf = (path: string): Promise<number> => {
     sizing ??= sharedController();

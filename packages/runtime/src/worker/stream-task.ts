@@ -46,7 +46,7 @@ class TaskSender {
   async run(): Promise<void> {
     let error: WireError | undefined;
     try {
-      this.session = openReadSession(this.task.options, this.task.remote);
+      this.session = openReadSession(this.task.settings, this.task.remote, this.task.id);
       await this.sendPieces(this.session.context);
     } catch (cause) {
       // The consumer must hear of a cancelled task only that it has ended.

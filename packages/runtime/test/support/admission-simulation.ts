@@ -41,7 +41,7 @@ export class Consumer {
     const shares = shape.shares.map(({ bytes, merges, pieces }, id) => {
       return { id, bytes, pieces, units: [{ split: { kind: merges ? "merge" : "plain" } }] };
     });
-    const workload = { shares, ordered, isLookup, remote: true, query: { limit, predicate: { op: "isNull" } } };
+    const workload = { shares, ordered, isLookup, remotePath: store, query: { limit, predicate: { op: "isNull" } } };
     this.run = new ScanRun({
       queue: world.queue,
       workload: workload as never,
@@ -103,7 +103,7 @@ class FakeTask {
     const { store } = consumer.shape;
     const file = { path: store, fallbackPath: undefined, size: 4096, lane: store, laneLimit: 3 };
     const ranges = part.share.pieces.map((_, i) => ({ offset: i * RANGE_BYTES, length: RANGE_BYTES }));
-    this.tell({ kind: "Open", local: TUNING, remote: TUNING });
+    this.tell({ kind: "Open", task: id, local: TUNING, remote: TUNING });
     this.tell({ kind: "Init", file, remote: true, ranges });
     this.tell({ kind: "Warmup", fromOffset: 0 });
     this.readOn();
@@ -216,7 +216,10 @@ export class AdmissionSimulation {
     const task = new FakeTask(this, ++this.lastId, consumer, part, bytes, listener);
     this.tasks.set(task.id, task);
     this.largestTask = Math.max(this.largestTask, bytes);
-    return (control) => void this.mail.push({ port: task, open: () => task.control(control) });
+    return (control) => {
+      if (control.kind === "cancel") this.mail.push({ port: this.cache, open: () => this.cache.resetTask(task.id) });
+      this.mail.push({ port: task, open: () => task.control(control) });
+    };
   }
 
   play({ kind, pick }: Step): void {
