@@ -4,7 +4,8 @@ import { isAvro } from "@paimon-scan/reader/formats/avro/container";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { avroMutationsOf } from "./support/damaged-avro.ts";
-import { fixtureFiles, fixturePath } from "./support/expected.ts";
+import { alterSchema } from "./support/edit-metadata.ts";
+import { expectedRead, fixtureFiles, fixturePath } from "./support/expected.ts";
 import { checkDamage, jsonMutationsOf, mutationsOf } from "./support/mutate.ts";
 import { col, createRuntime } from "./support/runtime.ts";
 import { scratchTable } from "./support/scratch.ts";
@@ -45,6 +46,17 @@ test.each(["pages_parquet", "pages_parquet_v2"])("a flipped bit in a page of %s"
     bytes[60] ^= 0x04;
     writeFileSync(file, bytes);
   });
+});
+
+test("neither a ROW that repeats a name nor an option that is no text is damage", async () => {
+  const copy = scratchTable("pages_parquet");
+  alterSchema(copy, (schema) => {
+    const fields = [101, 102].map((id) => ({ id, name: "x", type: "INT" }));
+    schema.fields.push({ id: 100, name: "twins", type: { type: "ROW", fields } });
+    schema.options.odd = { toString: 0 };
+  });
+  const { numRows } = await (await runtime.openTable(copy)).scan({ columns: ["id"] }).toArrow();
+  expect(numRows).toBe(expectedRead("pages_parquet").rows.length);
 });
 
 test("a missing data file", () => expectFailure("pages_parquet", DATA, "NOT_FOUND", rmSync));

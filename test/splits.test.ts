@@ -113,6 +113,12 @@ describe("version-1 splits", () => {
     expect(() => reading.readSplit(split)).toThrow(expect.objectContaining(refusal));
   });
 
+  test("are refused if they compare states with no primary key", async () => {
+    const [split] = stored().diff;
+    split.table.primaryKeys = [];
+    await expect(reading.readSplit(split).toArrow()).rejects.toMatchObject({ code: "UNSUPPORTED" });
+  });
+
   test("are refused if nested without end, cut short, or of a later version", () => {
     const [split] = stored().scan;
     const refusedAs = (code: string) => expect.objectContaining({ code });

@@ -58,8 +58,8 @@ export const S3 = section("table", {
   accessKey: option(s3("access-key", "access.key", "accessKeyId"), credential),
   secretKey: option(s3("secret-key", "secret.key", "accessKeySecret"), credential),
   sessionToken: option(s3("session.token", "session-token", "securityToken"), credential),
-  pathStyle: option(s3("path.style.access", "path-style-access"), parsers.flag),
-  anonymous: option(s3("anonymous"), parsers.flag, false),
+  pathStyle: option(s3("path.style.access", "path-style-access"), parsers.unlessBlank(parsers.flag)),
+  anonymous: option(s3("anonymous"), parsers.unlessBlank(parsers.flag), false),
 });
 
 export const OSS: typeof S3 = section("table", {
@@ -68,8 +68,8 @@ export const OSS: typeof S3 = section("table", {
   accessKey: option("fs.oss.accessKeyId", credential),
   secretKey: option("fs.oss.accessKeySecret", credential),
   sessionToken: option("fs.oss.securityToken", credential),
-  pathStyle: option("fs.oss.path.style.access", parsers.flag),
-  anonymous: option("fs.oss.anonymous", parsers.flag, false),
+  pathStyle: option("fs.oss.path.style.access", S3.pathStyle.parse),
+  anonymous: option("fs.oss.anonymous", S3.anonymous.parse, false),
 });
 
 export const WEBHDFS = section("table", {
@@ -130,9 +130,7 @@ export const PLANNING = section("scan", {
   /** Paimon defaults to `fast`, which misses the rows written after the index. */
   searchMode: option("global-index.search-mode", searchMode, "full"),
   scalarSearchMode: option("scalar-index.search-mode", searchMode),
-  columnUpdateAction: hint(
-    option("global-index.column-update-action", parsers.oneOf("throw_error", "drop_partition_index", "ignore")),
-  ),
+  columnUpdateAction: option("global-index.column-update-action", parsers.word),
   indexCacheBytes: option("btree-index.cache-size", parsers.bytes, 128 * MIB),
   indexCacheHighShare: option("btree-index.high-priority-pool-ratio", parsers.share, 0.1),
   /** Searches run on the caller's event loop, so these defaults are below Paimon's. */

@@ -126,7 +126,7 @@ function overlay<T extends object>(above: T, own: Partial<NoInfer<T>> | undefine
 /** Whoever a level says that it is, it is so entirely: no part of another's credentials shows through. */
 function overlayStore(above: StoreSettings, given: Given): StoreSettings {
   if (![...given.keys()].some(({ level }) => level === "table")) return above;
-  const namesUser = given.has(WEBHDFS.user) || given.has(WEBHDFS.delegationToken);
+  const namesUser = given.has(WEBHDFS.user) || given.get(WEBHDFS.delegationToken)?.value !== undefined;
   const webhdfs = namesUser ? { ...above.webhdfs, user: undefined, delegationToken: undefined } : above.webhdfs;
   return {
     s3: overlayS3(above.s3, valuesIn(S3, given)),
@@ -140,8 +140,8 @@ const NO_KEYS = { accessKey: undefined, secretKey: undefined, sessionToken: unde
 
 /** Both keys do, and so does another access key. Anything less, such as a new token, completes what is above. */
 function namesPrincipal(own: Partial<S3Settings>, above: S3Settings): boolean {
-  if (!("accessKey" in own)) return false;
-  return "secretKey" in own || (above.accessKey !== undefined && own.accessKey !== above.accessKey);
+  if ("accessKey" in own && "secretKey" in own) return true;
+  return own.accessKey !== undefined && above.accessKey !== undefined && own.accessKey !== above.accessKey;
 }
 
 function overlayS3(above: S3Settings, own: Partial<S3Settings> | undefined): S3Settings {

@@ -98,7 +98,19 @@ describe("credentials", () => {
     ["anonymous=false keeps them", RUNTIME_KEYS, { "s3.anonymous": false }, ["a", "b", "t", false]],
     ["anonymous=true outranks them", RUNTIME_KEYS, { "s3.anonymous": true }, ["a", "b", "t", true]],
     ["a blank token drops the token", RUNTIME_KEYS, { "s3.session.token": "" }, ["a", "b", undefined, false]],
-    ["blank keys drop them", RUNTIME_KEYS, { "s3.access-key": "" }, [undefined, undefined, undefined, false]],
+    [
+      "blank keys drop them",
+      RUNTIME_KEYS,
+      { "s3.access-key": "", "s3.secret-key": "" },
+      [undefined, undefined, undefined, false],
+    ],
+    ["one blank key leaves half a pair", RUNTIME_KEYS, { "s3.access-key": "" }, [undefined, "b", "t", false]],
+    [
+      "a blank switch is none",
+      RUNTIME_KEYS,
+      { "s3.anonymous": "", "s3.path.style.access": " " },
+      ["a", "b", "t", undefined],
+    ],
     ["a token alone joins them", RUNTIME_KEYS, { "s3.session.token": "u" }, ["a", "b", "u", false]],
     ["a key completes half a pair", { "s3.secret-key": "b" }, { "s3.access-key": "a" }, ["a", "b", undefined, false]],
     ["another key takes no secret", RUNTIME_KEYS, { "s3.access-key": "c" }, ["c", undefined, undefined, false]],
@@ -117,6 +129,7 @@ describe("credentials", () => {
     const [user, token] = [{ "webhdfs.user": "ann" }, { "webhdfs.delegation-token": "t" }];
     expect(ofTable(token, user).store.webhdfs).toEqual({ user: "ann" });
     expect(ofTable(user, token).store.webhdfs).toEqual({ delegationToken: "t" });
+    expect(ofTable(user, { "webhdfs.delegation-token": "" }).store.webhdfs).toEqual({ user: "ann" });
     expect(ofTable(token, { "webhdfs.endpoint": "e" }).store.webhdfs.delegationToken).toBe("t");
   });
 });

@@ -1,4 +1,5 @@
 import { hasCode } from "@paimon-scan/base/errors";
+import { beforePadding } from "@paimon-scan/reader/predicate/padding";
 import type { ColumnStats } from "@paimon-scan/reader/predicate/predicate";
 import { type DataType, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import { compareScalars } from "@paimon-scan/reader/types/scalar";
@@ -32,12 +33,6 @@ export function readStats(stats: EncodedStats, position: number, type: DataType,
     if (hasCode(error, "CORRUPT")) return { rowCount };
     throw error;
   }
-}
-
-/** A lower bound that holds with and without trailing spaces. Control characters sort below a space. */
-function beforePadding(min: Uint8Array): Uint8Array {
-  const end = min.findIndex((byte) => byte <= 0x20);
-  return end < 0 ? min : min.subarray(0, end);
 }
 
 /** The result shares the record's bytes. */

@@ -26,7 +26,9 @@ export function parseFields(json: unknown[], depth = 0, flatTypes = new Map<stri
     return { id: field.number("id"), name: field.string("name"), type: parseType(field.raw("type"), depth, flatTypes) };
   });
   if (new Set(fields.map((field) => field.id)).size < fields.length) throw corrupt("Two columns have the same ID.");
-  if (new Set(fields.map((field) => field.name)).size < fields.length) throw corrupt("Two columns have the same name.");
+  // pypaimon lets a ROW repeat a name.
+  const repeatsName = depth === 0 && new Set(fields.map((field) => field.name)).size < fields.length;
+  if (repeatsName) throw corrupt("Two columns have the same name.");
   return fields;
 }
 

@@ -7,6 +7,7 @@ import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { MergeRules } from "@paimon-scan/reader/scan/merge-rules";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { EarlierRules, Split, TableLayout, TableShape } from "@paimon-scan/reader/scan/split";
+import { isMerged } from "@paimon-scan/reader/scan/split";
 import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { loadAll } from "../pacing.ts";
@@ -69,7 +70,8 @@ export function resolveLayout(stored: StoredLayout, splits: readonly Split[]): P
     legacyInstants: orRefusal(() => settings.legacyInstants),
     positionalEvolution: orRefusal(() => settings.positionalEvolution),
   };
-  const merge = splits.some(isMerged) ? mergeRulesOf(stored, stored.options) : undefined;
+  const merge =
+    stored.primaryKeys.length > 0 && splits.some(isMerged) ? mergeRulesOf(stored, stored.options) : undefined;
   return { ...stored, switches: { pruning, fileIndexes, lateMaterialization, latePrefetch }, orc, merge };
 }
 
@@ -79,10 +81,6 @@ export function resolveEarlierRules(
 ): EarlierRules {
   const fields = distinctFields([...later.fields, ...ownFields]);
   return { merge: mergeRulesOf({ ...later, fields }, options), options, ownFields };
-}
-
-function isMerged({ kind }: Split): boolean {
-  return kind === "merge" || kind === "diff";
 }
 
 function rulesOf(state: TableState): MergeRules | undefined {

@@ -1,4 +1,4 @@
-import { corrupt, throwIfAborted } from "@paimon-scan/base/errors";
+import { assert, corrupt, throwIfAborted } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
@@ -188,7 +188,7 @@ export class SnapshotScan implements ScanScope {
 
   schemaOf(schemaId: number): TableSchema {
     const schema = this.schemas.get(schemaId);
-    if (!schema) throw new RangeError(`Schema ${schemaId} has not been loaded.`);
+    assert(schema, "A schema is used before it has been loaded.");
     return schema;
   }
 

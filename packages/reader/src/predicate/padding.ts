@@ -100,8 +100,8 @@ function spellingsOf(texts: readonly Uint8Array[], length: number): Uint8Array[]
   );
 }
 
-/** Control characters sort below a space, so a text is cut at the first of either. */
-function beforePadding(text: Uint8Array): Uint8Array {
+/** A lower bound that holds with and without trailing spaces. Control characters sort below a space. */
+export function beforePadding(text: Uint8Array): Uint8Array {
   const end = text.findIndex((byte) => byte <= SPACE);
   return end < 0 ? text : text.subarray(0, end);
 }

@@ -122,3 +122,7 @@ export function rowsOfSlice(source: Pick<RowSource, "rowCount" | "groupEnds">, {
   };
   return RowSelection.range(boundary(index), boundary(index + 1));
 }
+
+export function isMerged({ kind }: Split): boolean {
+  return kind === "merge" || kind === "diff";
+}

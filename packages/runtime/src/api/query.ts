@@ -41,7 +41,7 @@ function filterOf(where: QuerySettings["where"], params: QuerySettings["params"]
   throw new PaimonScanError("INVALID_FILTER", "where must be SQL text, or a filter made with col().");
 }
 
-export function resolveColumns(names: readonly string[], known: readonly Field[]): Field[] {
+function resolveColumns(names: readonly string[], known: readonly Field[]): Field[] {
   const byName = new Map(known.toReversed().map((field) => [field.name, field]));
   return names.map((name) => {
     const field = byName.get(name);

@@ -5,9 +5,10 @@ import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import type { DataFile, Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
+import { isMerged } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
-import { isMerged, MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
+import { MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
 
 const MIB = 1024 * 1024;
 const MIN_SLICE_BYTES = 8 * MIB;

@@ -13,10 +13,6 @@ export type ReadUnit = { split: Split; slice?: Slice } | { file: SingleFile; sli
 /** The least that a task is charged. */
 export const MIN_TASK_BYTES = 256 * 1024;
 
-export function isMerged({ kind }: Split): boolean {
-  return kind === "merge" || kind === "diff";
-}
-
 /** How far a unit has been delivered. A task that was suspended reads it again, and drops that many rows. */
 export interface Place {
   rows: number;
