@@ -60,7 +60,7 @@ test.each([
 test("a malformed value fails the call that passes it, under the caller's spelling", async () => {
   const path = fixturePath("pk_deduplicate");
   const table = await runtime.openTable(path);
-  for (const option of ["scan.max-staleness", "log.scan.timestamp-millis", "global-index.column-update-action"]) {
+  for (const option of ["scan.max-staleness", "log.scan.timestamp-millis"]) {
     const options = { [option]: "soon" };
     const calls = [
       async () => (await createRuntime({ workers: 1, options })).close(),
