@@ -27,7 +27,7 @@ describe("a scan that is suspended after every piece", async () => {
 
   // Small tables give one piece a task, so pieces are made smaller; and every pause seems long.
   pool.read = (task, listener) => {
-    if (Object.keys(task.from).length > 0) resumedTasks++;
+    if (task.from.length > 0) resumedTasks++;
     return read({ ...task, portionSize: { ...task.portionSize, maxRows } }, listener);
   };
   queue.now = () => (now += 1e9);

@@ -19,7 +19,7 @@ export async function* readSplit(
   callerContext: ReadContext,
   slice?: Slice,
 ): AsyncGenerator<Batch> {
-  const context = { ...callerContext, settings: { ...layout.switches, ...callerContext.settings } };
+  const context = { ...callerContext, switches: layout.switches };
   const query = { ...wholeQuery, predicate: withinPartition(wholeQuery.predicate, split, layout) };
   if (query.predicate.op === "false") return;
   switch (split.kind) {

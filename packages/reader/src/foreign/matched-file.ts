@@ -71,9 +71,13 @@ export class MatchedFile implements RowSource {
     if (this.readings.has(field)) return this.readings.get(field);
     try {
       const held = this.find(field);
-      const reading = held && readingOf(held.type, field.type, this.readingRules, field.name);
-      this.readings.set(field, held && reading && { ...reading, field: askedField(field, held.name, reading.asked) });
-      return this.readings.get(field);
+      let reading: ColumnReading | undefined;
+      if (held) {
+        const { asked, convert } = readingOf(held.type, field.type, this.readingRules, field.name);
+        reading = { asked, convert, field: askedField(field, held.name, asked) };
+      }
+      this.readings.set(field, reading);
+      return reading;
     } catch (error) {
       throw inFile(error, this.path);
     }

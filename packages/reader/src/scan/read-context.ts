@@ -18,16 +18,17 @@ export interface ReadContext {
   open: OpenByteSource;
   /** The size of a file that no manifest describes. */
   sizeOf(path: string): Promise<number>;
-  /** The caller's, over the switches of the table if there is one. */
   settings: ReadingSettings;
+  /** The table's, which the caller's settings outrank. */
+  switches: Switches | undefined;
   metrics: Metrics;
   /** True where requests are slow, so that they should be few and made far ahead. */
   remote?: boolean;
 }
 
 /** Whether to skip work in this way. */
-export function isOn({ settings }: ReadContext, name: keyof Switches): boolean {
-  return settings[name] ?? SWITCHES[name].default;
+export function isOn({ settings, switches }: ReadContext, name: keyof Switches): boolean {
+  return settings[name] ?? switches?.[name] ?? SWITCHES[name].default;
 }
 
 export function openSource(file: FileLocation, context: ReadContext): ByteSource {

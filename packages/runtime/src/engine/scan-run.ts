@@ -2,7 +2,7 @@ import type { PaimonScanError } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import type { Grant } from "../admission/admission.ts";
 import type { AdmissionQueue, Applicant } from "../admission/queue.ts";
-import type { Claim, Piece, Places } from "../pool/read-task.ts";
+import type { Claim, Piece, Place } from "../pool/read-task.ts";
 import type { TaskListener, TaskRemote } from "../pool/task-channel.ts";
 import { type Share, taskBytes, type Workload } from "./workload.ts";
 
@@ -16,7 +16,8 @@ const REMOTE_BYTES = { unfiltered: 192 * MIB, filtered: 1024 * MIB };
 /** A share, and how far it has been delivered. */
 export interface Part {
   readonly share: Share;
-  readonly places: Places;
+  /** By unit. */
+  readonly places: (Place | undefined)[];
 }
 
 export interface RunSetup {
@@ -62,7 +63,7 @@ export class ScanRun implements Applicant {
     const { shares, query, isLookup } = setup.workload;
     this.isShort = isLookup;
     this.store = setup.store;
-    this.pending = shares.map((share) => ({ share, places: {} })).reverse();
+    this.pending = shares.map((share) => ({ share, places: [] })).reverse();
     this.untakenRows = query.limit ?? Number.POSITIVE_INFINITY;
     this.unclaimedRows = this.untakenRows;
   }
@@ -120,7 +121,7 @@ export class ScanRun implements Applicant {
   private handOver(task: Task): Piece {
     const { queue } = this.setup;
     const piece = task.pieces.shift() as Piece;
-    Object.assign(task.part.places, piece.places);
+    for (const place of piece.places) task.part.places[place.unit] = place;
     if (this.setup.workload.query.limit !== undefined) task.allowed -= piece.rowCount;
     this.untakenRows -= piece.rowCount;
     if (!task.hasEnded) task.send({ kind: "credit", bytes: piece.bytes });

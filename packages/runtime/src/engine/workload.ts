@@ -67,7 +67,7 @@ export function taskBytes({ units, bytes }: Share, workload: Workload): number {
 /** Slices large splits and packs small ones, so that tasks are of about one size. */
 export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Query, workers: number): Workload {
   const sizes = splits.map(splitBytes);
-  const remotePath = splits.flatMap(filesOf).find((file) => isRemote(file.path))?.path;
+  const remotePath = remotePathIn(splits);
   let bytesLeft = sizes.reduce((a, b) => a + b, 0);
   const evenBytes = bytesLeft / (workers * TASKS_PER_WORKER);
   // Where all the bytes are decoded, the last tasks are cut smaller, so that the workers end together.
@@ -103,6 +103,11 @@ export function fileWorkload(file: SingleFile, query: Query, workers: number): W
   const shares = slices(count).map((slice) => ({ units: [{ file, slice }], bytes: file.size / count }));
   const remotePath = isRemote(file.path) ? file.path : undefined;
   return { shares, layouts: [], query, ordered: true, remotePath, isLookup: false };
+}
+
+function remotePathIn(splits: readonly Split[]): string | undefined {
+  for (const split of splits) for (const { path } of filesOf(split)) if (isRemote(path)) return path;
+  return undefined;
 }
 
 function slices(count: number): Slice[] {

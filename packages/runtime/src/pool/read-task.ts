@@ -15,19 +15,19 @@ export const MIN_TASK_BYTES = 256 * 1024;
 
 /** How far a unit has been delivered. A task that was suspended reads it again, and drops that many rows. */
 export interface Place {
+  /** The unit's position in its task. */
+  unit: number;
   rows: number;
   /** A hash of the sizes of the batches that held those rows. */
   trail: number;
 }
 
-/** By the unit's position in its task. */
-export type Places = Record<number, Place>;
-
 /** A share of a scan for one worker. */
 export interface ReadTask {
   id: number;
   units: ReadUnit[];
-  from: Places;
+  /** By unit. */
+  from: readonly (Place | undefined)[];
   layouts: TableLayout[];
   query: Query;
   rowKinds: RowKinds | undefined;
@@ -54,7 +54,7 @@ export interface Piece<T = unknown> {
   rowCount: number;
   bytes: number;
   /** Where the units that gave the rows stand after them. */
-  places: Places;
+  places: Place[];
   /** How long the task has been at work, less its pauses. */
   workMillis: number;
 }

@@ -45,5 +45,5 @@ export function openReadSession(settings: ReadSettings, remote: boolean, task?: 
     sizing?.abort();
     return session.close();
   };
-  return { context: { open: session.open, sizeOf, settings: reading, metrics, remote }, close };
+  return { context: { open: session.open, sizeOf, settings: reading, switches: undefined, metrics, remote }, close };
 }

@@ -3,7 +3,7 @@ import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { bytesBetween } from "@paimon-scan/reader/column/sizes";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
-import type { Place, Places } from "../pool/read-task.ts";
+import type { Place } from "../pool/read-task.ts";
 import type { PortionSize } from "../sinks/sink.ts";
 
 /** A piece costs the calling thread the same whatever its size; below this, copying it here is cheaper. */
@@ -14,7 +14,7 @@ const FNV_PRIME = 0x01000193;
 /** The rows for one call of a sink, and where their units stand after them. */
 export interface Portion {
   batch: Batch;
-  places: Places;
+  places: Place[];
 }
 
 export interface UnitReading {
@@ -31,16 +31,18 @@ export async function* portionsOf(
   size: PortionSize,
 ): AsyncGenerator<Portion> {
   const delivered = from?.rows ?? 0;
-  let [rows, trail] = [0, 0];
+  let rows = 0;
+  let trail = 0;
   for await (const batch of batches) {
-    const [first, { rowCount }] = [rows, batch];
+    const first = rows;
+    const { rowCount } = batch;
     rows += rowCount;
     trail = Math.imul(trail ^ rowCount, FNV_PRIME);
     if (isMerged && first < delivered && delivered <= rows) assert(trail === from?.trail, NOT_REPEATED);
     const fresh = Math.max(0, delivered - first);
     if (fresh >= rowCount) continue;
-    for (const [start, end] of halved(batch, fresh, rowCount, size)) {
-      const places = { [unit]: { rows: first + end, trail } };
+    for (const { start, end } of halved(batch, fresh, rowCount, size)) {
+      const places = [{ unit, rows: first + end, trail }];
       yield { batch: end - start === rowCount ? batch : sliceBatch(batch, start, end), places };
     }
   }
@@ -50,12 +52,11 @@ export async function* portionsOf(
 const NOT_REPEATED = "A scan that was suspended did not find its rows again as they were.";
 
 /** The rows from `start` up to, not including, `end`, halved until each range is small enough or a single row. */
-function* halved(batch: Batch, start: number, end: number, size: PortionSize): Generator<[number, number]> {
+function halved(batch: Batch, start: number, end: number, size: PortionSize): { start: number; end: number }[] {
   const bytes = batch.columns.reduce((total, column) => total + bytesBetween(column, start, end), 0);
-  if ((bytes <= size.maxBytes && end - start <= size.maxRows) || end - start === 1) return yield [start, end];
+  if ((bytes <= size.maxBytes && end - start <= size.maxRows) || end - start === 1) return [{ start, end }];
   const middle = Math.floor((start + end) / 2);
-  yield* halved(batch, start, middle, size);
-  yield* halved(batch, middle, end, size);
+  return [...halved(batch, start, middle, size), ...halved(batch, middle, end, size)];
 }
 
 /** Joins runs of small portions, in order. It holds nothing back once `limit` rows are at hand. */
@@ -68,7 +69,7 @@ export async function* joinSmall(
   let [heldBytes, heldRows, rowCount] = [0, 0, 0];
   const release = (): Portion => {
     const batch = concatBatches(held.map((portion) => portion.batch));
-    const places = Object.assign({}, ...held.map((portion) => portion.places));
+    const places = held.flatMap((portion) => portion.places);
     [held, heldBytes, heldRows] = [[], 0, 0];
     return { batch, places };
   };

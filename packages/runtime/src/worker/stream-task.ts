@@ -1,14 +1,13 @@
 import { setImmediate } from "node:timers/promises";
 import type { MessagePort } from "node:worker_threads";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
-import type { Batch } from "@paimon-scan/reader/column/column";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
 import { readSplit } from "@paimon-scan/reader/read-split";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
 import { isMerged } from "@paimon-scan/reader/scan/split";
 import { shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
-import type { ReadTask, ReadUnit, TaskControl, TaskMessage } from "../pool/read-task.ts";
+import type { ReadTask, TaskControl, TaskMessage } from "../pool/read-task.ts";
 import { pour } from "../sinks/sink.ts";
 import { openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
@@ -67,7 +66,8 @@ class TaskSender {
       const kept = rowCount < read.rowCount ? sliceBatch(read, 0, rowCount) : read;
       const { value, bytes, buffers } = pour(sink, fields, rowKinds ? withKindNames(kept, rowKinds) : kept);
       const workMillis = performance.now() - this.startedAt;
-      const piece: TaskMessage = { kind: "piece", value, rowCount, bytes, places, workMillis };
+      // A consumer that keeps everything never pauses, and so needs no places.
+      const piece: TaskMessage = { kind: "piece", value, rowCount, bytes, places: shelf ? [] : places, workMillis };
       (shelf ?? this.port).postMessage(piece, buffers);
       this.credit -= bytes;
       wanted -= rowCount;
@@ -80,19 +80,16 @@ class TaskSender {
   }
 
   private portions(context: ReadContext, limit: number): AsyncGenerator<Portion> {
-    const { units, from, portionSize: size, remote } = this.task;
+    const { units, from, layouts, rowKinds, portionSize: size, remote } = this.task;
+    const query = { ...this.task.query, columns: storedFields(this.task.query.columns, rowKinds) };
     const reads = units.map((unit, i) => {
-      const reading = { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) };
-      return portionsOf(this.read(unit, context), reading, size);
+      const batches =
+        "file" in unit
+          ? readFile(unit.file, unit.slice, query, context)
+          : readSplit(unit.split, layouts[unit.split.layout], query, context, unit.slice);
+      return portionsOf(batches, { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) }, size);
     });
     return joinSmall(interleave(reads, remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local), size, limit);
-  }
-
-  private read(unit: ReadUnit, context: ReadContext): AsyncGenerator<Batch> {
-    const { layouts, rowKinds } = this.task;
-    const query = { ...this.task.query, columns: storedFields(this.task.query.columns, rowKinds) };
-    if ("file" in unit) return readFile(unit.file, unit.slice, query, context);
-    return readSplit(unit.split, layouts[unit.split.layout], query, context, unit.slice);
   }
 
   /** How many of these rows are within the scan's limit. If none is, the answer waits until the scan ends. */

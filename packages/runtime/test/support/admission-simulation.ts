@@ -158,7 +158,7 @@ class FakeTask {
     const value = rowNames(this.part.share.id, this.delivered, rowCount);
     const isCut = rowCount < this.next.rowCount;
     this.delivered += this.next.rowCount;
-    const places = { 0: { rows: this.delivered, trail: 0 } };
+    const places = [{ unit: 0, rows: this.delivered, trail: 0 }];
     const piece = { kind: "piece", value, rowCount, places, bytes: this.bytes / 2, workMillis: 10 * this.delivered };
     this.post(() => this.listener.receive(piece));
     this.credit--;
