@@ -6,8 +6,13 @@ import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { MergeRules } from "@paimon-scan/reader/scan/merge-rules";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { EarlierRules, Split, TableLayout, TableShape } from "@paimon-scan/reader/scan/split";
-import { isMerged } from "@paimon-scan/reader/scan/split";
+import {
+  type EarlierRules,
+  isMerged,
+  type Split,
+  type TableLayout,
+  type TableShape,
+} from "@paimon-scan/reader/scan/split";
 import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { loadAll } from "../pacing.ts";

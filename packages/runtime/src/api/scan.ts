@@ -62,7 +62,7 @@ interface Measured extends Planned {
   metrics: Metrics;
 }
 
-interface ReadingSettings {
+interface ReadMode {
   keepsAll?: boolean;
   /** In place of the plan's. */
   columns?: Field[];
@@ -135,11 +135,12 @@ export class ScanImpl implements Scan {
 
   async explain(settings: { analyze?: boolean | undefined } = {}): Promise<Explanation> {
     checkSettings(settings, ["analyze"], "explain()");
+    const { location } = this.#setup;
     const planned = await this.#current();
+    if (!settings.analyze) return explanationOf(location, planned.plan, planned.splits());
     const metrics: Metrics = {};
-    if (settings.analyze) for await (const _ of this.#read(planned, { kind: "count" }, { metrics }));
-    const analysis = settings.analyze ? sumOf([ALWAYS_REPORTED, planned.metrics, metrics]) : undefined;
-    return explanationOf(this.#setup.location, planned.plan, planned.splits(), analysis);
+    for await (const _ of this.#read(planned, { kind: "count" }, { metrics }));
+    return explanationOf(location, planned.plan, planned.splits(), sumOf([ALWAYS_REPORTED, planned.metrics, metrics]));
   }
 
   metrics(): Record<string, number> {
@@ -167,7 +168,7 @@ export class ScanImpl implements Scan {
   async *#read<S extends Sink>(
     { plan, workload, diagnose }: Planned,
     sink: S,
-    { keepsAll = false, columns = plan.query.columns, metrics = {} }: ReadingSettings = {},
+    { keepsAll = false, columns = plan.query.columns, metrics = {} }: ReadMode = {},
   ): AsyncGenerator<Piece<OutputOf<S>>> {
     const { options, signal } = this.#setup;
     const signals = [signal, this.#disposal.signal];
