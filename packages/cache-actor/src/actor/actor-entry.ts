@@ -1,11 +1,9 @@
 import { workerData } from "node:worker_threads";
-import { endpointOf, yieldToCaller } from "@paimon-scan/base/threads";
+import { endpointOf } from "@paimon-scan/base/threads";
 import { HostLink } from "@paimon-scan/storage/host/host-link";
 import { expose } from "comlink";
 import { CacheActor } from "./cache-actor.ts";
 import type { ActorData } from "./protocol.ts";
-
-yieldToCaller("actor");
 
 const { control, limitBytes, host } = workerData as ActorData;
 const actor = new CacheActor(limitBytes, new HostLink(host.port, host.schemes).router);

@@ -1,7 +1,6 @@
 import type { Transferable } from "node:worker_threads";
 import { onAbort } from "@paimon-scan/base/abort";
 import { errorToWire } from "@paimon-scan/base/error-wire";
-import { yieldToCaller } from "@paimon-scan/base/threads";
 import { loadCodec } from "@paimon-scan/reader/codec/decompress";
 import { formatByExtension } from "@paimon-scan/reader/formats/formats";
 import { describeFile } from "@paimon-scan/reader/scan/single-file";
@@ -11,7 +10,6 @@ import type { ReadRequest } from "../pool/read-task.ts";
 import { actorClient, hostLink, openReadSession } from "./connections.ts";
 import { streamTask } from "./stream-task.ts";
 
-yieldToCaller("worker");
 // What nearly every table needs, loaded while the calling thread plans. A failure recurs in the read that needs it.
 void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd")]);
 actorClient();
