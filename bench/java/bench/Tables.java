@@ -39,7 +39,8 @@ public final class Tables {
       case "wide" -> append(name, Shape.wide(), 1_000_000, 8);
       case "wide_orc" -> append(name, Shape.wide().option("file.format", "orc"), 1_000_000, 8);
       case "lookup" -> index(append(name, Shape.lookup(), 2 * Shape.LOOKUP_KEYS, 51));
-      case "upserts" -> upserts(name);
+      case "upserts" -> upserts(name, 2_000_000);
+      case "upserts_10x" -> upserts(name, 20_000_000);
       case "evolved" -> Evolved.write(create(name, Evolved.shape()), 17_670, 2_186);
       case "evolved_quarter" -> Evolved.write(create(name, Evolved.shape()), 4_418, 546);
       case "one_file" -> append(name, Shape.events(), 2_000_000, 1);
@@ -80,14 +81,14 @@ public final class Tables {
   }
 
   /** The first commit holds every key; each of the other four rewrites a random quarter. */
-  private void upserts(String name) throws Exception {
+  private void upserts(String name, long keys) throws Exception {
     Shape shape = Shape.upserts();
     FileStoreTable table = create(name, shape);
     SplittableRandom random = new SplittableRandom(7);
     for (int round = 0; round < 5; round++) {
       int stride = round == 0 ? 1 : 4;
       try (BatchTableWrite write = table.newBatchWriteBuilder().newWrite()) {
-        for (long id = 0; id < 2_000_000; id += stride) {
+        for (long id = 0; id < keys; id += stride) {
           write.write(shape.rows().make(id + random.nextInt(stride), random));
         }
         commit(table, write.prepareCommit());
