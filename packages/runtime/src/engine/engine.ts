@@ -9,6 +9,7 @@ import { type PlannerCaches, PlannerContext } from "@paimon-scan/planner/context
 import type { BackendDescriptor } from "@paimon-scan/storage/backend";
 import { StoreHost } from "@paimon-scan/storage/host/store-host";
 import type { CustomStores } from "@paimon-scan/storage/router";
+import { LookupCache } from "../lookup/cache.ts";
 import { entryFile } from "../pool/entry-files.ts";
 import { WorkerPool } from "../pool/worker-pool.ts";
 
@@ -38,6 +39,7 @@ export class Engine {
   readonly stores: StoreHost;
   readonly pool: WorkerPool;
   readonly actor: ActorHost;
+  readonly lookupCache: LookupCache;
   private readonly caches: PlannerCaches;
   private readonly operations = new Set<AbortController>();
   private readonly keepAlive = setInterval(() => {}, LONGEST_TIMER_MILLIS).unref();
@@ -49,6 +51,7 @@ export class Engine {
     const entry = entryFile("actor.cjs");
     this.stores = new StoreHost(settings.stores);
     this.caches = { metadata: new MetadataCache(), external: settings.cache };
+    this.lookupCache = new LookupCache(memory.lookupBytes);
     this.actor = new ActorHost({ entry, limitBytes: memory.cacheBytes, stores: this.stores });
     this.pool = new WorkerPool({
       size: workers,
@@ -119,6 +122,7 @@ export class Engine {
     this.stores.close();
     await this.pool.close();
     await this.actor.close();
+    this.lookupCache.clear();
   }
 }
 
