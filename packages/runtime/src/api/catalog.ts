@@ -6,6 +6,7 @@ import { openedSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import { checkSettings, nonEmptyText, OPEN_SETTINGS } from "./arguments.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
+import { traced, tracedOpen } from "./tracing.ts";
 import type { Abortable, Catalog, OpenSettings } from "./types.ts";
 
 export class CatalogImpl implements Catalog {
@@ -22,23 +23,31 @@ export class CatalogImpl implements Catalog {
   }
 
   databases(settings: Abortable = {}): Promise<string[]> {
-    return this.#list(settings, "databases()", (store) => listDatabases(store, this.location));
+    return this.#list(settings, "databases", (store) => listDatabases(store, this.location));
   }
 
   tables(database: string, settings: Abortable = {}): Promise<string[]> {
-    return this.#list(settings, "tables()", (store) => listTables(store, this.location, nameOf(database, "database")));
+    return this.#list(settings, "tables", (store) => listTables(store, this.location, nameOf(database, "database")));
   }
 
-  async openTable(name: string, settings: OpenSettings = {}): Promise<TableImpl> {
-    checkSettings(settings, OPEN_SETTINGS, "openTable()");
-    const location = tableLocation(this.location, nameOf(name, "table"));
-    return openTableAt(location, this.#engine, openedSettings(this.#options, settings.options), settings.signal);
+  openTable(name: string, settings: OpenSettings = {}): Promise<TableImpl> {
+    const locate = (): string => tableLocation(this.location, nameOf(name, "table"));
+    return tracedOpen("openTable", locate, async (location) => {
+      checkSettings(settings, OPEN_SETTINGS, "openTable()");
+      return openTableAt(location, this.#engine, openedSettings(this.#options, settings.options), settings.signal);
+    });
   }
 
-  async #list(settings: Abortable, call: string, list: (store: Store) => Promise<string[]>): Promise<string[]> {
-    checkSettings(settings, ["signal"], call);
-    const context = this.#engine.plannerContext(describeBackend(this.#options.store));
-    return this.#engine.run([settings.signal], (signal) => context.query(signal, () => list(context.store)));
+  #list(
+    settings: Abortable,
+    kind: "databases" | "tables",
+    list: (store: Store) => Promise<string[]>,
+  ): Promise<string[]> {
+    return traced({ kind, location: this.location }, async () => {
+      checkSettings(settings, ["signal"], `${kind}()`);
+      const context = this.#engine.plannerContext(describeBackend(this.#options.store));
+      return this.#engine.run([settings.signal], (signal) => context.query(signal, () => list(context.store)));
+    });
   }
 }
 

@@ -62,6 +62,7 @@ export class DataFileImpl implements DataFile {
     };
     return new ScanImpl(this.#engine, {
       location: this.location,
+      source: "file",
       options,
       signal: settings.signal,
       plan,

@@ -9,6 +9,7 @@ import { CatalogImpl } from "./catalog.ts";
 import { DataFileImpl, describeAt } from "./data-file.ts";
 import type { ScanImpl } from "./scan.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
+import { tracedOpen } from "./tracing.ts";
 import type { OpenSettings, Runtime, RuntimeSettings, ScanSplit } from "./types.ts";
 
 const MAX_DEFAULT_WORKERS = 16;
@@ -33,11 +34,13 @@ export class RuntimeImpl implements Runtime {
     return this.#engine;
   }
 
-  async openTable(location: string | URL, settings: OpenSettings = {}): Promise<TableImpl> {
-    checkSettings(settings, OPEN_SETTINGS, "openTable()");
-    const path = normalizeLocation(locationText(location));
-    const options = openedSettings(this.#settings, settings.options);
-    return openTableAt(path, this.#engine, options, settings.signal);
+  openTable(location: string | URL, settings: OpenSettings = {}): Promise<TableImpl> {
+    const locate = (): string => normalizeLocation(locationText(location));
+    return tracedOpen("openTable", locate, async (path) => {
+      checkSettings(settings, OPEN_SETTINGS, "openTable()");
+      const options = openedSettings(this.#settings, settings.options);
+      return openTableAt(path, this.#engine, options, settings.signal);
+    });
   }
 
   openCatalog(warehouse: string | URL, settings: Pick<OpenSettings, "options"> = {}): CatalogImpl {
@@ -46,15 +49,16 @@ export class RuntimeImpl implements Runtime {
     return new CatalogImpl(normalizeLocation(locationText(warehouse)), this.#engine, options);
   }
 
-  async openFile(location: string | URL, settings: OpenSettings = {}): Promise<DataFileImpl> {
-    checkSettings(settings, OPEN_SETTINGS, "openFile()");
-    const text = locationText(location);
-    const path = normalizeLocation(text);
-    const options = openedSettings(this.#settings, settings.options, secretUrlOf(text));
-    const opened = await this.#engine.run([settings.signal], (signal) =>
-      describeAt(path, this.#engine, options, signal),
-    );
-    return new DataFileImpl(this.#engine, opened, options);
+  openFile(location: string | URL, settings: OpenSettings = {}): Promise<DataFileImpl> {
+    const locate = (): string => normalizeLocation(locationText(location));
+    return tracedOpen("openFile", locate, async (path) => {
+      checkSettings(settings, OPEN_SETTINGS, "openFile()");
+      const options = openedSettings(this.#settings, settings.options, secretUrlOf(locationText(location)));
+      const opened = await this.#engine.run([settings.signal], (signal) =>
+        describeAt(path, this.#engine, options, signal),
+      );
+      return new DataFileImpl(this.#engine, opened, options);
+    });
   }
 
   readSplit(split: ScanSplit | string, settings: OpenSettings = {}): ScanImpl {

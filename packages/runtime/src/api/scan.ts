@@ -21,7 +21,18 @@ import type { OutputOf, Result, Sink } from "../sinks/sink.ts";
 import { checkSettings, invalidArgument } from "./arguments.ts";
 import { explanationOf } from "./explain.ts";
 import { awaitableRows } from "./rows.ts";
-import type { EncodeFormat, EncodeSettings, Explanation, Row, Rows, Scan, ScanPlan, ScanSplit } from "./types.ts";
+import { traced, tracedStream } from "./tracing.ts";
+import type {
+  EncodeFormat,
+  EncodeSettings,
+  Explanation,
+  Row,
+  Rows,
+  Scan,
+  ScanPlan,
+  ScanSplit,
+  TracedOperation,
+} from "./types.ts";
 
 const scanEnded = channel("paimon-scan:scan");
 const ENCODE_FORMATS: readonly EncodeFormat[] = ["csv", "jsonl", "arrow"];
@@ -50,6 +61,7 @@ export interface Planned {
 
 export interface ScanSetup {
   location: string;
+  source: NonNullable<TracedOperation["source"]>;
   options: ReadSettings;
   signal: AbortSignal | undefined;
   plan(metrics: Metrics, signal: AbortSignal): Promise<Planned>;
@@ -86,30 +98,34 @@ export class ScanImpl implements Scan {
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<RecordBatch> {
-    return valuesOf(this.#arrowPieces());
+    return valuesOf(tracedStream(this.#operation("batches"), this.#arrowPieces()));
   }
 
-  async toArrow(): Promise<ArrowTable> {
-    const [{ arrowBatch, arrowSchema, arrowTable }, planned] = await Promise.all([loadArrow(), this.#current()]);
-    const schema = arrowSchema(fieldsOf(planned));
-    const batches: RecordBatch[] = [];
-    for await (const { value } of this.#read(planned, { kind: "batches" }, { keepsAll: true })) {
-      batches.push(arrowBatch(schema, value));
-    }
-    return arrowTable(schema, batches);
+  toArrow(): Promise<ArrowTable> {
+    return traced(this.#operation("toArrow"), async () => {
+      const [{ arrowBatch, arrowSchema, arrowTable }, planned] = await Promise.all([loadArrow(), this.#current()]);
+      const schema = arrowSchema(fieldsOf(planned));
+      const batches: RecordBatch[] = [];
+      for await (const { value } of this.#read(planned, { kind: "batches" }, { keepsAll: true })) {
+        batches.push(arrowBatch(schema, value));
+      }
+      return arrowTable(schema, batches);
+    });
   }
 
   rows(): Rows {
-    return awaitableRows(() => this.#rowGroups());
+    return awaitableRows(() => tracedStream(this.#operation("rows"), this.#rowGroups()));
   }
 
-  async count(): Promise<number> {
-    const planned = await this.#current();
-    const known = planned.exactCount();
-    if (known !== undefined) return Math.min(known, planned.plan.query.limit ?? known);
-    let count = 0;
-    for await (const { value } of this.#read(planned, { kind: "count" }, { columns: [] })) count += value;
-    return count;
+  count(): Promise<number> {
+    return traced(this.#operation("count"), async () => {
+      const planned = await this.#current();
+      const known = planned.exactCount();
+      if (known !== undefined) return Math.min(known, planned.plan.query.limit ?? known);
+      let count = 0;
+      for await (const { value } of this.#read(planned, { kind: "count" }, { columns: [] })) count += value;
+      return count;
+    });
   }
 
   encode(name: EncodeFormat, settings: EncodeSettings = {}): AsyncIterable<Uint8Array> {
@@ -120,27 +136,39 @@ export class ScanImpl implements Scan {
       const help = suggestNames(String(name), ENCODE_FORMATS);
       throw invalidArgument(`The format of encode() must be one of ${ENCODE_FORMATS.join(", ")}.${help}`);
     }
-    return { [Symbol.asyncIterator]: () => this.#encoded({ name, guardsFormulas: !rawCsv, onTerminal: false }) };
+    const format = { name, guardsFormulas: !rawCsv, onTerminal: false };
+    return { [Symbol.asyncIterator]: () => tracedStream(this.#operation("encode"), this.#encoded(format)) };
   }
 
-  async schema(): Promise<Schema> {
-    const [{ arrowSchema }, planned] = await Promise.all([loadArrow(), this.#current()]);
-    return arrowSchema(fieldsOf(planned));
+  schema(): Promise<Schema> {
+    return traced(this.#operation("schema"), async () => {
+      const [{ arrowSchema }, planned] = await Promise.all([loadArrow(), this.#current()]);
+      return arrowSchema(fieldsOf(planned));
+    });
   }
 
-  async plan(): Promise<ScanPlan> {
-    const planned = await this.#current();
-    return { snapshotId: planned.plan.snapshotId, splits: planned.splits() };
+  plan(): Promise<ScanPlan> {
+    return traced(this.#operation("plan"), async () => {
+      const planned = await this.#current();
+      return { snapshotId: planned.plan.snapshotId, splits: planned.splits() };
+    });
   }
 
-  async explain(settings: { analyze?: boolean | undefined } = {}): Promise<Explanation> {
-    checkSettings(settings, ["analyze"], "explain()");
-    const { location } = this.#setup;
-    const planned = await this.#current();
-    if (!settings.analyze) return explanationOf(location, planned.plan, planned.splits());
-    const metrics: Metrics = {};
-    for await (const _ of this.#read(planned, { kind: "count" }, { metrics }));
-    return explanationOf(location, planned.plan, planned.splits(), sumOf([ALWAYS_REPORTED, planned.metrics, metrics]));
+  explain(settings: { analyze?: boolean | undefined } = {}): Promise<Explanation> {
+    return traced(this.#operation("explain"), async () => {
+      checkSettings(settings, ["analyze"], "explain()");
+      const { location } = this.#setup;
+      const planned = await this.#current();
+      if (!settings.analyze) return explanationOf(location, planned.plan, planned.splits());
+      const metrics: Metrics = {};
+      for await (const _ of this.#read(planned, { kind: "count" }, { metrics }));
+      return explanationOf(
+        location,
+        planned.plan,
+        planned.splits(),
+        sumOf([ALWAYS_REPORTED, planned.metrics, metrics]),
+      );
+    });
   }
 
   metrics(): Record<string, number> {
@@ -246,6 +274,10 @@ export class ScanImpl implements Scan {
 
   async *#encoded(format: Encoding): AsyncGenerator<Uint8Array> {
     yield* encode(await this.result(), format, (cells) => addMetric(this.#pastMetrics, "encode.guarded-cells", cells));
+  }
+
+  #operation(kind: TracedOperation["kind"]): TracedOperation {
+    return { kind, location: this.#setup.location, source: this.#setup.source };
   }
 
   #publish(snapshotId: number | null, error: PaimonScanError | undefined): void {

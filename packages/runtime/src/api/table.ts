@@ -22,6 +22,7 @@ import { plannedTable } from "./planned-table.ts";
 import { columnInfo, queryBinder } from "./query.ts";
 import { awaitableRows } from "./rows.ts";
 import { ScanImpl } from "./scan.ts";
+import { traced } from "./tracing.ts";
 import type {
   Abortable,
   ChangesSettings,
@@ -85,11 +86,15 @@ export class TableImpl implements Table {
     return followCommits(this.#opened, settings);
   }
 
-  async get(key: Key, settings: GetSettings = {}): Promise<Row | undefined> {
-    return (await this.getMany([key], settings))[0];
+  get(key: Key, settings: GetSettings = {}): Promise<Row | undefined> {
+    return traced({ kind: "get", location: this.location }, async () => (await this.#getMany([key], settings))[0]);
   }
 
-  async getMany(keys: readonly Key[], settings: GetSettings = {}): Promise<(Row | undefined)[]> {
+  getMany(keys: readonly Key[], settings: GetSettings = {}): Promise<(Row | undefined)[]> {
+    return traced({ kind: "getMany", location: this.location }, () => this.#getMany(keys, settings));
+  }
+
+  async #getMany(keys: readonly Key[], settings: GetSettings): Promise<(Row | undefined)[]> {
     const { lookup, scan } = this.lookUp(keys, settings);
     const { fields, batch, isFound } = await lookup.find(scan);
     const rowAt = objectReader(fields, batch.columns);
@@ -137,9 +142,11 @@ export class TableImpl implements Table {
     );
   }
 
-  async #listRows(kind: TableListing, settings: ListSettings): Promise<Row[]> {
-    const listing = await this.list(kind, settings);
-    return awaitableRows(() => rowsOf(listing.fields, batchOf(listing)));
+  #listRows(kind: TableListing, settings: ListSettings): Promise<Row[]> {
+    return traced({ kind, location: this.location }, async () => {
+      const listing = await this.list(kind, settings);
+      return awaitableRows(() => rowsOf(listing.fields, batchOf(listing)));
+    });
   }
 
   #scan(settings: ScanSettings, planWhole: (request: Omit<PlanRequest, "bind">) => Promise<PinnedPlan>): ScanImpl {
@@ -155,6 +162,7 @@ export class TableImpl implements Table {
     };
     return new ScanImpl(engine, {
       location: this.location,
+      source: "table",
       options,
       signal: settings.signal,
       plan: async (metrics, signal) => {

@@ -246,3 +246,36 @@ export interface Explanation {
   /** A report for people to read. Its layout may change. */
   toString(): string;
 }
+
+/** The context of each event on the tracing channel `paimon-scan:operation`. */
+export interface TracedOperation {
+  /** The method that was called, or `batches` for iterating a scan. Later releases may add kinds. */
+  kind:
+    | "openTable"
+    | "openFile"
+    | "databases"
+    | "tables"
+    | "get"
+    | "getMany"
+    | "follow"
+    | "snapshots"
+    | "tags"
+    | "branches"
+    | "partitions"
+    | "files"
+    | "batches"
+    | "toArrow"
+    | "rows"
+    | "count"
+    | "encode"
+    | "schema"
+    | "plan"
+    | "explain";
+  /** The table, file or warehouse, with no secret in it. `null` if what was given is no valid location. */
+  location: string | null;
+  /** For a method of a scan: what the scan is of. */
+  source?: "table" | "file" | "changes" | "commit" | "split";
+  /** What the call resolved to, once it has. A stream has none. */
+  result?: unknown;
+  error?: unknown;
+}

@@ -9,6 +9,7 @@ import { checkSettings, invalidArgument, nonEmptyText, QUERY_SETTINGS, wholeNumb
 import { plannedTable } from "../api/planned-table.ts";
 import { queryBinder } from "../api/query.ts";
 import { type Planned, ScanImpl } from "../api/scan.ts";
+import { traced } from "../api/tracing.ts";
 import type { ChangesSettings, Commit, FollowSettings, QuerySettings } from "../api/types.ts";
 import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -29,6 +30,13 @@ export interface OpenedTable {
 
 export type CommitScan = ScanImpl & Commit;
 
+interface Follower {
+  /** The next commit, if it is written yet. */
+  look(): Promise<CommitScan | undefined>;
+  /** Absent if the follower ends once there is no newer commit. */
+  pause: (() => Promise<void>) | undefined;
+}
+
 export function scanChanges(table: OpenedTable, settings: ChangesSettings): ScanImpl {
   checkSettings(settings, [...QUERY_SETTINGS, "branch", "from", "to", "mode"], "changes()");
   const { location, engine, context, planner } = table;
@@ -43,10 +51,24 @@ export function scanChanges(table: OpenedTable, settings: ChangesSettings): Scan
       location,
       await context.query(signal, () => planner.planChanges({ ...request, metrics, signal })),
     );
-  return new ScanImpl(engine, { location, options, signal: settings.signal, plan });
+  return new ScanImpl(engine, { location, source: "changes", options, signal: settings.signal, plan });
 }
 
 export async function* followCommits(table: OpenedTable, settings: FollowSettings): AsyncGenerator<CommitScan> {
+  let follower: Follower | undefined;
+  const look = async (): Promise<CommitScan | undefined> => {
+    follower ??= followerOf(table, settings);
+    return follower.look();
+  };
+  for (;;) {
+    const commit = await traced({ kind: "follow", location: table.location }, look);
+    if (commit) yield commit;
+    else if (follower?.pause) await follower.pause();
+    else return;
+  }
+}
+
+function followerOf(table: OpenedTable, settings: FollowSettings): Follower {
   const known = QUERY_SETTINGS.filter((name) => name !== "limit");
   checkSettings(settings, [...known, "branch", "from", "checkpoint", "wait", "pollMillis"], "follow()");
   const { location, engine, context, planner } = table;
@@ -58,27 +80,27 @@ export async function* followCommits(table: OpenedTable, settings: FollowSetting
   const request = { ...requestOf(settings, options), from: snapshotOrTag(settings.from, "from") };
   let position: FollowPosition | undefined = checkpoint === undefined ? undefined : openCheckpoint(checkpoint);
 
-  for (;;) {
+  const look = async (): Promise<CommitScan | undefined> => {
     const last = position;
     const planning: Metrics = {};
     const step = await engine.run<PinnedStep | undefined>([signal], (signal) => {
       const full = { ...request, metrics: planning, signal };
       return context.query(signal, () => (last ? planner.planFollowNext(last, full) : planner.planFollowStart(full)));
     });
-    if (!step) {
-      if (!wait) return;
-      await engine.run([signal], (signal) => setTimeout(pollMillis, undefined, { signal }));
-      continue;
-    }
+    if (!step) return undefined;
     position = step.position;
-    if (!last && request.from !== undefined) continue;
+    if (!last && request.from !== undefined) return look();
     const plan = async (metrics: Metrics): Promise<Planned> => {
       Object.assign(metrics, planning);
       return plannedTable(engine, location, step.plan);
     };
     const facts = { snapshotId: step.plan.snapshotId, initial: !last, checkpoint: checkpointOf(position) };
-    yield Object.assign(new ScanImpl(engine, { location, options, signal, plan }), facts);
-  }
+    return Object.assign(new ScanImpl(engine, { location, source: "commit", options, signal, plan }), facts);
+  };
+  // An abort or a close that cuts the pause short fails the next look, and is published with it.
+  const pause = (): Promise<void> =>
+    engine.run([signal], (signal) => setTimeout(pollMillis, undefined, { signal })).catch(() => {});
+  return { look, pause: wait ? pause : undefined };
 }
 
 function requestOf(settings: FollowSettings, options: ReadSettings): Pick<PlanRequest, "bind" | "branch" | "settings"> {

@@ -19,5 +19,5 @@ export function scanOfSplit(
     const parts = { layouts: [opened.table], splits: [opened.split], stages: [], indexes: [] };
     return plannedTable(engine, location, { snapshotId, query, ...parts });
   };
-  return new ScanImpl(engine, { location, options, signal, plan });
+  return new ScanImpl(engine, { location, source: "split", options, signal, plan });
 }
