@@ -1,7 +1,7 @@
 import { checkLimit } from "@paimon-scan/base/limits";
 import { withScratch } from "../kernels/calls.ts";
 import type { Heap } from "../kernels/heap.ts";
-import { type BytesColumn, bytesOf, type FixedColumn } from "./column.ts";
+import { type BytesColumn, bytesOf, type FixedColumn, viewAs } from "./column.ts";
 
 // `take` in the kernels, which are several times faster than loops here but need their own copy of the column.
 
@@ -26,13 +26,13 @@ export function bulkValidity(indices: Int32Array): Uint8Array | null {
   );
 }
 
-export function bulkTakeFixed({ values, width }: FixedColumn, indices: Int32Array): ArrayBuffer {
+export function bulkTakeFixed({ values, width }: FixedColumn, indices: Int32Array): Uint8Array {
   const size = indices.length * width;
   return withCopy(values, (heap, source) =>
     withCopy(indices, (_, codes) =>
       withScratch(size, (_, out) => {
         heap.kernels.lookUpFixed(source, width, codes, indices.length, out);
-        return heap.copyOut(out, size).buffer as ArrayBuffer;
+        return heap.copyOut(out, size);
       }),
     ),
   );
@@ -55,7 +55,7 @@ export function bulkTakeBytes(column: BytesColumn, indices: Int32Array): Pick<By
           return heap.copyOut(out, size);
         }),
       );
-      return { offsets: new Int32Array(heap.copyOut(offsets, (count + 1) * 4).buffer), data };
+      return { offsets: viewAs(Int32Array, heap.copyOut(offsets, (count + 1) * 4)), data };
     }),
   );
 }

@@ -4,7 +4,7 @@ import type { DataType } from "../types/data-type.ts";
 /**
  * Columns are plain data in Arrow's layouts, so they cross threads and become Arrow vectors without a copy. They carry no
  * type and no offset, are never changed once built, and never lie in shared or WebAssembly memory. Arrays have exactly
- * the stated lengths. The contents of a null row's slot are unspecified.
+ * the stated lengths, but their buffers may be longer. The contents of a null row's slot are unspecified.
  */
 export type Column = FixedColumn | BytesColumn | ListColumn | StructColumn;
 
@@ -70,8 +70,8 @@ export interface Batch {
   columns: Column[];
 }
 
-export interface FixedValuesConstructor {
-  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): FixedValues;
+export interface FixedValuesConstructor<T = FixedValues> {
+  new (buffer: ArrayBuffer, byteOffset?: number, length?: number): T;
   readonly BYTES_PER_ELEMENT: number;
 }
 
@@ -113,9 +113,14 @@ export function allocateFixed(type: DataType, length: number): FixedColumn {
 }
 
 /** A column like `model`, over other bytes. */
-export function fixedLike(model: FixedColumn, buffer: ArrayBufferLike, validity: Uint8Array | null): FixedColumn {
-  const values = new (model.values.constructor as unknown as FixedValuesConstructor)(buffer);
-  return { layout: "fixed", length: buffer.byteLength / model.width, validity, width: model.width, values };
+export function fixedLike(model: FixedColumn, bytes: Uint8Array, validity: Uint8Array | null): FixedColumn {
+  const values = viewAs(model.values.constructor as unknown as FixedValuesConstructor, bytes);
+  return { layout: "fixed", length: bytes.length / model.width, validity, width: model.width, values };
+}
+
+/** The same bytes as an array of another type. */
+export function viewAs<T = FixedValues>(array: FixedValuesConstructor<T>, bytes: ArrayBufferView): T {
+  return new array(bytes.buffer as ArrayBuffer, bytes.byteOffset, bytes.byteLength / array.BYTES_PER_ELEMENT);
 }
 
 export function bytesOf(array: ArrayBufferView): Uint8Array {

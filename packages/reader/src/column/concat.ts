@@ -1,5 +1,5 @@
-import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
+import { spares } from "@paimon-scan/base/spares";
 import { allocateBitmap, copyBits, setBits } from "./bitmap.ts";
 import {
   type Batch,
@@ -10,6 +10,7 @@ import {
   fixedLike,
   type ListColumn,
   type StructColumn,
+  viewAs,
 } from "./column.ts";
 
 /** Joins one or more columns of one type, end to end. */
@@ -21,7 +22,7 @@ export function concatColumns(parts: readonly Column[]): Column {
   switch (first.layout) {
     case "fixed": {
       const bytes = concatBytes((parts as FixedColumn[]).map((part) => bytesOf(part.values)));
-      return fixedLike(first, bytes.buffer, validity);
+      return fixedLike(first, bytes, validity);
     }
     case "bytes": {
       const strings = parts as BytesColumn[];
@@ -49,7 +50,7 @@ export function concatBatches(batches: readonly Batch[]): Batch {
 }
 
 export function concatBytes(parts: readonly Uint8Array[]): Uint8Array {
-  const joined = allocateBytes(parts.reduce((total, part) => total + part.length, 0));
+  const joined = spares.allocate(parts.reduce((total, part) => total + part.length, 0));
   let at = 0;
   for (const part of parts) {
     joined.set(part, at);
@@ -71,7 +72,8 @@ function concatValidity(parts: readonly Column[], length: number): Uint8Array | 
 }
 
 function concatOffsets(parts: readonly (BytesColumn | ListColumn)[], length: number): Int32Array {
-  const offsets = new Int32Array(length + 1);
+  const offsets = viewAs(Int32Array, spares.allocate(4 * (length + 1)));
+  offsets[0] = 0;
   let row = 0;
   let base = 0;
   for (const part of parts) {

@@ -1,15 +1,17 @@
-import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
+import { spares } from "@paimon-scan/base/spares";
 import { allocateBitmap, isValid, setBit } from "./bitmap.ts";
 import { bulkTakeBytes, bulkTakeFixed, bulkValidity, isWorthBulk } from "./bulk-take.ts";
 import {
   type Batch,
   type BytesColumn,
+  bytesOf,
   type Column,
   type DictionaryColumn,
   type FixedColumn,
   fixedLike,
   type ListColumn,
+  viewAs,
 } from "./column.ts";
 
 /** The rows at `indices`, in that order. An index of -1 gives a null. */
@@ -70,16 +72,13 @@ function takeValidity(validity: Uint8Array | null, indices: Int32Array): Uint8Ar
   return validCount === indices.length ? null : taken;
 }
 
-function takeFixed(column: FixedColumn, indices: Int32Array): ArrayBuffer {
-  const { buffer, byteOffset, byteLength } = column.values;
-  if (isWorthBulk(byteLength, indices)) return bulkTakeFixed(column, indices);
-  const taken = new ArrayBuffer(indices.length * column.width);
-  if (column.width < 4) {
-    const view = column.width === 1 ? Uint8Array : Uint16Array;
-    takeNarrow(new view(buffer as ArrayBuffer, byteOffset, byteLength / column.width), indices, new view(taken));
-  } else {
-    takeWords(new Int32Array(buffer, byteOffset, byteLength / 4), column.width / 4, indices, new Int32Array(taken));
-  }
+function takeFixed(column: FixedColumn, indices: Int32Array): Uint8Array {
+  const { values, width } = column;
+  if (isWorthBulk(values.byteLength, indices)) return bulkTakeFixed(column, indices);
+  const taken = new Uint8Array(new ArrayBuffer(indices.length * width));
+  if (width === 1) takeNarrow(bytesOf(values), indices, taken);
+  else if (width === 2) takeNarrow(viewAs(Uint16Array, values), indices, new Uint16Array(taken.buffer));
+  else takeWords(viewAs(Int32Array, values), width / 4, indices, new Int32Array(taken.buffer));
   return taken;
 }
 
@@ -111,7 +110,7 @@ function takeOffsets(offsets: Int32Array, indices: Int32Array): Int32Array {
 const SHORT_COPY_BYTES = 64;
 
 function takeData(column: BytesColumn, indices: Int32Array, offsets: Int32Array): Uint8Array {
-  const target = allocateBytes(offsets[indices.length]);
+  const target = spares.allocate(offsets[indices.length]);
   const sourceWords = new DataView(column.data.buffer, column.data.byteOffset, column.data.length);
   const targetWords = new DataView(target.buffer);
   for (let i = 0; i < indices.length; i++) {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { allocateBytes } from "@paimon-scan/base/bytes";
 import { PaimonScanError } from "@paimon-scan/base/errors";
+import { spares } from "@paimon-scan/base/spares";
 import type { Kernels } from "./exports.ts";
 
 // Node's typings leave WebAssembly to the DOM library.
@@ -53,9 +53,9 @@ export class Heap {
     if (source.length > 0) this.bytes.fill(source, address, address + source.length);
   }
 
-  /** A copy outside the heap, for a caller to own. */
+  /** A copy outside the heap, for a caller to own. Its buffer may be longer. */
   copyOut(address: number, size: number): Uint8Array {
-    const bytes = allocateBytes(size);
+    const bytes = spares.allocate(size);
     bytes.set(this.view(address, size));
     return bytes;
   }

@@ -1,4 +1,4 @@
-import { type Column, fixedWidth, valuesConstructor } from "../../column/column.ts";
+import { type Column, fixedWidth, valuesConstructor, viewAs } from "../../column/column.ts";
 import type { ReadAllowance } from "../../column/sizes.ts";
 import { Purpose, type Scratch, type Workspace } from "../../kernels/workspace.ts";
 import { type Conversion, convertValues } from "./convert.ts";
@@ -178,8 +178,8 @@ export function columnOf(values: Values, entries: Entries, conversion: Conversio
   }
   const width = fixedWidth(type);
   const address = spread(convertValues(values, conversion, workspace), width, entries, 0, workspace);
-  const { buffer } = workspace.heap.copyOut(address, length * width);
-  return { layout: "fixed", length, validity, width, values: new (valuesConstructor(type))(buffer) };
+  const bytes = workspace.heap.copyOut(address, length * width);
+  return { layout: "fixed", length, validity, width, values: viewAs(valuesConstructor(type), bytes) };
 }
 
 function offsetsOf(values: Values, { length, validity, validityAddress }: Entries, workspace: Workspace): Int32Array {

@@ -1,5 +1,5 @@
-import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit, LIMITS } from "@paimon-scan/base/limits";
+import { spares } from "@paimon-scan/base/spares";
 import type { ReadAllowance } from "../../column/sizes.ts";
 import { Purpose, type Workspace } from "../../kernels/workspace.ts";
 import { type PlainCursor, type Runs, Values } from "./values.ts";
@@ -46,7 +46,11 @@ export class OutgoingStrings extends Values {
   override takeData(): Uint8Array {
     const { output, dataBytes } = this;
     const isSnug = dataBytes > 0 && output.length <= dataBytes * 1.25;
-    return isSnug ? output.subarray(0, dataBytes) : output.slice(0, dataBytes);
+    // The consumer gets the whole buffer, and what was never written may be an earlier read's rows.
+    if (isSnug) return output.fill(0, dataBytes).subarray(0, dataBytes);
+    const data = spares.allocate(dataBytes);
+    data.set(output.subarray(0, dataBytes));
+    return data;
   }
 
   override clear(): void {
@@ -71,7 +75,7 @@ export class OutgoingStrings extends Values {
     checkLimit("columnBytes", needed, "The size of one column in a batch");
     const isMisjudged = this.expectedBytes > 0 && this.dataBytes > 0;
     const wanted = isMisjudged ? Math.min(LIMITS.columnBytes, Math.ceil(needed * 1.5)) : this.expectedBytes;
-    const larger = allocateBytes(Math.max(needed, wanted));
+    const larger = spares.allocate(Math.max(needed, wanted));
     larger.set(this.output.subarray(0, this.dataBytes));
     this.output = larger;
   }

@@ -24,7 +24,7 @@ export function decimalDecoder({ column, type }: Projection, streams: StripeStre
     },
   };
   return (steps, slots) => {
-    const buffer = allocateSlots(slots.length, 16);
+    const bytes = allocateSlots(slots.length, 16);
     const count = takenCount(steps);
     const storedScales = readIntegers(scales, steps, count, 4);
     withScratch(count * (16 + 4 + LONGEST_VARINT), (heap, out) => {
@@ -36,9 +36,9 @@ export function decimalDecoder({ column, type }: Projection, streams: StripeStre
       });
       heap.words.set(storedScales, (out + count * 16) >>> 2);
       decodeVarints(heap, varints, out + count * 16, count, scale, out);
-      new Uint8Array(buffer).set(heap.view(out, count * 16));
+      bytes.set(heap.view(out, count * 16));
     });
-    return fixedColumn(type, buffer, count, slots);
+    return fixedColumn(type, bytes, count, slots);
   };
 }
 

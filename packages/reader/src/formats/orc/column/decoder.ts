@@ -49,8 +49,8 @@ function withNulls<T>(
   const present = streams.bits(column.id, StreamKind.present);
   const decode = openValues();
   return (steps, parent) => {
-    const filled = new Uint8Array(allocateSlots(parent.length, 1));
-    const flags = new DataView(filled.buffer);
+    const filled = allocateSlots(parent.length, 1);
+    const flags = new DataView(filled.buffer, 0, filled.length);
     const valueSteps = weigh(
       steps,
       (group) => present.seek(group),

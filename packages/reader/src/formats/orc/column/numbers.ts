@@ -1,4 +1,4 @@
-import { fixedWidth, valuesConstructor } from "../../../column/column.ts";
+import { fixedWidth, valuesConstructor, viewAs } from "../../../column/column.ts";
 import type { Projection } from "../projection.ts";
 import type { IntegerRuns } from "../stream/integer-runs.ts";
 import { follow, type Steps, takenCount } from "../stream/steps.ts";
@@ -9,18 +9,18 @@ import { allocateSlots, type ColumnDecoder, fixedColumn } from "./slots.ts";
 export function booleanDecoder({ column, type }: Projection, streams: StripeStreams): ColumnDecoder {
   const data = streams.bits(column.id, StreamKind.data);
   return (steps, slots) => {
-    const buffer = allocateSlots(slots.length, 1);
-    const flags = new DataView(buffer);
+    const bytes = allocateSlots(slots.length, 1);
+    const flags = new DataView(bytes.buffer, 0, bytes.length);
     follow(steps, data, (start, count) => data.read(flags, start, count));
-    return fixedColumn(type, buffer, takenCount(steps), slots);
+    return fixedColumn(type, bytes, takenCount(steps), slots);
   };
 }
 
 export function byteDecoder({ column, type }: Projection, streams: StripeStreams): ColumnDecoder {
   const data = streams.bytes(column.id, StreamKind.data);
   return (steps, slots) => {
-    const buffer = allocateSlots(slots.length, fixedWidth(type));
-    const values = new (valuesConstructor(type))(buffer);
+    const bytes = allocateSlots(slots.length, fixedWidth(type));
+    const values = viewAs(valuesConstructor(type), bytes);
     const wide = type.kind === "int64";
     follow(steps, data, (start, count) => {
       for (let i = start; i < start + count; i++) {
@@ -28,7 +28,7 @@ export function byteDecoder({ column, type }: Projection, streams: StripeStreams
         values[i] = wide ? BigInt(value) : value;
       }
     });
-    return fixedColumn(type, buffer, takenCount(steps), slots);
+    return fixedColumn(type, bytes, takenCount(steps), slots);
   };
 }
 
@@ -37,9 +37,9 @@ export function integerDecoder({ column, type }: Projection, streams: StripeStre
   const data = streams.integers(column.id, StreamKind.data, { signed: true, wide: width === 8 });
   return (steps, slots) => {
     const words = readIntegers(data, steps, slots.length, Math.max(width, 4));
-    if (width >= 4) return fixedColumn(type, words.buffer, takenCount(steps), slots);
+    if (width >= 4) return fixedColumn(type, words, takenCount(steps), slots);
     const narrowed = width === 1 ? new Int8Array(words) : new Int16Array(words);
-    return fixedColumn(type, narrowed.buffer, takenCount(steps), slots);
+    return fixedColumn(type, narrowed, takenCount(steps), slots);
   };
 }
 
@@ -48,21 +48,15 @@ export function floatDecoder({ column, type }: Projection, streams: StripeStream
   const data = streams.raw(column.id, StreamKind.data);
   const values = { seek: (group: number) => data.seek(group), skip: (count: number) => data.skip(count * width) };
   return (steps, slots) => {
-    const buffer = allocateSlots(slots.length, width);
-    const bytes = new Uint8Array(buffer);
+    const bytes = allocateSlots(slots.length, width);
     follow(steps, values, (start, count) => data.copyTo(bytes, start * width, count * width));
-    return fixedColumn(type, buffer, takenCount(steps), slots);
+    return fixedColumn(type, bytes, takenCount(steps), slots);
   };
 }
 
 /** Reads into the front of a new array with room for `capacity` values of `width` bytes. */
-export function readIntegers(
-  data: IntegerRuns,
-  steps: Steps,
-  capacity: number,
-  width: number,
-): Int32Array<ArrayBuffer> {
-  const words = new Int32Array(allocateSlots(capacity, width));
+export function readIntegers(data: IntegerRuns, steps: Steps, capacity: number, width: number): Int32Array {
+  const words = viewAs(Int32Array, allocateSlots(capacity, width));
   follow(steps, data, (start, count) => data.read(words, start, count));
   return words;
 }

@@ -1,12 +1,14 @@
-import { allocateBytes } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
+import { spares } from "@paimon-scan/base/spares";
 import { packBits } from "../../../column/bitmap.ts";
 import {
+  bytesOf,
   type Column,
   type DictionaryColumn,
   type FixedColumn,
   fixedWidth,
   valuesConstructor,
+  viewAs,
 } from "../../../column/column.ts";
 import type { DataType } from "../../../types/data-type.ts";
 import type { IntegerRuns } from "../stream/integer-runs.ts";
@@ -27,21 +29,21 @@ export function validityOf({ filled }: Slots): Uint8Array | null {
 }
 
 /** Memory that is not cleared. */
-export function allocateSlots(length: number, width: number): ArrayBuffer {
+export function allocateSlots(length: number, width: number): Uint8Array {
   checkLimit("columnBytes", length * width, "The size of one column in a batch");
-  return allocateBytes(length * width).buffer as ArrayBuffer;
+  return spares.allocate(length * width);
 }
 
-/** Makes a column of `count` values that lie at the front of `buffer`, by moving each to its slot. */
-export function fixedColumn(type: DataType, buffer: ArrayBuffer, count: number, slots: Slots): FixedColumn {
+/** Makes a column of `count` values that lie at the front of `bytes`, by moving each to its slot. */
+export function fixedColumn(type: DataType, bytes: ArrayBufferView, count: number, slots: Slots): FixedColumn {
   const width = fixedWidth(type);
   if (slots.filled) {
-    if (width === 1) spreadNarrow(new Uint8Array(buffer), count, slots.filled);
-    else if (width === 2) spreadNarrow(new Uint16Array(buffer), count, slots.filled);
-    else if (width === 4) spreadWords(new Int32Array(buffer), count, slots.filled, 0);
-    else spreadWide(new Int32Array(buffer), width / 4, count, slots.filled);
+    if (width === 1) spreadNarrow(bytesOf(bytes), count, slots.filled);
+    else if (width === 2) spreadNarrow(viewAs(Uint16Array, bytes), count, slots.filled);
+    else if (width === 4) spreadWords(viewAs(Int32Array, bytes), count, slots.filled, 0);
+    else spreadWide(viewAs(Int32Array, bytes), width / 4, count, slots.filled);
   }
-  const values = new (valuesConstructor(type))(buffer);
+  const values = viewAs(valuesConstructor(type), bytes);
   return { layout: "fixed", length: slots.length, validity: validityOf(slots), width, values };
 }
 
@@ -73,7 +75,7 @@ export const UNSIGNED = { signed: false, wide: false } as const;
 
 /** Reads the lengths of strings or lists as offsets, and tells which of their bytes or elements to read. */
 export function readOffsets(lengths: IntegerRuns, steps: Steps, slots: Slots): { offsets: Int32Array; inner: Steps } {
-  const offsets = new Int32Array(allocateSlots(slots.length + 1, 4));
+  const offsets = viewAs(Int32Array, allocateSlots(slots.length + 1, 4));
   // The lengths go to the end of the array, where the offsets that replace them never overtake them.
   const first = offsets.length - takenCount(steps);
   const inner = weigh(

@@ -1,5 +1,5 @@
-import { allocateBytes } from "@paimon-scan/base/bytes";
 import { corrupt } from "@paimon-scan/base/errors";
+import { spares } from "@paimon-scan/base/spares";
 import type { BytesColumn } from "../../../column/column.ts";
 import type { Projection } from "../projection.ts";
 import { IntegerRuns } from "../stream/integer-runs.ts";
@@ -46,7 +46,7 @@ function readStrings(
   padded: boolean,
 ): BytesColumn {
   const { offsets, inner } = readOffsets(lengths, steps, slots);
-  const data = allocateBytes(offsets[slots.length]);
+  const data = spares.allocate(offsets[slots.length]);
   follow(inner, stream, (start, count) => stream.copyTo(data, start, count));
   const validity = validityOf(slots);
   return { layout: "bytes", length: slots.length, validity, offsets, data: padded ? trim(offsets, data) : data };

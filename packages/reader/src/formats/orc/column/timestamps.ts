@@ -40,7 +40,7 @@ export function timestampDecoder(
     const outcome = combine(words.subarray(0, 2 * count), fractions, epoch, zone, Number(UNITS_PER_SECOND[unit]));
     if (outcome === TOO_MANY_NANOS) throw corrupt("An ORC timestamp has too many nanoseconds.");
     if (outcome < 0) throw timestampOverflow(`A timestamp in column ${JSON.stringify(name)}`, unit);
-    return fixedColumn(type, words.buffer, count, slots);
+    return fixedColumn(type, words, count, slots);
   };
 }
 
