@@ -43,6 +43,9 @@ public final class Tables {
       case "upserts_10x" -> upserts(name, 20_000_000);
       case "evolved" -> Evolved.write(create(name, Evolved.shape()), 17_670, 2_186);
       case "evolved_quarter" -> Evolved.write(create(name, Evolved.shape()), 4_418, 546);
+      case "many_runs" -> Uncompacted.write(create(name, Uncompacted.shape()));
+      case "many_files" -> new ManyFiles(create(name, ManyFiles.shape(false))).write();
+      case "many_keyed_files" -> new ManyFiles(create(name, ManyFiles.shape(true))).write();
       case "one_file" -> append(name, Shape.events(), 2_000_000, 1);
       case "tiny_files" -> append(name, Shape.narrow(), 500_000, 5_000);
       case "many_columns" -> append(name, Shape.integers(1_000), 80_000, 8);
