@@ -42,6 +42,7 @@ const MIB = 2 ** 20;
 
 export const MEMORY = section("runtime", {
   workBytes: option("memory-limit", parsers.someBytes, 512 * MIB),
+  metadataBytes: option("cache.manifest.max-memory", parsers.bytes, 256 * MIB),
   cacheBytes: option("read-ahead-cache.memory-limit", parsers.someBytes, 256 * MIB),
   lookupBytes: option("lookup.cache-max-memory-size", parsers.bytes, 256 * MIB),
 });

@@ -16,6 +16,6 @@ export function runPlanJob(job: PlanJob, store: Store): Promise<PlanJobResult> {
 }
 
 /** The buffers that the result alone owns, which can be moved to another thread. */
-export function transferablesOf({ numbers, sequences, blobs, nullCounts }: PlanJobResult): ArrayBuffer[] {
-  return [numbers, sequences, blobs, nullCounts].map((array) => array.buffer as ArrayBuffer);
+export function transferablesOf({ numbers, words, sequences, blobs, nullCounts }: PlanJobResult): ArrayBuffer[] {
+  return [numbers, words, sequences, blobs, nullCounts].map((array) => array.buffer as ArrayBuffer);
 }

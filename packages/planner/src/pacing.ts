@@ -31,6 +31,17 @@ export async function forEachPaced<T>(items: Iterable<T>, visit: (item: T) => vo
   }
 }
 
+/** As `forEachPaced` over the items of all the lists, with less to pay for each. */
+export async function forEachIn<T>(lists: readonly (readonly T[])[], visit: (item: T) => void): Promise<void> {
+  let visited = 0;
+  for (const items of lists) {
+    for (let i = 0; i < items.length; i++) {
+      visit(items[i]);
+      if (++visited % 128 === 0 && performance.now() >= sliceEnd) await pause();
+    }
+  }
+}
+
 /** As `Promise.all` over `items.map(load)`, with a bound on the loads in flight. A failure starts no more. */
 export function loadAll<T, R>(
   items: readonly T[],

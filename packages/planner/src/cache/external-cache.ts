@@ -9,7 +9,7 @@ export interface ExternalCache {
 }
 
 /** Changes whenever the shape of a stored value does. */
-const KEY_PREFIX = "paimon-scan:2:";
+const KEY_PREFIX = "paimon-scan:3:";
 const CHECKSUM_BYTES = 4;
 const PATIENCE_MILLIS = 1000;
 

@@ -34,6 +34,8 @@ export class ProjectedSchemaCache {
   private readonly projections = new Map<string, ProjectedSchema>();
   private readonly listIdsByContent = new Map<string, number>();
   private readonly listIds = new Map<readonly string[] | undefined, number>();
+  /** Neighbouring files have one layout, as a rule. */
+  private last: (FileLayoutKey & { projection: ProjectedSchema }) | undefined;
 
   constructor(
     private readonly schemaOf: (schemaId: number) => TableSchema,
@@ -51,12 +53,18 @@ export class ProjectedSchemaCache {
 
   private ofLayout(layout: FileLayoutKey): ProjectedSchema {
     if (!this.enabled) return this.project(layout);
-    const key = `${layout.schemaId} ${this.idOf(layout.writtenColumns)} ${this.idOf(layout.statsColumns)}`;
+    const { schemaId, writtenColumns, statsColumns } = layout;
+    const { last } = this;
+    if (last?.schemaId === schemaId && last.writtenColumns === writtenColumns && last.statsColumns === statsColumns) {
+      return last.projection;
+    }
+    const key = `${schemaId} ${this.idOf(writtenColumns)} ${this.idOf(statsColumns)}`;
     let projection = this.projections.get(key);
     if (projection === undefined) {
       projection = this.project(layout);
       this.projections.set(key, projection);
     }
+    this.last = { schemaId, writtenColumns, statsColumns, projection };
     return projection;
   }
 

@@ -1,8 +1,8 @@
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
-import { readRow } from "../binary-row/read.ts";
+import { COUNT_BYTES, headerBytes, readRow } from "../binary-row/read.ts";
 import { writeRow } from "../binary-row/write.ts";
-import { forEachPaced } from "../pacing.ts";
+import { forEachIn, forEachPaced } from "../pacing.ts";
 import { type ManifestEntry, partitionKeyOf } from "./entry.ts";
 
 export interface Partition {
@@ -19,24 +19,33 @@ export interface FileSet {
   schemaIds: ReadonlySet<number>;
 }
 
+// A slot in two arrays, one of which grows by half. A file with keys has them decoded and sorted once it is planned.
+const FILE_BYTES = { plain: 24, keyed: 200 };
+const BUCKET_BYTES = 300;
+const PARTITION_BYTES = 500;
+
+/** An estimate of what a set and the work memoized on it take, beside the entries themselves. */
+export function fileSetBytes({ entries, partitions }: FileSet): number {
+  const hasKeys = entries.length > 0 && entries[0].minKey.length > COUNT_BYTES + headerBytes(0);
+  let bytes = entries.length * FILE_BYTES[hasKeys ? "keyed" : "plain"];
+  for (const { buckets } of partitions.values()) bytes += PARTITION_BYTES + buckets.size * BUCKET_BYTES;
+  return bytes;
+}
+
 /** The added files that no entry deletes. */
 export async function liveEntriesOf(manifests: readonly (readonly ManifestEntry[])[]): Promise<ManifestEntry[]> {
   const deletedNames = new Set<string>();
   const deleted = new Set<string>();
-  await forEachPaced(entriesOf(manifests), (entry) => {
+  await forEachIn(manifests, (entry) => {
     if (!entry.deleted) return;
     deletedNames.add(entry.fileName);
     deleted.add(fileIdentity(entry));
   });
   const live: ManifestEntry[] = [];
-  await forEachPaced(entriesOf(manifests), (entry) => {
+  await forEachIn(manifests, (entry) => {
     if (!entry.deleted && !(deletedNames.has(entry.fileName) && deleted.has(fileIdentity(entry)))) live.push(entry);
   });
   return live;
-}
-
-function* entriesOf(manifests: readonly (readonly ManifestEntry[])[]): Generator<ManifestEntry> {
-  for (const entries of manifests) yield* entries;
 }
 
 /** The name is not enough: moving a file up a level deletes and adds the same name. */
@@ -46,15 +55,17 @@ export function fileIdentity(entry: ManifestEntry): string {
   return `${bucket}\0${level}\0${fileName}\0${extraFiles}\0${externalPath}\0${statedPartitionKey}\0${index}`;
 }
 
+/** A bucket whose files are as in `earlier` is the same array, so that what was worked out for it still holds. */
 export async function groupFiles(
   entries: readonly ManifestEntry[],
   partitionFields: readonly Field[],
+  earlier?: FileSet,
 ): Promise<FileSet> {
   const partitions = new Map<string, Partition>();
   const byStoredKey = new Map<string, Partition>();
   const types = partitionFields.map(({ type }) => type);
   const schemaIds = new Set<number>();
-  await forEachPaced(entries, (entry) => {
+  await forEachIn([entries], (entry) => {
     schemaIds.add(entry.schemaId);
     let partition = byStoredKey.get(entry.partitionKey);
     if (!partition) {
@@ -68,6 +79,12 @@ export async function groupFiles(
     const files = partition.buckets.get(entry.bucket);
     if (files) files.push(entry);
     else partition.buckets.set(entry.bucket, [entry]);
+  });
+  await forEachPaced(earlier ? partitions.values() : [], ({ key, buckets }) => {
+    for (const [bucket, old] of earlier?.partitions.get(key)?.buckets ?? []) {
+      const files = buckets.get(bucket);
+      if (files?.length === old.length && files.every((entry, i) => entry === old[i])) buckets.set(bucket, old);
+    }
   });
   return { entries, partitions, schemaIds };
 }

@@ -5,14 +5,14 @@ import { joinPath } from "@paimon-scan/storage/paths";
 import type { Load } from "@paimon-scan/storage/shared-loads";
 import { type Store, withSignal } from "@paimon-scan/storage/store";
 import { throughExternalCache } from "../cache/external-cache.ts";
-import type { Sized } from "../cache/metadata-cache.ts";
+import type { Entry, Sized } from "../cache/metadata-cache.ts";
 import { type ManifestListRef, type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
 import { loadAll, pause } from "../pacing.ts";
 import type { Branch } from "../table/branch.ts";
 import { decodeManifest, type ManifestRequest } from "./decode-manifest.ts";
 import type { IndexManifestEntry, ManifestEntry } from "./entry.ts";
 import { readIndexManifest } from "./index-manifest.ts";
-import { type FileSet, groupFiles, liveEntriesOf } from "./live-files.ts";
+import { type FileSet, fileSetBytes, groupFiles, liveEntriesOf } from "./live-files.ts";
 import { type ManifestMeta, readManifestList } from "./manifest-list.ts";
 import { type PackedManifest, unpackEntries, unpackedBytes } from "./packed-manifest.ts";
 
@@ -57,8 +57,8 @@ export class ManifestLoader {
     return base.concat(delta);
   }
 
-  async entries(manifests: readonly ManifestMeta[]): Promise<Sized<readonly ManifestEntry[]>[]> {
-    const load = ({ name, size, added, deleted }: ManifestMeta): Promise<Sized<ManifestEntry[]>> => {
+  async entries(manifests: readonly ManifestMeta[]): Promise<Entry<readonly ManifestEntry[]>[]> {
+    const load = ({ name, size, added, deleted }: ManifestMeta): Promise<Entry<ManifestEntry[]>> => {
       const request = { path: this.pathOf(name), size, added, deleted, statsFieldIds: this.setup.statsFieldIds };
       const unpack = (packed: PackedManifest): Sized<ManifestEntry[]> => ({
         value: unpackEntries(packed),
@@ -83,19 +83,22 @@ export class ManifestLoader {
     partitionFields: readonly Field[],
   ): Promise<FileSet> {
     const { metadata } = this.setup.branch.context.caches;
-    const scope = chosen.length === manifests.length ? "all" : chosen.map((manifest) => manifest.name).join();
+    const isAll = chosen.length === manifests.length;
+    const scope = isAll ? "all" : chosen.map((manifest) => manifest.name).join();
     const live = await metadata.get(this.liveKey(snapshot, scope), this.setup, async (signal) => {
-      const loaded = await new ManifestLoader({ ...this.setup, signal }).entries(chosen);
-      const value = await this.group(await liveEntriesOf(loaded.map(({ value }) => value)), partitionFields);
-      // The set keeps its manifests in memory even once the cache has dropped them.
-      return { value, bytes: loaded.reduce((sum, { bytes }) => sum + bytes, 0) };
+      const parts = await new ManifestLoader({ ...this.setup, signal }).entries(chosen);
+      // The same filter chooses the same first manifest of the next snapshot, as a rule.
+      const line = this.setKey(isAll ? "all" : chosen[0]?.name);
+      const entries = await liveEntriesOf(parts.map(({ value }) => value));
+      const value = await this.group(entries, partitionFields, metadata.newestIn<FileSet>(line));
+      return { value, bytes: fileSetBytes(value), parts, version: { line, rank: snapshot.id } };
     });
     throwIfAborted(this.setup.signal);
     return live.value;
   }
 
-  group(entries: readonly ManifestEntry[], partitionFields: readonly Field[]): Promise<FileSet> {
-    return groupFiles(entries, partitionFields).catch((error) => {
+  group(entries: readonly ManifestEntry[], partitionFields: readonly Field[], earlier?: FileSet): Promise<FileSet> {
+    return groupFiles(entries, partitionFields, earlier).catch((error) => {
       throw inFile(error, this.pathOf(""));
     });
   }
@@ -126,7 +129,7 @@ export class ManifestLoader {
     name: string,
     read: Load<Stored>,
     hold: (stored: Stored) => Sized<Held>,
-  ): Promise<Sized<Held>> {
+  ): Promise<Entry<Held>> {
     const { branch, metrics } = this.setup;
     const { store, caches } = branch.context;
     const key = `${store.id}:${name}`;
@@ -150,8 +153,12 @@ export class ManifestLoader {
   }
 
   private liveKey(snapshot: Snapshot, scope: string): string {
-    const { context, root } = this.setup.branch;
-    return `${context.store.id}:${root}@${snapshotIdentity(snapshot)}${this.statsKey}:${scope}`;
+    return this.setKey(`${snapshotIdentity(snapshot)}:${scope}`);
+  }
+
+  private setKey(name: string): string {
+    const { context, folder } = this.setup.branch;
+    return `${context.store.id}:${folder}${this.statsKey}@${name}`;
   }
 
   private pathOf(name: string): string {

@@ -1,4 +1,5 @@
 import { corrupt } from "@paimon-scan/base/errors";
+import { checkLimit } from "@paimon-scan/base/limits";
 import type { MetadataRecord } from "../metadata/record.ts";
 import type { Corrections } from "./corrections.ts";
 import { type ManifestEntry, partitionKeyOf } from "./entry.ts";
@@ -8,8 +9,10 @@ import { WRITERS, type Writer } from "./writers.ts";
 /** A manifest in a few flat arrays, which cross threads and enter caches at the cost of a copy. */
 export interface PackedManifest {
   fileNames: string[];
-  /** `STRIDE` numbers for each entry, NaN where absent. */
+  /** `NUMBERS` for each entry, NaN where absent. */
   numbers: Float64Array;
+  /** `WORDS` for each entry, `ABSENT` where absent. */
+  words: Int32Array;
   /** The least and the greatest of each entry. */
   sequences: BigInt64Array;
   blobs: Uint8Array;
@@ -20,38 +23,45 @@ export interface PackedManifest {
 }
 
 // Positions within an entry's numbers.
+const FILE_SIZE = 0;
+const ROW_COUNT = 1;
+const CREATION_TIME = 2;
+const DELETE_ROW_COUNT = 3;
+const FIRST_ROW_ID = 4;
+const NUMBERS = 5;
+
+// Positions within an entry's words.
 const DELETED = 0;
 const PARTITION = 1;
 const BUCKET = 2;
 const TOTAL_BUCKETS = 3;
-const FILE_SIZE = 4;
-const ROW_COUNT = 5;
-const SCHEMA_ID = 6;
-const LEVEL = 7;
-const CREATION_TIME = 8;
-const DELETE_ROW_COUNT = 9;
-const SOURCE = 10;
-const FIRST_ROW_ID = 11;
-const STATS_COLUMNS = 12;
-const WRITTEN_COLUMNS = 13;
-const EXTRA_FILES = 14;
-const EXTERNAL_PATH = 15;
-const WRITER = 16;
-const STATED_PARTITION = 17;
+const SCHEMA_ID = 4;
+const LEVEL = 5;
+const SOURCE = 6;
+const STATS_COLUMNS = 7;
+const WRITTEN_COLUMNS = 8;
+const EXTRA_FILES = 9;
+const EXTERNAL_PATH = 10;
+const WRITER = 11;
+const STATED_PARTITION = 12;
 // Each of these holds where a range of `blobs` starts. It ends where the next one starts.
-const MIN_KEY = 18;
-const MAX_KEY = 19;
-const KEY_BOUNDS = 20;
-const VALUE_BOUNDS = 22;
-const EMBEDDED_INDEX = 24;
-const BLOBS_END = 25;
+const MIN_KEY = 13;
+const MAX_KEY = 14;
+const KEY_BOUNDS = 15;
+const VALUE_BOUNDS = 17;
+const EMBEDDED_INDEX = 19;
+const BLOBS_END = 20;
 // Likewise for `nullCounts`.
-const KEY_COUNTS = 26;
-const VALUE_COUNTS = 27;
-const COUNTS_END = 28;
-const STRIDE = 29;
+const KEY_COUNTS = 21;
+const VALUE_COUNTS = 22;
+const COUNTS_END = 23;
+const WORDS = 24;
+const ABSENT = -1;
 
-const ENTRY_OBJECT_BYTES = 400;
+// As V8 lays them out: an entry and its slots in two arrays; a string less its characters; a typed array with its buffer.
+const ENTRY_OBJECT_BYTES = 64;
+const STRING_BYTES = 24;
+const ARRAY_BYTES = 200;
 const NO_FILES: readonly string[] = [];
 
 /** The parts of an entry that its decoder works out itself. */
@@ -61,7 +71,7 @@ export interface ColumnInfo {
   writtenColumns: readonly string[] | undefined;
 }
 
-class Pool<T extends Uint8Array | Float64Array> {
+class Pool<T extends Uint8Array | Int32Array | Float64Array> {
   length = 0;
   private items: T;
 
@@ -90,7 +100,9 @@ class Pool<T extends Uint8Array | Float64Array> {
 export class ManifestPacker {
   added = 0;
   deleted = 0;
-  private readonly row = new Float64Array(STRIDE);
+  private readonly row = new Int32Array(WORDS);
+  private readonly words = new Pool((length) => new Int32Array(length));
+  private readonly numberRow = new Float64Array(NUMBERS);
   private readonly numbers = new Pool((length) => new Float64Array(length));
   private readonly blobs = new Pool((length) => new Uint8Array(length));
   private readonly nullCounts = new Pool((length) => new Float64Array(length));
@@ -102,10 +114,11 @@ export class ManifestPacker {
   /** Copies all that it keeps. `file` is the entry's `_FILE`. */
   add(entry: MetadataRecord, file: MetadataRecord, columns: ColumnInfo, corrections?: Corrections): void {
     const { row } = this;
-    row[DELETED] = entry.number("_KIND");
-    if (row[DELETED] === 0) this.added++;
-    else if (row[DELETED] === 1) this.deleted++;
-    else throw corrupt(`A manifest entry has the unknown kind ${row[DELETED]}.`);
+    const kind = entry.number("_KIND");
+    if (kind === 0) this.added++;
+    else if (kind === 1) this.deleted++;
+    else throw corrupt(`A manifest entry has the unknown kind ${kind}.`);
+    row[DELETED] = kind;
     row[STATED_PARTITION] = intern(this.partitions, partitionKeyOf(entry.bytes("_PARTITION")));
     row[PARTITION] = corrections
       ? intern(this.partitions, partitionKeyOf(corrections.partition))
@@ -114,18 +127,27 @@ export class ManifestPacker {
     row[TOTAL_BUCKETS] = entry.number("_TOTAL_BUCKETS");
     this.fileNames.push(file.string("_FILE_NAME"));
     this.sequences.push(BigInt(file.long("_MIN_SEQUENCE_NUMBER")), BigInt(file.long("_MAX_SEQUENCE_NUMBER")));
-    this.addNumbers(file);
-    row[WRITER] = corrections ? WRITERS.indexOf(corrections.writer) : Number.NaN;
-    if (corrections?.hidesRetractions) row[DELETE_ROW_COUNT] = Number.NaN;
+    this.addNumbers(file, corrections);
+    row[SCHEMA_ID] = file.number("_SCHEMA_ID");
+    row[LEVEL] = file.number("_LEVEL");
+    row[SOURCE] = file.optionalNumber("_FILE_SOURCE") ?? ABSENT;
+    row[WRITER] = corrections ? WRITERS.indexOf(corrections.writer) : ABSENT;
     this.addLists(file, columns);
     this.addBinary(file, statsOfRecord(file.record("_KEY_STATS")), columns.valueStats);
-    this.numbers.append(row);
+    this.words.append(row);
   }
 
   finish(): PackedManifest {
+    // Words must be able to point into them.
+    checkLimit(
+      "columnBytes",
+      Math.max(this.blobs.length, this.nullCounts.length),
+      "The size of a manifest's statistics",
+    );
     return {
       fileNames: this.fileNames,
       numbers: this.numbers.finish(),
+      words: this.words.finish(),
       sequences: BigInt64Array.from(this.sequences),
       blobs: this.blobs.finish(),
       nullCounts: this.nullCounts.finish(),
@@ -134,27 +156,26 @@ export class ManifestPacker {
     };
   }
 
-  private addNumbers(file: MetadataRecord): void {
-    const { row } = this;
+  private addNumbers(file: MetadataRecord, corrections: Corrections | undefined): void {
+    const row = this.numberRow;
     row[FILE_SIZE] = file.number("_FILE_SIZE");
     row[ROW_COUNT] = file.number("_ROW_COUNT");
     if (row[FILE_SIZE] < 0 || row[ROW_COUNT] < 0) throw corrupt("A manifest entry has a negative size or row count.");
-    row[SCHEMA_ID] = file.number("_SCHEMA_ID");
-    row[LEVEL] = file.number("_LEVEL");
     row[CREATION_TIME] = file.optionalNumber("_CREATION_TIME") ?? Number.NaN;
     row[DELETE_ROW_COUNT] = file.optionalNumber("_DELETE_ROW_COUNT") ?? Number.NaN;
-    row[SOURCE] = file.optionalNumber("_FILE_SOURCE") ?? Number.NaN;
+    if (corrections?.hidesRetractions) row[DELETE_ROW_COUNT] = Number.NaN;
     row[FIRST_ROW_ID] = file.optionalNumber("_FIRST_ROW_ID") ?? Number.NaN;
+    this.numbers.append(row);
   }
 
   private addLists(file: MetadataRecord, { statsColumns, writtenColumns }: ColumnInfo): void {
     const { row, lists } = this;
     const extraFiles = file.strings("_EXTRA_FILES");
     const externalPath = file.optionalString("_EXTERNAL_PATH");
-    row[STATS_COLUMNS] = statsColumns ? intern(lists, statsColumns) : Number.NaN;
-    row[WRITTEN_COLUMNS] = writtenColumns ? intern(lists, writtenColumns) : Number.NaN;
-    row[EXTRA_FILES] = extraFiles.length > 0 ? intern(lists, extraFiles) : Number.NaN;
-    row[EXTERNAL_PATH] = externalPath ? intern(lists, [externalPath]) : Number.NaN;
+    row[STATS_COLUMNS] = statsColumns ? intern(lists, statsColumns) : ABSENT;
+    row[WRITTEN_COLUMNS] = writtenColumns ? intern(lists, writtenColumns) : ABSENT;
+    row[EXTRA_FILES] = extraFiles.length > 0 ? intern(lists, extraFiles) : ABSENT;
+    row[EXTERNAL_PATH] = externalPath ? intern(lists, [externalPath]) : ABSENT;
   }
 
   private addBinary(file: MetadataRecord, keyStats: EncodedStats, valueStats: EncodedStats): void {
@@ -180,66 +201,106 @@ function intern<T>(positions: Map<T, number>, value: T): number {
   return positions.size - 1;
 }
 
-export function unpackEntries(manifest: PackedManifest): ManifestEntry[] {
-  const partitionKeys = manifest.partitions.map(partitionKeyOf);
-  return manifest.fileNames.map((_, index) => new PackedEntry(manifest, index, partitionKeys));
+export function unpackEntries(packed: PackedManifest): ManifestEntry[] {
+  const manifest = { ...packed, partitionKeys: packed.partitions.map(partitionKeyOf) };
+  return manifest.fileNames.map((name, index) => new PackedEntry(manifest, index, name));
 }
 
 /** An estimate of the memory that the manifest and its unpacked entries take. */
-export function unpackedBytes({ fileNames, numbers, blobs, nullCounts, lists }: PackedManifest): number {
-  const listBytes = lists.reduce((sum, list) => sum + 64 + 40 * list.length, 0);
-  return fileNames.length * ENTRY_OBJECT_BYTES + numbers.byteLength + blobs.length + nullCounts.byteLength + listBytes;
+export function unpackedBytes({ fileNames, partitions, lists, ...arrays }: PackedManifest): number {
+  const sum = <T>(items: readonly T[], bytes: (item: T) => number): number =>
+    items.reduce((total, item) => total + bytes(item), 0);
+  const stringBytes = (text: string): number => STRING_BYTES + text.length;
+  return (
+    sum(fileNames, (name) => ENTRY_OBJECT_BYTES + stringBytes(name)) +
+    sum(Object.values(arrays), (array) => ARRAY_BYTES + array.byteLength) +
+    sum(partitions, (row) => ARRAY_BYTES + STRING_BYTES + 2 * row.length) +
+    sum(lists, (list) => ENTRY_OBJECT_BYTES + sum(list, stringBytes))
+  );
 }
 
+/** It keeps next to nothing of its own, as a table may have hundreds of thousands. */
 class PackedEntry implements ManifestEntry {
-  readonly deleted: boolean;
-  readonly partition: Uint8Array;
-  readonly partitionKey: string;
-  readonly statedPartitionKey: string;
-  readonly bucket: number;
-  readonly totalBuckets: number;
-  readonly fileName: string;
-  readonly fileSize: number;
-  readonly rowCount: number;
-  readonly schemaId: number;
-  readonly level: number;
-  readonly minSequence: bigint;
-  readonly maxSequence: bigint;
-  readonly statsColumns: readonly string[] | undefined;
-  readonly writtenColumns: readonly string[] | undefined;
-  readonly extraFiles: readonly string[];
-  readonly externalPath: string | undefined;
-  readonly deleteRowCount: number | undefined;
-  readonly source: number | undefined;
-  readonly firstRowId: number | undefined;
-  private readonly manifest: PackedManifest;
-  private readonly start: number;
+  constructor(
+    private readonly manifest: PackedManifest & { partitionKeys: readonly string[] },
+    private readonly index: number,
+    readonly fileName: string,
+  ) {}
 
-  constructor(manifest: PackedManifest, index: number, partitionKeys: readonly string[]) {
-    const { numbers } = manifest;
-    const start = index * STRIDE;
-    this.manifest = manifest;
-    this.start = start;
-    this.deleted = numbers[start + DELETED] === 1;
-    this.partition = manifest.partitions[numbers[start + PARTITION]];
-    this.partitionKey = partitionKeys[numbers[start + PARTITION]];
-    this.statedPartitionKey = partitionKeys[numbers[start + STATED_PARTITION]];
-    this.bucket = numbers[start + BUCKET] | 0;
-    this.totalBuckets = numbers[start + TOTAL_BUCKETS] | 0;
-    this.fileName = manifest.fileNames[index];
-    this.fileSize = numbers[start + FILE_SIZE];
-    this.rowCount = numbers[start + ROW_COUNT];
-    this.schemaId = numbers[start + SCHEMA_ID] | 0;
-    this.level = numbers[start + LEVEL] | 0;
-    this.minSequence = manifest.sequences[2 * index];
-    this.maxSequence = manifest.sequences[2 * index + 1];
-    this.statsColumns = this.list(STATS_COLUMNS);
-    this.writtenColumns = this.list(WRITTEN_COLUMNS);
-    this.extraFiles = this.list(EXTRA_FILES) ?? NO_FILES;
-    this.externalPath = this.list(EXTERNAL_PATH)?.[0];
-    this.deleteRowCount = this.optional(DELETE_ROW_COUNT);
-    this.source = this.optional(SOURCE);
-    this.firstRowId = this.optional(FIRST_ROW_ID);
+  get deleted(): boolean {
+    return this.word(DELETED) === 1;
+  }
+
+  get partition(): Uint8Array {
+    return this.manifest.partitions[this.word(PARTITION)];
+  }
+
+  get partitionKey(): string {
+    return this.manifest.partitionKeys[this.word(PARTITION)];
+  }
+
+  get statedPartitionKey(): string {
+    return this.manifest.partitionKeys[this.word(STATED_PARTITION)];
+  }
+
+  get bucket(): number {
+    return this.word(BUCKET);
+  }
+
+  get totalBuckets(): number {
+    return this.word(TOTAL_BUCKETS);
+  }
+
+  get fileSize(): number {
+    return this.number(FILE_SIZE);
+  }
+
+  get rowCount(): number {
+    return this.number(ROW_COUNT);
+  }
+
+  get schemaId(): number {
+    return this.word(SCHEMA_ID);
+  }
+
+  get level(): number {
+    return this.word(LEVEL);
+  }
+
+  get minSequence(): bigint {
+    return this.manifest.sequences[2 * this.index];
+  }
+
+  get maxSequence(): bigint {
+    return this.manifest.sequences[2 * this.index + 1];
+  }
+
+  get statsColumns(): readonly string[] | undefined {
+    return this.itemOf(this.manifest.lists, STATS_COLUMNS);
+  }
+
+  get writtenColumns(): readonly string[] | undefined {
+    return this.itemOf(this.manifest.lists, WRITTEN_COLUMNS);
+  }
+
+  get extraFiles(): readonly string[] {
+    return this.itemOf(this.manifest.lists, EXTRA_FILES) ?? NO_FILES;
+  }
+
+  get externalPath(): string | undefined {
+    return this.itemOf(this.manifest.lists, EXTERNAL_PATH)?.[0];
+  }
+
+  get deleteRowCount(): number | undefined {
+    return this.optional(DELETE_ROW_COUNT);
+  }
+
+  get source(): number | undefined {
+    return this.word(SOURCE) === ABSENT ? undefined : this.word(SOURCE);
+  }
+
+  get firstRowId(): number | undefined {
+    return this.optional(FIRST_ROW_ID);
   }
 
   get creationTime(): number | undefined {
@@ -247,8 +308,7 @@ class PackedEntry implements ManifestEntry {
   }
 
   get writer(): Writer | undefined {
-    const position = this.optional(WRITER);
-    return position === undefined ? undefined : WRITERS[position];
+    return this.itemOf(WRITERS, WRITER);
   }
 
   get minKey(): Uint8Array {
@@ -268,11 +328,15 @@ class PackedEntry implements ManifestEntry {
   }
 
   get embeddedIndex(): Uint8Array | undefined {
-    return this.number(EMBEDDED_INDEX) < this.number(BLOBS_END) ? this.blob(EMBEDDED_INDEX) : undefined;
+    return this.word(EMBEDDED_INDEX) < this.word(BLOBS_END) ? this.blob(EMBEDDED_INDEX) : undefined;
+  }
+
+  private word(position: number): number {
+    return this.manifest.words[this.index * WORDS + position];
   }
 
   private number(position: number): number {
-    return this.manifest.numbers[this.start + position];
+    return this.manifest.numbers[this.index * NUMBERS + position];
   }
 
   private optional(position: number): number | undefined {
@@ -280,17 +344,17 @@ class PackedEntry implements ManifestEntry {
     return Number.isNaN(value) ? undefined : value;
   }
 
-  private list(position: number): readonly string[] | undefined {
-    const index = this.optional(position);
-    return index === undefined ? undefined : this.manifest.lists[index];
+  private itemOf<T>(items: readonly T[], position: number): T | undefined {
+    const index = this.word(position);
+    return index === ABSENT ? undefined : items[index];
   }
 
   private blob(position: number): Uint8Array {
-    return this.manifest.blobs.subarray(this.number(position), this.number(position + 1));
+    return this.manifest.blobs.subarray(this.word(position), this.word(position + 1));
   }
 
   private stats(bounds: number, counts: number): EncodedStats {
-    const nullCounts = this.manifest.nullCounts.subarray(this.number(counts), this.number(counts + 1));
+    const nullCounts = this.manifest.nullCounts.subarray(this.word(counts), this.word(counts + 1));
     return { minValues: this.blob(bounds), maxValues: this.blob(bounds + 1), nullCounts };
   }
 }

@@ -2,7 +2,7 @@ import type { Split } from "@paimon-scan/reader/scan/split";
 import { narrowByRowId, rowIdsOf } from "../evolution/row-id-filter.ts";
 import type { FileSet } from "../manifest/live-files.ts";
 import type { ManifestMeta } from "../manifest/manifest-list.ts";
-import { forEachPaced } from "../pacing.ts";
+import { forEachIn } from "../pacing.ts";
 import { knownRowCount } from "../row-count.ts";
 import { fileCount, type SnapshotScan } from "./snapshot-scan.ts";
 import { StatsFilter } from "./stats-filter.ts";
@@ -36,7 +36,7 @@ async function splitsOf(scan: SnapshotScan, files: FileSet): Promise<Split[]> {
   const stats = scan.pruning && predicate.op !== "true" ? new StatsFilter(scan, predicate) : undefined;
   const rowIds = scan.pruning ? rowIdsOf(predicate) : undefined;
   const splits: Split[] = [];
-  await forEachPaced(buckets.flat(), (entry) => {
+  await forEachIn(buckets, (entry) => {
     if (stats && !stats.mayMatch(entry)) return;
     const whole = [scan.dataFile(entry)];
     const files = rowIds ? narrowByRowId(whole, predicate) : whole;

@@ -50,7 +50,7 @@ export class Engine {
     const { workers, memory } = settings;
     const entry = entryFile("actor.cjs");
     this.stores = new StoreHost(settings.stores);
-    this.caches = { metadata: new MetadataCache(), external: settings.cache };
+    this.caches = { metadata: new MetadataCache(memory.metadataBytes), external: settings.cache };
     this.lookupCache = new LookupCache(memory.lookupBytes);
     this.actor = new ActorHost({ entry, limitBytes: memory.cacheBytes, stores: this.stores });
     this.pool = new WorkerPool({
