@@ -35,12 +35,29 @@ export interface Tuning {
   threadTimes?: boolean;
 }
 
+export type Pace =
+  | { pace: "steady"; inFlight: number; ms: number }
+  | { pace: "burst"; size: number }
+  | { pace: "beside scans"; scans: number; scanned: string };
+
+export interface KeyChoice {
+  /** Keys are drawn at random from 0 up to this. */
+  keys: number;
+  /** This share of the lookups goes to this share of the keys, the highest. */
+  hot?: { lookups: number; keys: number };
+}
+
+/** `log` is the file that the answers are appended to, as runners/answer-log.ts writes them. */
+export type LookupLoad = Pace & KeyChoice & { log: string };
+
 export interface Job extends Query, Tuning {
   /** A folder, or an `s3://` URL. A runner keeps its table open for as long as this stays the same. */
   warehouse: string;
   /** The data files, for runners that do not read Paimon's metadata. */
   files: string[];
   s3?: { endpoint: string; region: string; accessKey: string; secretKey: string };
+  /** Makes a `get` many lookups. */
+  lookups?: LookupLoad;
   /** What a soak draws from. */
   cases?: { query: Query; answer: Answer }[];
 }

@@ -13,6 +13,7 @@ import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.source.*;
 import org.apache.paimon.types.DataTypeRoot;
@@ -30,6 +31,7 @@ public final class Runner {
   private Table table;
   private ReadBuilder builder;
   private List<Split> splits;
+  private Lookups lookups;
 
   public static void main(String[] args) throws Exception {
     Runner runner = new Runner();
@@ -49,19 +51,30 @@ public final class Runner {
   }
 
   private Map<String, Object> run(JsonNode next) throws Exception {
+    if (next.has("lookups") && lookups == null) {
+      Map<String, String> options = new HashMap<>();
+      next.path("options").fields().forEachRemaining(option -> options.put(option.getKey(), option.getValue().asText()));
+      lookups = new Lookups((FileStoreTable) open(next).copy(options), next.get("lookups"), POOL);
+    }
     long cpu = SYSTEM.getProcessCpuTime();
     long wall = System.nanoTime();
+    long rows = lookups == null ? read(next) : lookups.keepAsking(next.get("lookups"));
+    double wallMs = (System.nanoTime() - wall) / 1e6;
+    double cpuMs = (SYSTEM.getProcessCpuTime() - cpu) / 1e6;
+    String version = Table.class.getPackage().getImplementationVersion() + " on Java " + Runtime.version().feature();
+    Map<String, Double> extras = lookups == null ? Map.of() : Map.of("buildMs", lookups.buildMs);
+    return Map.of(
+        "wallMs", wallMs, "cpuMs", cpuMs, "rows", isPlan() ? groups().count() : rows, "version", version, "extras", extras);
+  }
+
+  private long read(JsonNode next) throws Exception {
     if (job == null || !job.get("warehouse").equals(next.get("warehouse"))) {
       table = open(next);
     }
     job = next;
     builder = filtered(table.newReadBuilder());
     splits = builder.newScan().plan().splits();
-    long rows = isPlan() ? 0 : sumOverRows(row -> 1);
-    double wallMs = (System.nanoTime() - wall) / 1e6;
-    double cpuMs = (SYSTEM.getProcessCpuTime() - cpu) / 1e6;
-    String version = Table.class.getPackage().getImplementationVersion() + " on Java " + Runtime.version().feature();
-    return Map.of("wallMs", wallMs, "cpuMs", cpuMs, "rows", isPlan() ? groups().count() : rows, "version", version);
+    return isPlan() ? 0 : sumOverRows(row -> 1);
   }
 
   private Map<String, Object> finish(boolean wanted) throws Exception {
@@ -72,12 +85,14 @@ public final class Runner {
   }
 
   private static Table open(JsonNode job) throws Exception {
-    Options options = new Options();
-    options.set("warehouse", job.get("warehouse").asText());
-    Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(options));
     // A split is read on one thread, so one file a split lets it use every core.
-    return catalog.getTable(Identifier.create("bench", job.get("table").asText()))
-        .copy(Map.of("source.split.target-size", "1mb"));
+    return open(job.get("warehouse").asText(), job.get("table").asText()).copy(Map.of("source.split.target-size", "1mb"));
+  }
+
+  static Table open(String warehouse, String name) throws Exception {
+    Options options = new Options();
+    options.set("warehouse", warehouse);
+    return CatalogFactory.createCatalog(CatalogContext.create(options)).getTable(Identifier.create("bench", name));
   }
 
   private ReadBuilder filtered(ReadBuilder all) {
@@ -96,7 +111,7 @@ public final class Runner {
   }
 
   private boolean isPlan() {
-    return job.get("kind").asText().equals("plan");
+    return job != null && job.get("kind").asText().equals("plan");
   }
 
   private IntStream groups() {

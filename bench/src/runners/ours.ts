@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type { Job } from "../protocol.ts";
 import { checksumBatches, hashValue, hundredths, weigh } from "./checksum.ts";
+import { lookUp } from "./lookups.ts";
 import { openTable, type Product, type Runtime, type Scan, scanRequest, type Table } from "./product.ts";
 import { type Held, serve } from "./serve.ts";
 import { soak } from "./soak.ts";
@@ -14,7 +15,7 @@ const STALL_MS = 2_000;
 watchForActor();
 const product: Product = await import(pathToFileURL(join(process.argv[2], "index.js")).href);
 let runtime: Runtime | undefined;
-let opened: { warehouse: string; table: Table } | undefined;
+let opened: { warehouse: string; name: string; table: Table } | undefined;
 /** Kept from the collector until the runtime closes. */
 const paused: AsyncIterator<unknown>[] = [];
 
@@ -33,9 +34,15 @@ async function runtimeFor({ workers, options, s3 }: Job): Promise<Runtime> {
 async function run(job: Job): Promise<Held> {
   if (job.kind === "soak") return soak(await runtimeFor(job), job);
   const threadTimes = job.threadTimes ? startThreadTimes() : undefined;
-  if (opened?.warehouse !== job.warehouse) {
-    opened = { warehouse: job.warehouse, table: await openTable(await runtimeFor(job), job, job.table) };
+  if (opened?.warehouse !== job.warehouse || opened.name !== job.table) {
+    opened = {
+      warehouse: job.warehouse,
+      name: job.table,
+      table: await openTable(await runtimeFor(job), job, job.table),
+    };
   }
+  if (job.lookups)
+    return lookUp(opened.table, job.lookups, async (name) => openTable(await runtimeFor(job), job, name));
   if (job.kind === "get") return get(opened.table, job);
   if (job.pausedScans) return streamBesidePaused(opened.table, job, job.pausedScans);
   const scan = opened.table.scan(scanRequest(job));

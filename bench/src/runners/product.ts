@@ -12,9 +12,12 @@ export interface Runtime {
   close(): Promise<void>;
 }
 
+export type Row = Record<string, unknown>;
+
 export interface Table {
   scan(request: ScanRequest): Scan;
-  get(key: Record<string, unknown>): Promise<Record<string, unknown> | null | undefined>;
+  get(key: number | Row, options?: { signal?: AbortSignal }): Promise<Row | null | undefined>;
+  getMany(keys: number[]): Promise<(Row | undefined)[]>;
 }
 
 export interface ScanRequest {

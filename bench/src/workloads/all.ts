@@ -1,4 +1,5 @@
 import { CLIFFS } from "./cliffs.ts";
+import { GETS, GETS_LARGE } from "./gets.ts";
 import { LOOKUPS } from "./lookups.ts";
 import { PLANNING } from "./planning.ts";
 import { SCALING } from "./scaling.ts";
@@ -12,7 +13,8 @@ import type { Workload } from "./workload.ts";
 export const GROUPS: Record<string, Workload[]> = {
   scans: SCANS,
   lookups: LOOKUPS,
-  resources: [START_UP, ...SCALING, STALLED, SOAK],
+  serving: [GETS, GETS_LARGE, STALLED],
+  resources: [START_UP, ...SCALING, SOAK],
   cliffs: CLIFFS,
   planning: PLANNING,
 };
