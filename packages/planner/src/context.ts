@@ -1,6 +1,7 @@
 import { sharedController, UNWANTED, untilAborted } from "@paimon-scan/base/abort";
 import type { Backend } from "@paimon-scan/storage/backend";
 import { isRemote } from "@paimon-scan/storage/paths";
+import { poll } from "@paimon-scan/storage/store";
 import type { ExternalCache } from "./cache/external-cache.ts";
 import type { MetadataCache } from "./cache/metadata-cache.ts";
 import type { PlanJob, PlanJobResult } from "./jobs.ts";
@@ -40,6 +41,7 @@ export class PlannerContext {
         paced(path, backend.readInto(path, offset, target, signal)),
       size: (path, signal = this.requests.signal) => backend.size(path, signal),
       list: (path, signal = this.requests.signal) => paced(path, backend.list(path, signal)),
+      poll: (path, signal = this.requests.signal) => paced(path, poll(backend, path, signal)),
     };
   }
 

@@ -4,7 +4,7 @@ import { LocalStore } from "./local/local-store.ts";
 import { schemeOf } from "./paths.ts";
 import type { RemoteFamily, RemoteStores } from "./remote-stores.ts";
 import type { GrantSource } from "./s3/credentials.ts";
-import type { Store } from "./store.ts";
+import { poll, type Store } from "./store.ts";
 
 /** Stores that the caller supplies, by scheme. They take precedence over the built-in ones. */
 export type CustomStores = Readonly<Record<string, Store>>;
@@ -54,6 +54,7 @@ export class StoreRouter {
       readInto: async (path, offset, target, signal) => (await storeOf(path)).readInto(path, offset, target, signal),
       size: async (path, signal) => (await storeOf(path)).size(path, signal),
       list: async (path, signal) => (await storeOf(path)).list(path, signal),
+      poll: async (path, signal) => poll(await storeOf(path), path, signal),
     };
   }
 

@@ -1,4 +1,4 @@
-import { corrupt, type PaimonScanError } from "@paimon-scan/base/errors";
+import { corrupt, hasCode, type PaimonScanError } from "@paimon-scan/base/errors";
 
 export interface StoreEntry {
   /** The last segment of the path, with no slash. */
@@ -18,6 +18,22 @@ export interface Store {
   size(path: string, signal?: AbortSignal): Promise<number>;
   /** The children of a folder; none if it is absent. */
   list(path: string, signal?: AbortSignal): Promise<StoreEntry[]>;
+  /** As `readIfPresent`, for a small file that is asked for again and again. */
+  poll?(path: string, signal?: AbortSignal): Promise<Uint8Array | undefined>;
+}
+
+/** Only an absent file gives `undefined`: a forbidden or failed read is never taken for one. */
+export async function readIfPresent(store: Store, path: string, signal?: AbortSignal): Promise<Uint8Array | undefined> {
+  try {
+    return await store.read(path, signal);
+  } catch (error) {
+    if (hasCode(error, "NOT_FOUND")) return undefined;
+    throw error;
+  }
+}
+
+export function poll(store: Store, path: string, signal?: AbortSignal): Promise<Uint8Array | undefined> {
+  return store.poll ? store.poll(path, signal) : readIfPresent(store, path, signal);
 }
 
 /** The store, for code that passes no signals of its own. */

@@ -1,4 +1,4 @@
-import { closeSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { MessageChannel } from "node:worker_threads";
 import { afterAll, describe, expect, it } from "vitest";
 import { FakeStore } from "../../../test/support/fake-store.ts";
@@ -33,6 +33,23 @@ describe.each([
   ["S3", backendOf(fake.options), fake.path("files")],
   ["s3a", backendOf(fake.options), "s3a://fake/files"],
 ])("%s", (_name, store, base) => storeContract(() => ({ store, base })));
+
+it("polls a local file as it is at each call, before and after its folder is known to be on a disk", async () => {
+  const [store, path] = [new LocalStore(), `${folder}/polled`];
+  const polled = async (at = path) => store.poll(at).then((bytes) => bytes && Buffer.from(bytes).toString());
+  for (let round = 0; round < 3; round++) {
+    expect(await polled()).toBeUndefined();
+    for (const text of ["one", "two", "", "long".repeat(50_000), "short"]) {
+      writeFileSync(path, text);
+      expect(await polled()).toBe(text);
+    }
+    expect(await polled(`${path}/below`)).toBeUndefined();
+    rmSync(path);
+    mkdirSync(path);
+    expect(await polled()).toBeUndefined();
+    rmSync(path, { recursive: true });
+  }
+});
 
 it.each([false, true])(
   "closes the descriptor that local reads share, and sees a replaced file (inline: %s)",

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { joinPath } from "@paimon-scan/storage/paths";
+import { readIfPresent } from "@paimon-scan/storage/store";
 import { type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
 import type { Branch } from "../table/branch.ts";
-import { readIfPresent } from "../table/metadata-files.ts";
 
 /** The last snapshot that a follower has read, and what tells it from another that got its ID later. */
 export interface FollowPosition {

@@ -5,6 +5,7 @@ import type { Store } from "@paimon-scan/storage/store";
 import type { PlannerContext } from "../context.ts";
 import { type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
+import { pause } from "../pacing.ts";
 import { checkName, listNames } from "./metadata-files.ts";
 import { SchemaHistory } from "./schema-history.ts";
 import { SnapshotHistory } from "./snapshot-history.ts";
@@ -36,6 +37,9 @@ export class Branch {
 
   /** The latest state, or one that was the latest no more than `maxStaleMillis` ago. */
   async head(maxStaleMillis = 0): Promise<Head> {
+    // A local table may answer with no I/O to wait for, and a loop of queries must not starve the event loop.
+    const turn = pause();
+    if (turn) await turn;
     const askedAt = performance.now();
     const last = this.lastHead;
     if (last && askedAt - last.askedAt < maxStaleMillis) return last.head;
@@ -48,9 +52,10 @@ export class Branch {
   /** Looks for the newest schema while the snapshot is on its way. */
   async withSchema(finding: Promise<Snapshot | undefined>): Promise<Head> {
     // Settled together, so that a missing branch is reported as such and not as a missing snapshot.
-    const [first] = await Promise.allSettled([this.latestSchema(), finding]);
+    const [first, second] = await Promise.allSettled([this.latestSchema(), finding]);
     if (first.status === "rejected") throw first.reason;
-    const snapshot = await finding;
+    if (second.status === "rejected") throw second.reason;
+    const snapshot = second.value;
     if (!snapshot || snapshot.schemaId <= first.value.id) return { schema: first.value, snapshot };
     const schema = await this.latestSchema();
     if (snapshot.schemaId <= schema.id) return { schema, snapshot };
@@ -76,5 +81,6 @@ export function branchNames(store: Store, root: string): Promise<string[]> {
 }
 
 function mayFollow(earlier: Snapshot, later: Snapshot | undefined): boolean {
+  if (later === earlier) return true;
   return later !== undefined && (later.id > earlier.id || snapshotIdentity(later) === snapshotIdentity(earlier));
 }

@@ -1,15 +1,5 @@
-import { hasCode, inFile, PaimonScanError } from "@paimon-scan/base/errors";
+import { inFile, PaimonScanError } from "@paimon-scan/base/errors";
 import type { Store } from "@paimon-scan/storage/store";
-
-/** Only an absent file gives `undefined`: a forbidden or failed read is never taken for one. */
-export async function readIfPresent(store: Store, path: string): Promise<Uint8Array | undefined> {
-  try {
-    return await store.read(path);
-  } catch (error) {
-    if (hasCode(error, "NOT_FOUND")) return undefined;
-    throw error;
-  }
-}
 
 export function parseFile<T>(path: string, bytes: Uint8Array, parse: (bytes: Uint8Array) => T): T {
   try {

@@ -1,9 +1,9 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { joinPath } from "@paimon-scan/storage/paths";
-import type { Store } from "@paimon-scan/storage/store";
+import { poll, type Store } from "@paimon-scan/storage/store";
 import { parseTableSchema, type TableSchema } from "../metadata/table-schema.ts";
 import { inBackground } from "../pacing.ts";
-import { listNumbers, parseFile, readIfPresent } from "./metadata-files.ts";
+import { listNumbers, parseFile } from "./metadata-files.ts";
 
 function schemaPath(branchFolder: string, id: number): string {
   return joinPath(branchFolder, "schema", `schema-${id}`);
@@ -75,6 +75,6 @@ export class SchemaHistory {
   }
 
   private read(id: number): Promise<Uint8Array | undefined> {
-    return readIfPresent(this.context.store, schemaPath(this.folder, id));
+    return poll(this.context.store, schemaPath(this.folder, id));
   }
 }

@@ -1,19 +1,27 @@
 import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { joinPath } from "@paimon-scan/storage/paths";
-import type { Store } from "@paimon-scan/storage/store";
+import { poll, readIfPresent, type Store } from "@paimon-scan/storage/store";
 import { textOf } from "../metadata/record.ts";
 import { parseSnapshot, type Snapshot } from "../metadata/snapshot.ts";
-import { checkName, listNames, listNumbers, parseFile, readIfPresent } from "./metadata-files.ts";
+import { checkName, listNames, listNumbers, parseFile } from "./metadata-files.ts";
 
 /** How often to list again when the newest snapshot of a listing has gone by the time it is read. */
 const MAX_LISTINGS = 3;
 
-/** The snapshots and tags of one branch. IDs and names are reused after a rollback, so no file is cached. */
+function parseSnapshotFile(path: string, bytes: Uint8Array, id: number): Snapshot {
+  const snapshot = parseFile(path, bytes, parseSnapshot);
+  if (snapshot.id !== id) throw corrupt(`The snapshot file claims the ID ${snapshot.id}.`, path);
+  return snapshot;
+}
+
+/** The snapshots and tags of one branch. IDs and names are reused after a rollback, so every call reads. */
 export class SnapshotHistory {
   /** Where to look first for the latest snapshot. */
   private guess: number | undefined;
   private preparing: Promise<unknown> | undefined;
+  /** So that the latest snapshot is parsed once, and stays one object for as long as its file is found unchanged. */
+  private lastPolled: { bytes: Uint8Array; snapshot: Snapshot } | undefined;
 
   constructor(
     private readonly store: Store,
@@ -34,7 +42,7 @@ export class SnapshotHistory {
     // Only the first call waits for the hint, whose reply may be lost.
     const { preparing } = this;
     this.preparing = undefined;
-    await preparing;
+    if (preparing) await preparing;
     const { guess } = this;
     const snapshot = (await this.confirmLatest(guess)) ?? (await this.findLatest(guess));
     this.guess = snapshot?.id;
@@ -42,10 +50,9 @@ export class SnapshotHistory {
   }
 
   async find(id: number): Promise<Snapshot | undefined> {
-    const path = joinPath(this.folder, "snapshot", `snapshot-${id}`);
-    const snapshot = await this.read(path);
-    if (snapshot && snapshot.id !== id) throw corrupt(`The snapshot file claims the ID ${snapshot.id}.`, path);
-    return snapshot;
+    const path = this.pathOf(id);
+    const bytes = await readIfPresent(this.store, path);
+    return bytes && parseSnapshotFile(path, bytes, id);
   }
 
   async byId(id: number): Promise<Snapshot> {
@@ -101,14 +108,28 @@ export class SnapshotHistory {
 
   private async confirmLatest(id: number | undefined): Promise<Snapshot | undefined> {
     if (id === undefined) return undefined;
-    const [snapshot, next] = await Promise.all([this.find(id), this.find(id + 1)]);
+    const [snapshot, next] = await Promise.all([this.poll(id), this.poll(id + 1)]);
     if (!next) return snapshot;
     // One commit since the last look is the usual case. The hint is wanted only if there were more.
-    const [afterNext, hint] = await Promise.all([this.find(id + 2), this.hint()]);
+    const [afterNext, hint] = await Promise.all([this.poll(id + 2), this.hint()]);
     if (!afterNext) return next;
     const candidate = Math.max(hint ?? 0, afterNext.id);
-    const [hinted, beyond] = await Promise.all([this.find(candidate), this.find(candidate + 1)]);
+    const [hinted, beyond] = await Promise.all([this.poll(candidate), this.poll(candidate + 1)]);
     return beyond ? undefined : hinted;
+  }
+
+  private async poll(id: number): Promise<Snapshot | undefined> {
+    const path = this.pathOf(id);
+    const bytes = await poll(this.store, path);
+    if (!bytes) return undefined;
+    const last = this.lastPolled;
+    if (last?.snapshot.id === id && Buffer.compare(bytes, last.bytes) === 0) return last.snapshot;
+    this.lastPolled = { bytes, snapshot: parseSnapshotFile(path, bytes, id) };
+    return this.lastPolled.snapshot;
+  }
+
+  private pathOf(id: number): string {
+    return joinPath(this.folder, "snapshot", `snapshot-${id}`);
   }
 
   private async findLatest(failedGuess: number | undefined): Promise<Snapshot | undefined> {
@@ -125,7 +146,7 @@ export class SnapshotHistory {
 
   /** LATEST may be missing, stale or half written. */
   private async hint(): Promise<number | undefined> {
-    const bytes = await readIfPresent(this.store, joinPath(this.folder, "snapshot", "LATEST"));
+    const bytes = await poll(this.store, joinPath(this.folder, "snapshot", "LATEST"));
     const text = bytes ? textOf(bytes).trim() : "";
     return /^[1-9]\d{0,14}$/.test(text) ? Number(text) : undefined;
   }

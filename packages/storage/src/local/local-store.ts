@@ -1,9 +1,10 @@
 import * as fs from "node:fs";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { type ErrorCode, messageOf, PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import { localPathOf } from "../paths.ts";
 import type { Store, StoreEntry } from "../store.ts";
-import { endsEarly } from "../store.ts";
+import { endsEarly, readIfPresent } from "../store.ts";
 
 const open = promisify(fs.open);
 const fstat = promisify(fs.fstat);
@@ -15,6 +16,9 @@ const MAX_READ_BYTES = 2 ** 30;
 const INLINE_READ_BYTES = 128 * 1024;
 const SLOW_CALL_MILLIS = 5;
 const CALLS_POOLED_AFTER_SLOW = 32;
+const MAX_KNOWN_FOLDERS = 4096;
+/** Linux's numbers for ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs, none of which asks a server. */
+const DISK_TYPES = new Set([0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x01021994, 0x794c7630]);
 
 const CODES: Readonly<Record<string, readonly [ErrorCode, string]>> = {
   ENOENT: ["NOT_FOUND", "No such file."],
@@ -33,6 +37,8 @@ export class LocalStore implements Store {
   private pooledCalls = 0;
   /** Reads that begin together share a descriptor. A later one opens the path anew, and so sees a replaced file. */
   private readonly justOpened = new Map<string, OpenFile>();
+  /** Whether a polled folder is known to lie on a disk of this machine. */
+  private readonly onDisk = new Map<string, boolean>();
 
   /**
    * A trip through libuv's thread pool costs more than a small read from the page cache. With `mayBlock`, which is for
@@ -46,6 +52,14 @@ export class LocalStore implements Store {
       const bytes = Buffer.allocUnsafeSlow(size);
       return new Uint8Array(bytes.buffer, 0, await this.fill(file, 0, bytes));
     });
+  }
+
+  /** On a disk the kernel answers from memory, in microseconds, so this is done inline on any thread. */
+  async poll(path: string, signal?: AbortSignal): Promise<Uint8Array | undefined> {
+    throwIfAborted(signal);
+    const local = localPathOf(path);
+    const found = this.inline(() => readSmallFile(local), this.isOnDisk(dirname(local)));
+    return found ? found.bytes : readIfPresent(this, path, signal);
   }
 
   readInto(path: string, offset: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
@@ -120,12 +134,43 @@ export class LocalStore implements Store {
     return filled;
   }
 
-  private inline<T>(call: () => T): T | undefined {
-    if (!this.mayBlock || this.pooledCalls-- > 0) return undefined;
+  /** False until the answer has come. */
+  private isOnDisk(folder: string): boolean {
+    const { onDisk } = this;
+    const known = onDisk.get(folder);
+    if (known !== undefined || process.platform !== "linux") return known ?? false;
+    if (onDisk.size >= MAX_KNOWN_FOLDERS) onDisk.clear();
+    onDisk.set(folder, false);
+    fs.statfs(folder, (error, stats) =>
+      error ? onDisk.delete(folder) : onDisk.set(folder, DISK_TYPES.has(stats.type)),
+    );
+    return false;
+  }
+
+  private inline<T>(call: () => T, mayBlock = this.mayBlock): T | undefined {
+    if (!mayBlock || this.pooledCalls-- > 0) return undefined;
     const start = performance.now();
     const result = call();
     this.pooledCalls = performance.now() - start > SLOW_CALL_MILLIS ? CALLS_POOLED_AFTER_SLOW : 0;
     return result;
+  }
+}
+
+/** Makes no error for an absent file. It gives up on anything unusual, which an ordinary read then reports. */
+function readSmallFile(local: string): { bytes: Uint8Array | undefined } | undefined {
+  let file: number | undefined;
+  try {
+    const stats = fs.statSync(local, { throwIfNoEntry: false });
+    if (!stats) return { bytes: undefined };
+    if (!stats.isFile() || stats.size > INLINE_READ_BYTES) return undefined;
+    file = fs.openSync(local, OPEN_FLAGS);
+    // One byte more shows a file that was replaced by a longer one meanwhile.
+    const bytes = Buffer.allocUnsafe(stats.size + 1);
+    return fs.readSync(file, bytes, 0, bytes.length, 0) === stats.size ? { bytes: bytes.subarray(0, -1) } : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    if (file !== undefined) fs.closeSync(file);
   }
 }
 
