@@ -139,6 +139,17 @@ export function forEachArray(column: Column, visit: (array: ArrayBufferView) => 
   }
 }
 
+/** The buffers that hold a batch, each once. */
+export function buffersOf({ columns }: Batch): ArrayBuffer[] {
+  const buffers = new Set<ArrayBuffer>();
+  for (const column of columns) {
+    forEachArray(column, (array) => {
+      if (array.byteLength > 0) buffers.add(array.buffer as ArrayBuffer);
+    });
+  }
+  return [...buffers];
+}
+
 export function batchBytes(batch: Batch): number {
   let total = 0;
   for (const column of batch.columns) {

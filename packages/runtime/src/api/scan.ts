@@ -5,7 +5,7 @@ import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { newCounters, toMetrics } from "@paimon-scan/cache-actor/cache/counters";
 import type { Plan } from "@paimon-scan/planner/plan";
-import type { Batch } from "@paimon-scan/reader/column/column";
+import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
@@ -99,6 +99,22 @@ export class ScanImpl implements Scan {
 
   [Symbol.asyncIterator](): AsyncIterableIterator<RecordBatch> {
     return valuesOf(tracedStream(this.#operation("batches"), this.#arrowPieces()));
+  }
+
+  forEach(callback: (batch: RecordBatch) => unknown): Promise<void> {
+    return traced(this.#operation("forEach"), async () => {
+      if (typeof callback !== "function") throw invalidArgument("forEach() takes a function.");
+      const [{ arrowSchema, Loan }, planned] = await Promise.all([loadArrow(), this.#current()]);
+      const schema = arrowSchema(fieldsOf(planned));
+      for await (const { value, lender } of this.#read(planned, { kind: "loans" })) {
+        const loan = new Loan(schema, value);
+        try {
+          await callback(loan.batch);
+        } finally {
+          this.#engine.pool.lenders.giveBack(lender, loan.end());
+        }
+      }
+    });
   }
 
   toArrow(): Promise<ArrowTable> {
@@ -264,9 +280,11 @@ export class ScanImpl implements Scan {
   }
 
   async *#rowGroups(): AsyncGenerator<Row[]> {
-    const { fields, into } = await this.result();
-    for await (const batch of into({ kind: "rows" })) {
-      yield* rowsOf(fields, batch);
+    const planned = await this.#current();
+    const fields = fieldsOf(planned);
+    for await (const { value, lender } of this.#read(planned, { kind: "rows" })) {
+      yield* rowsOf(fields, value);
+      this.#engine.pool.lenders.giveBack(lender, buffersOf(value));
       // Many pieces may be waiting, and making objects is slow.
       await setImmediate();
     }

@@ -181,6 +181,12 @@ export interface Rows extends AsyncIterable<Row>, Promise<Row[]> {}
 
 /** A query on one snapshot, fixed when the scan is first used. Each way of reading it reads anew. */
 export interface Scan extends AsyncIterable<RecordBatch>, AsyncDisposable {
+  /**
+   * Lends each batch in turn, and reuses its memory once the callback has returned or its promise has settled. After
+   * that the batch's values cannot be read, and its typed arrays are empty: copy what is to be kept, and await any write.
+   * An error of the callback ends the scan, and is passed on unchanged.
+   */
+  forEach(callback: (batch: RecordBatch) => unknown): Promise<void>;
   toArrow(): Promise<ArrowTable>;
   rows(): Rows;
   count(): Promise<number>;
@@ -264,6 +270,7 @@ export interface TracedOperation {
     | "partitions"
     | "files"
     | "batches"
+    | "forEach"
     | "toArrow"
     | "rows"
     | "count"

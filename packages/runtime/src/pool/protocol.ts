@@ -28,6 +28,14 @@ export interface ConnectRequest {
   port: MessagePort;
 }
 
+/** A worker names the port on which it takes back the memory of the batches that it lends. */
+export interface LenderNotice {
+  lender: number;
+  port: MessagePort;
+}
+
 export interface WorkerSetup {
+  /** The most that it may keep in spare buffers. */
+  spareBytes: number;
   customSchemes: readonly string[];
 }

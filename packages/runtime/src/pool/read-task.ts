@@ -57,6 +57,8 @@ export interface Piece<T = unknown> {
   places: Place[];
   /** How long the task has been at work, less its pauses. */
   workMillis: number;
+  /** The worker that made it, if it is a loan. */
+  lender?: number | undefined;
 }
 
 /** Under a limit, a task claims its rows before they reach the sink. */

@@ -6,7 +6,8 @@ import { laneOf } from "@paimon-scan/storage/backend";
 import type { Piscina } from "piscina";
 import { AdmissionQueue } from "../admission/queue.ts";
 import { entryFile } from "./entry-files.ts";
-import type { CallReply, CallRequest, Calls, ConnectRequest, WorkerSetup } from "./protocol.ts";
+import { Lenders, spareBytes } from "./lenders.ts";
+import type { CallReply, CallRequest, Calls, ConnectRequest, LenderNotice, WorkerSetup } from "./protocol.ts";
 import { MIN_TASK_BYTES, type ReadRequest, type ReadTask } from "./read-task.ts";
 import { openTaskChannel, type TaskListener, type TaskRemote, workerFailure } from "./task-channel.ts";
 
@@ -32,7 +33,7 @@ export interface PoolSettings {
   memoryLimit: number;
   /** The other workers start when a task finds none idle. */
   startedAtOnce: number;
-  setup: WorkerSetup;
+  setup: Omit<WorkerSetup, "spareBytes">;
   connect(request: ConnectRequest): void;
 }
 
@@ -40,6 +41,7 @@ export class WorkerPool {
   readonly size: number;
   /** Every task passes through it. */
   readonly queue: AdmissionQueue;
+  readonly lenders = new Lenders();
   private readonly entry = entryFile("worker.cjs");
   private piscina: Piscina<WorkerRequest, unknown> | undefined;
   private readonly unfinished = new Set<Promise<unknown>>();
@@ -70,9 +72,11 @@ export class WorkerPool {
       atomics: "disabled",
       recordTiming: false,
       execArgv: NO_REQUIRED_ESM,
-      workerData: setup,
+      workerData: { ...setup, spareBytes: spareBytes(memoryLimit, size) } satisfies WorkerSetup,
     });
-    piscina.on("message", connect);
+    piscina.on("message", (message: ConnectRequest | LenderNotice) =>
+      "lender" in message ? this.lenders.accept(message) : connect(message),
+    );
     // An idle worker that dies is replaced. One that cannot start is not, and piscina would keep its queue for ever.
     piscina.on("error", (cause) => {
       if (piscina.threads.length === 0) for (const reject of this.rejecters) reject(cause);

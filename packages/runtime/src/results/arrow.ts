@@ -1,6 +1,6 @@
-import { unsupported } from "@paimon-scan/base/errors";
+import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { packBits } from "@paimon-scan/reader/column/bitmap";
-import type { Batch, Column } from "@paimon-scan/reader/column/column";
+import { type Batch, buffersOf, type Column } from "@paimon-scan/reader/column/column";
 import { type DataType, type Field, mapEntryType, timestampUnit } from "@paimon-scan/reader/types/data-type";
 import * as arrow from "apache-arrow";
 
@@ -57,27 +57,33 @@ function arrowType(type: DataType): arrow.DataType {
 }
 
 /** Wraps the batch's arrays; only booleans are copied. */
-export function arrowBatch(schema: arrow.Schema, batch: Batch): arrow.RecordBatch {
-  const children = batch.columns.map((column, i) => arrowData(schema.fields[i].type, column));
+export function arrowBatch(schema: arrow.Schema, batch: Batch, loan?: Loan): arrow.RecordBatch {
+  const children = batch.columns.map((column, i) => arrowData(schema.fields[i].type, column, loan));
   const data = new arrow.Data(new arrow.Struct(schema.fields), 0, batch.rowCount, 0, undefined, children);
   return new arrow.RecordBatch(schema, data);
 }
 
 const UNKNOWN_NULL_COUNT = -1;
 
-function arrowData(type: arrow.DataType, column: Column): arrow.Data {
+function arrowData(type: arrow.DataType, column: Column, loan: Loan | undefined): arrow.Data {
   const { length } = column;
   if (arrow.DataType.isNull(type)) return arrow.makeData({ type, length });
   const nullCount = column.validity ? UNKNOWN_NULL_COUNT : 0;
   const validity = column.validity ?? new Uint8Array(0);
   const make = (offsets?: Int32Array, values?: ArrayBufferView, children?: Column[]): arrow.Data => {
-    const childData = children?.map((child, i) => arrowData(type.children[i].type, child));
-    return new arrow.Data(type, 0, length, nullCount, [offsets, values, validity] as never, childData);
+    const childData = children?.map((child, i) => arrowData(type.children[i].type, child, loan));
+    const buffers = [offsets, values, validity] as never;
+    if (loan) return new LentData(loan, type, 0, length, nullCount, buffers, childData);
+    return new arrow.Data(type, 0, length, nullCount, buffers, childData);
   };
   switch (column.layout) {
     case "fixed": {
       const { values } = column;
-      if (arrow.DataType.isBool(type)) return make(undefined, packBits(values as Uint8Array));
+      if (arrow.DataType.isBool(type)) {
+        const bits = packBits(values as Uint8Array);
+        loan?.buffers.push(bits.buffer as ArrayBuffer);
+        return make(undefined, bits);
+      }
       if (!arrow.DataType.isDecimal(type)) return make(undefined, values);
       return make(undefined, new Uint32Array(values.buffer, values.byteOffset, length * 4));
     }
@@ -87,6 +93,66 @@ function arrowData(type: arrow.DataType, column: Column): arrow.Data {
       return make(column.offsets, undefined, [column.child]);
     case "struct":
       return make(undefined, undefined, column.children);
+  }
+}
+
+/** A batch that can be read only until its memory is taken back. */
+export class Loan {
+  readonly batch: arrow.RecordBatch;
+  readonly buffers: ArrayBuffer[];
+  private hasEnded = false;
+
+  constructor(schema: arrow.Schema, batch: Batch) {
+    this.buffers = buffersOf(batch);
+    this.batch = arrowBatch(schema, batch, this);
+  }
+
+  /** Returns the buffers, for the caller to detach. */
+  end(): ArrayBuffer[] {
+    this.hasEnded = true;
+    return this.buffers;
+  }
+
+  check(): void {
+    if (!this.hasEnded) return;
+    const message =
+      "A batch of forEach() was used after its callback had settled. Copy what you keep, or iterate the scan.";
+    throw new PaimonScanError("CLOSED", message);
+  }
+}
+
+/**
+ * From detached arrays, apache-arrow reads `false`, `null` and `NaN`, which pass for values. Its every read asks first
+ * whether the row is null or how many are, and its every slice is a clone.
+ */
+class LentData<T extends arrow.DataType = arrow.DataType> extends arrow.Data<T> {
+  readonly #loan: Loan;
+
+  constructor(loan: Loan, ...parts: ConstructorParameters<typeof arrow.Data<T>>) {
+    super(...parts);
+    this.#loan = loan;
+  }
+
+  override get nullCount(): number {
+    this.#loan.check();
+    return super.nullCount;
+  }
+
+  override getValid(index: number): boolean {
+    this.#loan.check();
+    return super.getValid(index);
+  }
+
+  override clone<R extends arrow.DataType = T>(
+    type: R = this.type as never,
+    offset = this.offset,
+    length = this.length,
+    nullCount = this._nullCount,
+    buffers: arrow.Data<R>["buffers"] = this as never,
+    children = this.children,
+  ): arrow.Data<R> {
+    this.#loan.check();
+    return new LentData(this.#loan, type, offset, length, nullCount, buffers, children);
   }
 }
 

@@ -1,13 +1,23 @@
-import { type Batch, batchBytes, forEachArray } from "@paimon-scan/reader/column/column";
+import { spares } from "@paimon-scan/base/spares";
+import { type Batch, batchBytes, buffersOf, type Column, type FixedValues } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { type Text, type TextFormat, textOf } from "./text.ts";
 
 // A task ends in a sink: plain data that says what the worker makes of each portion of its rows.
 
-/** "rows" gives batches too: small ones, as a consumer that pauses within one keeps all of it. */
-export type Sink = { kind: "batches" | "rows" } | { kind: "count" } | { kind: "text"; format: TextFormat };
+/**
+ * "batches" are the consumer's own, and "loans" are batches whose memory it gives back. "rows" gives loans too: small
+ * ones, as a consumer that pauses within one keeps all of it.
+ */
+export type Sink = { kind: "batches" | "loans" | "rows" } | { kind: "count" } | { kind: "text"; format: TextFormat };
 
-export type OutputOf<S extends Sink> = { batches: Batch; rows: Batch; count: number; text: Text }[S["kind"]];
+export type OutputOf<S extends Sink> = {
+  batches: Batch;
+  loans: Batch;
+  rows: Batch;
+  count: number;
+  text: Text;
+}[S["kind"]];
 
 /** Rows that can be poured into any sink: a scan's, on the workers, or some that are at hand. */
 export interface Result {
@@ -29,6 +39,10 @@ export function portionSize({ kind }: Sink): PortionSize {
   return kind === "rows" || kind === "text" ? SMALL : WHOLE;
 }
 
+export function isLent({ kind }: Sink): boolean {
+  return kind === "loans" || kind === "rows";
+}
+
 export interface Poured {
   value: OutputOf<Sink>;
   bytes: number;
@@ -38,17 +52,29 @@ export interface Poured {
 
 export function pour(sink: Sink, fields: readonly Field[], batch: Batch): Poured {
   if (sink.kind === "count") return { value: batch.rowCount, bytes: 0, buffers: [] };
-  const buffers = new Set<ArrayBuffer>();
-  const add = (array: ArrayBufferView): void => {
-    if (array.byteLength > 0) buffers.add(array.buffer as ArrayBuffer);
-  };
   if (sink.kind !== "text") {
-    for (const column of batch.columns) forEachArray(column, add);
-    return { value: batch, bytes: batchBytes(batch), buffers: [...buffers] };
+    const value = isLent(sink) ? batch : { ...batch, columns: batch.columns.map(toKeep) };
+    return { value, bytes: batchBytes(value), buffers: buffersOf(value) };
   }
   const text = textOf(sink.format, fields, batch);
-  text.parts.forEach(add);
-  return { value: text, bytes: text.parts.reduce((total, part) => total + part.length, 0), buffers: [...buffers] };
+  const bytes = text.parts.reduce((total, part) => total + part.length, 0);
+  return { value: text, bytes, buffers: text.parts.map((part) => part.buffer as ArrayBuffer) };
+}
+
+/** The sizes of the buffers that a consumer keeps must not depend on what else the worker has been reading. */
+function toKeep(column: Column): Column {
+  const exact = <T extends FixedValues>(array: T): T => (spares.isOversized(array) ? (array.slice() as T) : array);
+  const validity = column.validity && exact(column.validity);
+  switch (column.layout) {
+    case "fixed":
+      return { ...column, validity, values: exact(column.values) };
+    case "bytes":
+      return { ...column, validity, offsets: exact(column.offsets), data: exact(column.data) };
+    case "list":
+      return { ...column, validity, offsets: exact(column.offsets), child: toKeep(column.child) };
+    case "struct":
+      return { ...column, validity, children: column.children.map(toKeep) };
+  }
 }
 
 export function resultAtHand(fields: readonly Field[], batches: readonly Batch[]): Result {

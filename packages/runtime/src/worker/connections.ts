@@ -1,13 +1,17 @@
-import { MessageChannel, type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { MessageChannel, type MessagePort, parentPort, threadId, workerData } from "node:worker_threads";
 import { sharedController } from "@paimon-scan/base/abort";
 import type { Metrics } from "@paimon-scan/base/metrics";
+import { spares } from "@paimon-scan/base/spares";
 import { ActorClient } from "@paimon-scan/cache-actor/actor/actor-client";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import { HostLink } from "@paimon-scan/storage/host/host-link";
-import type { ConnectRequest, ReadSettings, WorkerSetup } from "../pool/protocol.ts";
+import type { ConnectRequest, LenderNotice, ReadSettings, WorkerSetup } from "../pool/protocol.ts";
 
 let actor: ActorClient | undefined;
 let link: HostLink | undefined;
+let isLender = false;
+
+spares.limitBytes = (workerData as WorkerSetup).spareBytes;
 
 function connect(target: ConnectRequest["connect"]): MessagePort {
   const { port1, port2 } = new MessageChannel();
@@ -24,6 +28,17 @@ export function hostLink(): HostLink {
 export function actorClient(): ActorClient {
   actor ??= new ActorClient(() => connect("actor"));
   return actor;
+}
+
+/** The name under which the memory of this worker's loans comes back to it. */
+export function lenderId(): number {
+  if (!isLender) {
+    const { port1, port2 } = new MessageChannel();
+    port1.on("message", (buffers: ArrayBuffer[]) => spares.keep(buffers)).unref();
+    parentPort?.postMessage({ lender: threadId, port: port2 } satisfies LenderNotice, [port2]);
+    isLender = true;
+  }
+  return threadId;
 }
 
 export interface ReadSession {

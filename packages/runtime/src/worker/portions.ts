@@ -1,5 +1,6 @@
 import { assert } from "@paimon-scan/base/errors";
-import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
+import { spares } from "@paimon-scan/base/spares";
+import { type Batch, batchBytes, buffersOf } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { bytesBetween } from "@paimon-scan/reader/column/sizes";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
@@ -41,10 +42,13 @@ export async function* portionsOf(
     if (isMerged && first < delivered && delivered <= rows) assert(trail === from?.trail, NOT_REPEATED);
     const fresh = Math.max(0, delivered - first);
     if (fresh >= rowCount) continue;
-    for (const { start, end } of halved(batch, fresh, rowCount, size)) {
+    const ranges = halved(batch, fresh, rowCount, size);
+    const isWhole = fresh === 0 && ranges.length === 1;
+    for (const { start, end } of ranges) {
       const places = [{ unit, rows: first + end, trail }];
-      yield { batch: end - start === rowCount ? batch : sliceBatch(batch, start, end), places };
+      yield { batch: isWhole ? batch : sliceBatch(batch, start, end), places };
     }
+    if (!isWhole) spares.reclaim(buffersOf(batch));
   }
   assert(rows >= delivered, NOT_REPEATED);
 }

@@ -1,6 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import type { MessagePort } from "node:worker_threads";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
+import { spares } from "@paimon-scan/base/spares";
+import { buffersOf } from "@paimon-scan/reader/column/column";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
 import { readSplit } from "@paimon-scan/reader/read-split";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
@@ -8,8 +10,8 @@ import { readFile } from "@paimon-scan/reader/scan/single-file";
 import { isMerged } from "@paimon-scan/reader/scan/split";
 import { shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
 import type { ReadTask, TaskControl, TaskMessage } from "../pool/read-task.ts";
-import { pour } from "../sinks/sink.ts";
-import { openReadSession, type ReadSession } from "./connections.ts";
+import { isLent, pour } from "../sinks/sink.ts";
+import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
 import { joinSmall, type Portion, portionsOf } from "./portions.ts";
 
@@ -59,15 +61,25 @@ class TaskSender {
   private async sendPieces(context: ReadContext): Promise<void> {
     const { query, rowKinds, sink, shelf } = this.task;
     const fields = shownFields(query.columns);
+    const lender = isLent(sink) ? lenderId() : undefined;
     let wanted = query.limit ?? Number.POSITIVE_INFINITY;
     for await (const { batch: read, places } of this.portions(context, wanted)) {
       const rowCount = query.limit === undefined ? read.rowCount : await this.claim(read.rowCount);
       if (this.cancelled) return;
       const kept = rowCount < read.rowCount ? sliceBatch(read, 0, rowCount) : read;
       const { value, bytes, buffers } = pour(sink, fields, rowKinds ? withKindNames(kept, rowKinds) : kept);
+      if (sink.kind === "text" || sink.kind === "count") spares.reclaim(buffersOf(kept));
       const workMillis = performance.now() - this.startedAt;
       // A consumer that keeps everything never pauses, and so needs no places.
-      const piece: TaskMessage = { kind: "piece", value, rowCount, bytes, places: shelf ? [] : places, workMillis };
+      const piece: TaskMessage = {
+        kind: "piece",
+        value,
+        rowCount,
+        bytes,
+        places: shelf ? [] : places,
+        workMillis,
+        lender,
+      };
       (shelf ?? this.port).postMessage(piece, buffers);
       this.credit -= bytes;
       wanted -= rowCount;
