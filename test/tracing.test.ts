@@ -42,6 +42,7 @@ const FAILURE = ["start", "end", "error", "asyncStart", "asyncEnd"];
 
 const READS = {
   batches: drain,
+  forEach: (scan) => scan.forEach(() => {}),
   toArrow: (scan) => scan.toArrow(),
   rows: (scan) => scan.rows(),
   count: (scan) => scan.count(),

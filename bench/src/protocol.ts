@@ -33,6 +33,13 @@ export interface Tuning {
   cold?: boolean;
   /** Report the CPU time of the calling thread and the actor. */
   threadTimes?: boolean;
+  service?: Service;
+}
+
+/** Stream the scan, in a process that holds this many objects. */
+export interface Service {
+  liveObjects: number;
+  by: "forEach" | "for await";
 }
 
 export type Pace =

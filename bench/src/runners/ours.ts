@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type { Job } from "../protocol.ts";
 import { checksumBatches, hashValue, hundredths, weigh } from "./checksum.ts";
+import { holdObjects, streamInService } from "./in-service.ts";
 import { lookUp } from "./lookups.ts";
 import { openTable, type Product, type Runtime, type Scan, scanRequest, type Table } from "./product.ts";
 import { type Held, serve } from "./serve.ts";
@@ -52,6 +53,7 @@ async function run(job: Job): Promise<Held> {
 }
 
 async function read(scan: Scan, job: Job): Promise<Held> {
+  if (job.service) return streamInService(scan, job.service);
   if (job.kind === "scan") {
     const table = await scan.toArrow();
     return { rows: () => table.numRows, checksum: () => checksumBatches(table.batches) };
@@ -115,6 +117,7 @@ function io(scan: Scan): Record<string, number> {
 await serve({
   version: packageVersion("../.."),
   async prepare(job) {
+    if (job.service) holdObjects(job.service.liveObjects);
     if (!job.cold) await runtimeFor(job);
   },
   run,

@@ -28,6 +28,7 @@ export interface ScanRequest {
 }
 
 export interface Scan extends AsyncIterable<RecordBatch> {
+  forEach(callback: (batch: RecordBatch) => unknown): Promise<void>;
   toArrow(): Promise<ArrowTable>;
   count(): Promise<number | bigint>;
   plan(): Promise<{ splits: { files: unknown[] }[] }>;

@@ -4,7 +4,7 @@ import type { Filter, FinishReply, Job, Request, RunReply } from "../protocol.ts
 /** A result that is being held. None of these calls is timed. */
 export interface Held {
   rows(): number;
-  checksum?(): number;
+  checksum?(): number | Promise<number>;
   extras?(): Record<string, number>;
 }
 
@@ -34,8 +34,8 @@ export async function serve(runner: Runner): Promise<void> {
     return { wallMs, cpuMs: (user + system) / 1000, rows: held.rows(), version: runner.version, extras };
   }
 
-  function finish(wanted: boolean): FinishReply & { rows: number } {
-    const reply = { checksum: wanted ? held?.checksum?.() : undefined, rows: held?.rows() ?? 0 };
+  async function finish(wanted: boolean): Promise<FinishReply & { rows: number }> {
+    const reply = { checksum: wanted ? await held?.checksum?.() : undefined, rows: held?.rows() ?? 0 };
     held = undefined;
     return reply;
   }
@@ -43,7 +43,7 @@ export async function serve(runner: Runner): Promise<void> {
   console.log("{}");
   for await (const line of createInterface({ input: process.stdin })) {
     const request: Request = JSON.parse(line);
-    const reply = request.op === "run" ? await run(request.job) : finish(request.checksum);
+    const reply = request.op === "run" ? await run(request.job) : await finish(request.checksum);
     if (request.op === "finish" && reply.rows > COLLECT_ABOVE_ROWS) globalThis.gc?.();
     console.log(JSON.stringify(reply));
   }

@@ -1,5 +1,6 @@
 import { CLIFFS } from "./cliffs.ts";
 import { GETS, GETS_LARGE } from "./gets.ts";
+import { IN_SERVICE } from "./in-service.ts";
 import { LOOKUPS } from "./lookups.ts";
 import { PLANNING } from "./planning.ts";
 import { SCALING } from "./scaling.ts";
@@ -13,7 +14,7 @@ import type { Workload } from "./workload.ts";
 export const GROUPS: Record<string, Workload[]> = {
   scans: SCANS,
   lookups: LOOKUPS,
-  serving: [GETS, GETS_LARGE, STALLED],
+  serving: [GETS, GETS_LARGE, STALLED, IN_SERVICE],
   resources: [START_UP, ...SCALING, SOAK],
   cliffs: CLIFFS,
   planning: PLANNING,

@@ -1,0 +1,21 @@
+import type { Service } from "../protocol.ts";
+import type { Entrant } from "../race/race.ts";
+import { divide, race, timeOver, type Workload } from "./workload.ts";
+
+const LIVE_OBJECTS = 3_000_000;
+const ITERATED = "ours, for await";
+
+function ours(label: string, by: Service["by"]): Entrant {
+  return { runner: "ours", label, tuning: { service: { liveObjects: LIVE_OBJECTS, by } } };
+}
+
+export const IN_SERVICE: Workload = race({
+  name: "in-service",
+  description: "All of `events` by `forEach`, in a process that holds 3M objects",
+  query: () => ({ kind: "scan", table: "events" }),
+  entrants: [ours("ours", "forEach"), { ...ours(ITERATED, "for await"), maxSamples: 3 }, "polars"],
+  figures: (all) => [
+    timeOver(all, "polars", 0.85, 0.6),
+    { label: "time by `for await` ÷ polars", value: divide(all[ITERATED]?.wallMs, all.polars?.wallMs) },
+  ],
+});
