@@ -110,12 +110,12 @@ describe("a lookup", () => {
   });
 
   test.each<[string, string[], object[], number]>([
-    // Of six files, the three of one bucket; then only the one whose key range reaches that low.
-    ["pk_deduplicate", ["95"], [{ id: 95 }], 3],
+    // Of six files, the newest of one bucket; then only the one whose key range reaches that low.
+    ["pk_deduplicate", ["95"], [{ id: 95 }], 1],
     ["pk_deduplicate", ["7"], [{ id: 7 }], 1],
     ["pk_dynamic_bucket", ["149"], [{ id: 149 }], 1],
     ["pk_postpone", ["9"], [{ id: 9 }], 1],
-    ["pk_partitioned", ["name=a", "day=2024-01-01", "part=0"], [{ v: 100 }], 2],
+    ["pk_partitioned", ["name=a", "day=2024-01-01", "part=0"], [{ v: 100 }], 1],
   ])("by the command, in %s, of %j opens only files that can hold it", async (name, key, rows, files) => {
     const { stdout, stderr } = await runCli("get", fixturePath(name), ...key, "--metrics");
     expect(jsonLines(stdout)).toMatchObject(rows);

@@ -19,6 +19,8 @@ export interface PlanRequest extends StateSelector {
   /** Resolves the caller's names once the schema is known. `systemFields` may be named too, but are not in `*`. */
   bind(fields: readonly Field[], systemFields: readonly Field[]): { columns: Field[]; predicate: Predicate };
   limit?: number | undefined;
+  /** Other processes plan the same scan, and must get the same splits whatever their release and caches. */
+  isSharded?: boolean;
   settings: ReadingSettings;
   metrics: Metrics;
   signal?: AbortSignal | undefined;
@@ -45,7 +47,7 @@ export interface Plan {
   snapshotId: number | null;
   query: Query;
   layouts: PlannedLayout[];
-  /** In an order that depends on the snapshot and the request alone. */
+  /** In an order that depends on the snapshot and the request alone. Unless sharded, a held index may leave some out. */
   splits: Split[];
   stages: PlanStage[];
   /** The indexes that narrowed the scan, such as `btree(name)`. */

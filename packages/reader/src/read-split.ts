@@ -3,6 +3,7 @@ import { testScalar } from "./predicate/evaluate.ts";
 import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
 import type { Query, ReadContext } from "./scan/read-context.ts";
 import { type DataFile, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
+import { narrowedToKeys, sortKeyOf } from "./scan/split-keys.ts";
 import { openStitchedFiles } from "./scan/stitched-files.ts";
 import { partitionValue } from "./scan/table-columns.ts";
 import { openTableFile } from "./scan/table-file.ts";
@@ -20,7 +21,9 @@ export async function* readSplit(
   slice?: Slice,
 ): AsyncGenerator<Batch> {
   const context = { ...callerContext, switches: layout.switches };
-  const query = { ...wholeQuery, predicate: withinPartition(wholeQuery.predicate, split, layout) };
+  const inPartition = withinPartition(wholeQuery.predicate, split, layout);
+  const predicate = split.keys ? narrowedToKeys(inPartition, sortKeyOf(layout), split.keys) : inPartition;
+  const query = { ...wholeQuery, predicate };
   if (query.predicate.op === "false") return;
   switch (split.kind) {
     case "plain":

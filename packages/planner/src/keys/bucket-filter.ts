@@ -1,37 +1,46 @@
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
-import type { Predicate } from "@paimon-scan/reader/predicate/predicate";
 import type { Field } from "@paimon-scan/reader/types/data-type";
+import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { typeName } from "@paimon-scan/reader/types/type-name";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { sortKeyFields, type TableSchema } from "../metadata/table-schema.ts";
+import { forEachPaced } from "../pacing.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import type { Bucketing } from "./bucket-check.ts";
 import { bucketFunction } from "./bucket-functions.ts";
-import { wantedKeys } from "./wanted-keys.ts";
+
+/** A scan's schema, and the keys that its filter names. */
+export interface KeyedScan {
+  readonly schema: TableSchema;
+  /** Distinct and ascending, and worked out once. Absent if the filter does not pin all of the fields. */
+  keysOf(fields: readonly Field[]): Scalar[][] | undefined;
+}
 
 export interface BucketFilter extends Bucketing {
   /** Whether the file's bucket can hold a key that the filter wants. */
   mayHoldKey(entry: ManifestEntry): boolean;
+  /** Those of the wanted sort keys that the bucket can hold. */
+  keysIn(bucket: readonly ManifestEntry[], keys: readonly Scalar[][]): Promise<readonly Scalar[][]>;
 }
 
 /** Absent if every bucket can hold a key that the filter wants. */
-export function bucketFilter(
-  schema: TableSchema,
-  fileSchemas: readonly TableSchema[],
-  predicate: Predicate,
-): BucketFilter | undefined {
+export function bucketFilter(scan: KeyedScan, fileSchemas: readonly TableSchema[]): BucketFilter | undefined {
+  const { schema } = scan;
   const fields = bucketKeyFields(schema);
   // A key that has changed its type hashes differently in old files.
   if (!fields || !fileSchemas.every((fileSchema) => haveSameTypes(fields, fileSchema))) return undefined;
-  const keys = wantedKeys(predicate, fields);
+  const keys = scan.keysOf(fields);
   const types = fields.map((field) => field.type);
   const functionName = schema.settings.bucketFunction;
   const bucketOf = bucketFunction(functionName, types);
   if (!keys || !bucketOf) return undefined;
   // Partitions are rescaled one at a time, so each file says how many buckets its own had.
   const wantedByTotal = new Map<number, Set<number>>();
-  const mayHoldKey = ({ bucket, totalBuckets, fileName }: ManifestEntry): boolean => {
-    if (bucket < 0 || totalBuckets <= 1 || types.some((type) => mayShift(type, fileName))) return true;
+  const mayHoldAny = ({ bucket, totalBuckets, fileName }: ManifestEntry): boolean =>
+    bucket < 0 || totalBuckets <= 1 || types.some((type) => mayShift(type, fileName));
+  const mayHoldKey = (entry: ManifestEntry): boolean => {
+    if (mayHoldAny(entry)) return true;
+    const { bucket, totalBuckets } = entry;
     let wanted = wantedByTotal.get(totalBuckets);
     if (!wanted) {
       wanted = new Set();
@@ -40,16 +49,38 @@ export function bucketFilter(
     }
     return wanted.has(bucket);
   };
-  return { fields, functionName, bucketOf, mayHoldKey };
+  const sortKey = sortKeyFields(schema);
+  const positions = fields.map(({ id }) => sortKey.findIndex((field) => field.id === id));
+  const dealtByTotal = new Map<number, Scalar[][][]>();
+  const keysIn: BucketFilter["keysIn"] = async (files, sortKeys) => {
+    const [{ bucket, totalBuckets }] = files;
+    const isOdd = (entry: ManifestEntry): boolean => mayHoldAny(entry) || entry.totalBuckets !== totalBuckets;
+    if (positions.includes(-1) || files.some(isOdd)) return sortKeys;
+    const dealt = dealtByTotal.get(totalBuckets) ?? [];
+    if (!dealtByTotal.has(totalBuckets)) {
+      await forEachPaced(sortKeys, (key) => {
+        const own = bucketOf(
+          positions.map((at) => key[at]),
+          totalBuckets,
+        );
+        dealt[own] ??= [];
+        dealt[own].push(key);
+      });
+      dealtByTotal.set(totalBuckets, dealt);
+    }
+    return dealt[bucket] ?? [];
+  };
+  return { fields, functionName, bucketOf, mayHoldKey, keysIn };
 }
 
 /**
  * Whether `bucketFilter` needs every earlier schema. A bucket key outside a primary key can change its type, and a
  * compaction then leaves rows in their old bucket, in files of the new schema.
  */
-export function needsSchemaHistory(schema: TableSchema, predicate: Predicate): boolean {
+export function needsSchemaHistory(scan: KeyedScan): boolean {
+  const { schema } = scan;
   const fields = schema.id > 0 && schema.primaryKeys.length === 0 ? bucketKeyFields(schema) : undefined;
-  return fields !== undefined && wantedKeys(predicate, fields) !== undefined;
+  return fields !== undefined && scan.keysOf(fields) !== undefined;
 }
 
 function bucketKeyFields(schema: TableSchema): Field[] | undefined {

@@ -5,6 +5,7 @@ import { judge } from "@paimon-scan/reader/predicate/judge";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import type { Predicate } from "@paimon-scan/reader/predicate/predicate";
 import { type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
+import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { tryReadRow } from "../binary-row/read.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { readStats } from "../manifest/stats.ts";
@@ -12,8 +13,8 @@ import { sortKeyFields } from "../metadata/table-schema.ts";
 import { restrictTo } from "../scan/partition-filter.ts";
 import type { ScanScope } from "../scan/scope.ts";
 import { onceEach, withoutLongAlternatives } from "../scan/stats-filter.ts";
+import type { KeyedScan } from "./bucket-filter.ts";
 import { byKeyRange, compareKeys, holdsAny, type Key, type KeyedFile } from "./sections.ts";
-import { wantedKeys } from "./wanted-keys.ts";
 
 /** A bucket's files. */
 export interface SortedBucket {
@@ -32,16 +33,17 @@ const sortedBuckets = new WeakMap<readonly ManifestEntry[], SortedBucket>();
 export class KeyFilter {
   /** The scan's predicate, less what the search for keys has taken over. */
   readonly remaining: Predicate;
-  private readonly fields: readonly Field[];
-  private readonly keys: Key[] | undefined;
+  /** The sort keys that the predicate names, if it pins all their columns. */
+  readonly wanted: readonly Scalar[][] | undefined;
+  readonly fields: readonly Field[];
   private readonly predicate: Predicate;
   private readonly checkedSchemas = new Set<number>();
 
-  constructor(private readonly scope: ScanScope) {
+  constructor(private readonly scope: ScanScope & KeyedScan) {
     const { predicate } = scope.query;
     this.fields = sortKeyFields(scope.schema);
-    this.keys = wantedKeys(predicate, this.fields)?.sort(compareKeys);
-    this.remaining = this.keys ? withoutLongAlternatives(predicate) : predicate;
+    this.wanted = this.fields.length > 0 ? scope.keysOf(this.fields) : undefined;
+    this.remaining = this.wanted ? withoutLongAlternatives(predicate) : predicate;
     this.predicate = withoutAlteredTimes(restrictTo(this.remaining, this.fields));
   }
 
@@ -55,10 +57,10 @@ export class KeyFilter {
     });
   }
 
-  mayMatch(file: KeyedFile): boolean {
+  /** `keys` are those of `wanted` that the file's bucket can hold. */
+  mayMatch(file: KeyedFile, keys: readonly Key[] | undefined): boolean {
     const { entry } = file;
-    const keepsKeys = !this.fields.some(({ type }) => mayShift(type, entry.fileName));
-    if (this.keys && keepsKeys && !holdsAny(file, this.keys)) return false;
+    if (keys && this.keepsKeys(entry) && !holdsAny(file, keys)) return false;
     if (this.predicate.op === "true") return true;
     const [min, max] = [file.min[0], file.max[0]];
     const statsOf = onceEach(({ id, type }) => {
@@ -70,6 +72,28 @@ export class KeyFilter {
       return statsAsRead(stats, type, fileName);
     });
     return judge(this.predicate, statsOf) !== "none";
+  }
+
+  /** Those of the ascending `keys` that lie between the least and the greatest of these files. */
+  within(files: readonly KeyedFile[], keys: readonly Scalar[][]): readonly Scalar[][] {
+    if (!files.every(({ entry }) => this.keepsKeys(entry))) return keys;
+    let [start, end] = [keys.length, 0];
+    for (const { min, max } of files) {
+      start = Math.min(
+        start,
+        countWhile(keys, (key) => compareKeys(key, min) < 0),
+      );
+      end = Math.max(
+        end,
+        countWhile(keys, (key) => compareKeys(key, max) <= 0),
+      );
+    }
+    return keys.slice(start, end);
+  }
+
+  /** False if the file may give other keys than its range and their hashes were made from. */
+  keepsKeys({ fileName }: ManifestEntry): boolean {
+    return !this.fields.some(({ type }) => mayShift(type, fileName));
   }
 
   /** Absent if the key range cannot be decoded, or contradicts itself or the statistics of its first column. */
@@ -96,6 +120,17 @@ export class KeyFilter {
     }
     this.checkedSchemas.add(schemaId);
   }
+}
+
+/** How many of the first keys pass, if those that pass come first. */
+function countWhile(keys: readonly Key[], passes: (key: Key) => boolean): number {
+  let low = 0;
+  for (let high = keys.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (passes(keys[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 function isSameWidth({ type: a }: Field, { type: b }: Field): boolean {

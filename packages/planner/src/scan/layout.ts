@@ -36,7 +36,8 @@ export function beginPlan(state: TableState, request: PlanRequest, moreSystemFie
   const query: Query = { ...request.bind(state.schema.fields, systemFields) };
   if (request.limit !== undefined) query.limit = request.limit;
   checkReadable(state, query);
-  return { query, metrics: request.metrics, signal: request.signal, stages: [], indexes: [] };
+  const { metrics, signal, isSharded = false } = request;
+  return { query, metrics, signal, isSharded, stages: [], indexes: [] };
 }
 
 export function checkReadable(state: TableState, query: Query): void {

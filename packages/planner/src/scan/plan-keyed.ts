@@ -3,12 +3,16 @@ import { WRITING } from "@paimon-scan/base/option-table";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import { picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import type { Split } from "@paimon-scan/reader/scan/split";
+import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { KeyFilter } from "../keys/key-filter.ts";
 import { type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { type Bucket, fileCount, type SnapshotScan } from "./snapshot-scan.ts";
 import { StatsFilter } from "./stats-filter.ts";
+
+/** Each partition may hold every key, so a long list could fill the memory. Further splits go by the filter alone. */
+const MAX_CARRIED_KEYS = 1_000_000;
 
 /** Which of a primary-key table's live files a read sees. */
 export type Visibility = (entry: ManifestEntry) => boolean;
@@ -25,11 +29,13 @@ export function hasKeyIndexes({ btreeColumns, bitmapColumns }: TableSettings): b
 
 export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Promise<Split[]> {
   const usesIndex = scan.query.predicate.op !== "true" && hasKeyIndexes(scan.settings) && scan.settings.globalIndexes;
-  const buckets = scan.matchingBuckets(await scan.liveFiles());
+  const { buckets, filter } = scan.hashedBuckets(await scan.liveFiles());
   const planner = new BucketPlanner(scan);
+  const { wanted } = planner.keys;
   const splits: Split[][] = [];
   for (const bucket of buckets) {
-    splits.push(planner.splitsOf(bucket, isVisible));
+    const keys = wanted && filter && !scan.isSharded ? await filter.keysIn(bucket, wanted) : wanted;
+    splits.push(planner.splitsOf(bucket, isVisible, keys));
     await scan.pause();
   }
   planner.recordStages(fileCount(buckets));
@@ -39,14 +45,15 @@ export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Prom
 
 /** Turns buckets into splits that each hold every version of their keys. */
 export class BucketPlanner {
+  readonly keys: KeyFilter;
   private readonly engine: TableSettings["engine"];
-  private readonly keys: KeyFilter;
   private readonly values: StatsFilter | undefined;
   /** Whether a merged row is always one of the stored ones, so that some file's statistics cover it. */
   private readonly picksRows: boolean;
   private readonly isUniqueAcrossLevels: boolean;
   private readonly isSortedByKey: boolean;
   private readonly kept = { visible: 0, byKey: 0, byValue: 0, unranged: 0 };
+  private carried = 0;
 
   constructor(
     private readonly scan: SnapshotScan,
@@ -61,27 +68,38 @@ export class BucketPlanner {
     this.isSortedByKey = !clusteringOverride;
   }
 
-  splitsOf(bucket: Bucket, isVisible: Visibility): Split[] {
+  /** `keys` are those of the wanted ones that the bucket can hold. */
+  splitsOf(bucket: Bucket, isVisible: Visibility, keys = this.keys.wanted): Split[] {
     const visible = bucket.filter(isVisible);
     this.kept.visible += visible.length;
     const needsMerge = this.needsMerge(visible);
     if (!this.isSortedByKey) {
       if (needsMerge) throw unsupported(UNSORTED_MERGE, { option: WRITING.clusteringOverride.names[0] });
       this.kept.byKey += visible.length;
-      return visible.flatMap((entry) => this.plainSplit(entry));
+      return this.carrying(
+        visible.flatMap((entry) => this.plainSplit(entry)),
+        keys,
+      );
     }
-    const mayMatch = (file: KeyedFile): boolean => !this.scan.pruning || this.keys.mayMatch(file);
+    const mayMatch = (file: KeyedFile): boolean => !this.scan.pruning || this.keys.mayMatch(file, keys);
     const sorted = this.keys.sorted(bucket);
     const files = sorted.ranged.filter((file) => isVisible(file.entry) && mayMatch(file));
     const unranged = sorted.unranged.filter(isVisible);
     this.kept.byKey += files.length + unranged.length;
     this.kept.unranged += unranged.length;
-    if (!needsMerge) return [...entriesOf(files), ...unranged].flatMap((entry) => this.plainSplit(entry));
+    if (!needsMerge) {
+      return [
+        ...files.flatMap((file) => this.carrying(this.plainSplit(file.entry), keys, [file])),
+        ...unranged.flatMap((entry) => this.carrying(this.plainSplit(entry), keys)),
+      ];
+    }
     if (unranged.length === 0) {
-      return sectionsOf(files).flatMap((section) => this.sectionSplit(entriesOf(section), sortedRunsOf(section)));
+      return sectionsOf(files).flatMap((section) =>
+        this.carrying(this.sectionSplit(entriesOf(section), sortedRunsOf(section)), keys, section),
+      );
     }
     const runs = [...sortedRunsOf(files), ...unranged.map((_, i) => [files.length + i])];
-    return this.sectionSplit([...entriesOf(files), ...unranged], runs);
+    return this.carrying(this.sectionSplit([...entriesOf(files), ...unranged], runs), keys);
   }
 
   recordStages(before: number): void {
@@ -91,6 +109,16 @@ export class BucketPlanner {
     if (!scan.pruning || scan.query.predicate.op === "true") return;
     scan.record("keys", "files", kept.visible, kept.byKey);
     scan.record("statistics", "files", kept.byKey, kept.byValue);
+  }
+
+  /** Gives the splits their keys: given their files' ranges, only those within. */
+  private carrying(splits: Split[], keys: readonly Scalar[][] | undefined, ranges?: readonly KeyedFile[]): Split[] {
+    if (!keys || !this.scan.pruning || splits.length === 0 || this.carried > MAX_CARRIED_KEYS) return splits;
+    const own = ranges ? this.keys.within(ranges, keys) : keys;
+    this.carried += own.length;
+    // A list for each column crosses to a worker far sooner than one for each key.
+    const columns = this.keys.fields.map((_, i) => own.map((key) => key[i]));
+    return splits.map((split) => ({ ...split, keys: columns }));
   }
 
   private needsMerge(files: Bucket): boolean {

@@ -6,10 +6,13 @@ import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
+import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import type { PlannerContext } from "../context.ts";
 import { BucketCheck } from "../keys/bucket-check.ts";
-import { bucketFilter, needsSchemaHistory } from "../keys/bucket-filter.ts";
+import { type BucketFilter, bucketFilter, needsSchemaHistory } from "../keys/bucket-filter.ts";
+import { compareKeys } from "../keys/sections.ts";
+import { wantedKeys } from "../keys/wanted-keys.ts";
 import type { BucketedFile, IndexManifestEntry, ManifestEntry } from "../manifest/entry.ts";
 import type { FileSet } from "../manifest/live-files.ts";
 import type { ManifestMeta } from "../manifest/manifest-list.ts";
@@ -34,6 +37,7 @@ export interface PlanWork {
   query: Query;
   metrics: Metrics;
   signal: AbortSignal | undefined;
+  isSharded?: boolean;
   stages: PlanStage[];
   indexes: string[];
 }
@@ -49,6 +53,7 @@ export class SnapshotScan implements ScanScope {
   readonly pruning: boolean;
   readonly metrics: Metrics;
   readonly signal: AbortSignal | undefined;
+  readonly isSharded: boolean;
   readonly stages: PlanStage[];
   readonly indexes: string[];
   readonly loader: ManifestLoader;
@@ -58,6 +63,7 @@ export class SnapshotScan implements ScanScope {
   private readonly onlyBucket: number | undefined;
   private readonly schemas = new Map<number, TableSchema>();
   private readonly writtenIds = new Map<TableSchema, Map<readonly string[], number[]>>();
+  private readonly keysByFields = new Map<string, Scalar[][] | undefined>();
   private vectorFiles: readonly IndexManifestEntry[] = [];
   private live: Promise<FileSet> | undefined;
 
@@ -74,6 +80,7 @@ export class SnapshotScan implements ScanScope {
     this.query = query;
     this.metrics = metrics;
     this.signal = signal;
+    this.isSharded = work.isSharded ?? false;
     this.stages = work.stages;
     this.indexes = work.indexes;
     this.pruning = settings.pruning;
@@ -120,7 +127,7 @@ export class SnapshotScan implements ScanScope {
   }
 
   async loadSchemasOf(files: FileSet): Promise<void> {
-    const needsHistory = this.pruning && needsSchemaHistory(this.schema, this.query.predicate);
+    const needsHistory = this.pruning && needsSchemaHistory(this);
     const ids = new Set([...files.schemaIds, ...(needsHistory ? Array(this.schema.id).keys() : [])]);
     await loadAll([...ids], async (id) => this.schemas.set(id, await this.loadSchema(id)));
   }
@@ -137,18 +144,35 @@ export class SnapshotScan implements ScanScope {
 
   /** The buckets that can hold a passing row, by partition and by hash. */
   matchingBuckets(files: FileSet): Bucket[] {
+    return this.hashedBuckets(files).buckets;
+  }
+
+  /** The same, and the filter that chose them if bucket numbers could be relied on. */
+  hashedBuckets(files: FileSet): { buckets: Bucket[]; filter?: BucketFilter } {
     const buckets = this.bucketsOfPartitions(files);
     this.recordPartitions(files, fileCount(buckets));
-    const filter = this.pruning && bucketFilter(this.schema, [...this.schemas.values()], this.query.predicate);
-    if (!filter) return buckets;
+    const filter = this.pruning && bucketFilter(this, [...this.schemas.values()]);
+    if (!filter) return { buckets };
     const doubt = new BucketCheck(filter, (id) => this.schemaOf(id)).doubt(buckets, files.entries);
     if (doubt) {
       this.recordDistrust("bucket numbers", fileCount(buckets), doubt);
-      return buckets;
+      return { buckets };
     }
     const kept = buckets.filter((bucket) => bucket.some(filter.mayHoldKey));
     this.record("buckets", "files", fileCount(buckets), fileCount(kept));
-    return kept;
+    return { buckets: kept, filter };
+  }
+
+  keysOf(fields: readonly Field[]): Scalar[][] | undefined {
+    const name = fields.map(({ id }) => id).join();
+    if (!this.keysByFields.has(name)) {
+      const keys = wantedKeys(this.query.predicate, fields)?.sort(compareKeys);
+      this.keysByFields.set(
+        name,
+        keys?.filter((key, i) => i === 0 || compareKeys(keys[i - 1], key) !== 0),
+      );
+    }
+    return this.keysByFields.get(name);
   }
 
   async liveEntries(rowIds?: RowSelection): Promise<readonly ManifestEntry[]> {

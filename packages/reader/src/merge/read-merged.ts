@@ -8,6 +8,7 @@ import { distinctFields } from "../types/data-type.ts";
 import { VALUE_KIND } from "../types/system-fields.ts";
 import { keysOfSlice } from "./key-slice.ts";
 import { filterMerged, inputFields, isRetyped, mergeWindow } from "./merge-window.ts";
+import { readNewestFirst, roundsOf } from "./newest-first.ts";
 import { readPicked } from "./read-picked.ts";
 import { Records } from "./records.ts";
 import { areInAgeOrder, readRun, recordFields, runsOf, splitByKeys } from "./sorted-runs.ts";
@@ -32,6 +33,8 @@ export async function* readMerged(
   const fields = distinctFields([...query.columns, ...fieldsOf(rest)]);
   if (picksWholeRows(rules.engine) && !fields.some((field) => isRetyped(field, rules))) {
     const request = { ...common, fields: recordFields(rules, inAgeOrder, []), tellsAdditionsApart: false };
+    const rounds = split.keys && roundsOf(request);
+    if (split.keys && rounds) return yield* readNewestFirst(rounds, runs, split.keys, request, afterMerge);
     return yield* readPicked(runs, request, afterMerge);
   }
 

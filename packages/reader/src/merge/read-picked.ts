@@ -4,7 +4,7 @@ import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { DataFile } from "../scan/split.ts";
 import type { TableFile } from "../scan/table-file.ts";
-import { historiesOf } from "./histories.ts";
+import { type Histories, historiesOf } from "./histories.ts";
 import { pickRows, positionsOfOnes } from "./pick-rows.ts";
 import { Records } from "./records.ts";
 import { areInAgeOrder, locateRun, type RunRequest } from "./sorted-runs.ts";
@@ -15,11 +15,15 @@ import { Winners } from "./winners.ts";
 const MAX_WAITING_BYTES = 32 * 1024 * 1024;
 const FILES_READ_AT_ONCE = { local: 1, remote: 6 };
 
+/** The records of a window that are to be read. Windows come in key order. */
+export type Picker = (histories: Histories, window: Records) => Int32Array;
+
 /** Merges on keys and sequence alone, then reads the winners file by file, as a table without keys is read. */
 export async function* readPicked(
   runs: readonly DataFile[][],
   request: RunRequest,
   query: Query,
+  pick: Picker = (histories) => pickRows(histories, request.rules, false),
 ): AsyncGenerator<Batch> {
   const { rules, context } = request;
   const wanted = [...query.columns, ...fieldsOf(query.predicate)];
@@ -31,7 +35,7 @@ export async function* readPicked(
   try {
     for await (const pieces of windowsOf(runs.map((files) => locateRun(files, request, open)))) {
       const window = new Records(pieces);
-      const wins = flagsAt(pickRows(historiesOf(window, rules, inAgeOrder), rules, false), window.count);
+      const wins = flagsAt(pick(historiesOf(window, rules, inAgeOrder), window), window.count);
       let firstRecord = 0;
       for (const { chunk, run, start, end } of pieces) {
         const winners = waiting.get(chunk.source) ?? new Winners(chunk.source, heldFields);

@@ -46,8 +46,12 @@ export interface LocatedChunk extends RecordChunk {
 /** The files of each run, oldest run first. */
 export function runsOf(split: Split): DataFile[][] {
   const positions = split.kind === "merge" ? split.runs : split.files.map((_, position) => [position]);
-  const runs = positions.filter((run) => run.length > 0).map((run) => run.map((position) => split.files[position]));
-  return runs.sort((a, b) => Number(sequenceRange(a).least - sequenceRange(b).least));
+  return oldestFirst(positions.map((run) => run.map((position) => split.files[position])));
+}
+
+/** Leaves out empty runs. */
+export function oldestFirst(runs: readonly DataFile[][]): DataFile[][] {
+  return runs.filter((run) => run.length > 0).sort((a, b) => Number(sequenceRange(a).least - sequenceRange(b).least));
 }
 
 /** True if each run's records are all newer than those of the run before. */

@@ -46,6 +46,12 @@ export function anyOf(children: readonly Predicate[]): Predicate {
   return junction("or", children, FALSE, TRUE);
 }
 
+/** `values` are distinct and ascending. */
+export function oneOf(field: Field, values: Scalar[]): Predicate {
+  if (values.length > 1) return { op: "in", field, values };
+  return values.length === 1 ? { op: "eq", field, value: values[0] } : FALSE;
+}
+
 function junction(op: Junction["op"], parts: readonly Predicate[], neutral: Predicate, decisive: Predicate): Predicate {
   if (parts.some((part) => part.op === decisive.op)) return decisive;
   const children = parts.flatMap((part) => (part.op === op ? part.children : part.op === neutral.op ? [] : [part]));

@@ -41,6 +41,9 @@ export interface DataFile {
   indexFileName?: string;
 }
 
+/** Distinct primary keys without their partition columns, ascending: a list of values for each column. */
+export type KeyColumns = Scalar[][];
+
 /** A unit of work that needs no other, as plain data. */
 export type Split = {
   /** The position of its `TableLayout` in the plan: a fallback branch has its own. */
@@ -49,6 +52,8 @@ export type Split = {
   partition: (Scalar | null)[];
   bucket: number;
   files: DataFile[];
+  /** If the filter names whole keys, those that these files can hold. The rows are the same without. */
+  keys?: KeyColumns | undefined;
 } & (
   | {
       /** Each file is read alone. In a primary-key table, rows that retract are dropped. */

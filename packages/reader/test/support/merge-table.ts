@@ -7,7 +7,7 @@ import { bindFilter } from "../../src/predicate/bind.ts";
 import { parseSql } from "../../src/predicate/parse-sql.ts";
 import type { Predicate } from "../../src/predicate/predicate.ts";
 import type { Query, ReadContext } from "../../src/scan/read-context.ts";
-import type { DataFile, Slice, Split, TableLayout } from "../../src/scan/split.ts";
+import type { DataFile, KeyColumns, Slice, Split, TableLayout } from "../../src/scan/split.ts";
 import { RowSelection } from "../../src/selection/row-selection.ts";
 import type { ColumnsReader } from "../../src/source/row-source.ts";
 import type { DataType, Field } from "../../src/types/data-type.ts";
@@ -47,6 +47,8 @@ export interface Read {
   where?: string;
   limit?: number;
   slice?: Slice;
+  /** The keys that planning gave the split, a list for each column. */
+  keys?: Plain[][];
 }
 
 type StoredDataFile = DataFile & StoredFile & { batchRows: number };
@@ -154,7 +156,8 @@ function queryOf(table: Table, { columns = Object.keys(table.columns), where = "
 const CONTEXT = { settings: {}, metrics: {} } as ReadContext;
 
 export function mergedBatches(table: Table, runs: StoredFile[][], read: Read = {}, remote = false) {
-  return readMerged(splitOf(table, runs), layoutOf(table), queryOf(table, read), { ...CONTEXT, remote }, read.slice);
+  const split = { ...splitOf(table, runs), keys: read.keys && (encode(read.keys) as KeyColumns) };
+  return readMerged(split, layoutOf(table), queryOf(table, read), { ...CONTEXT, remote }, read.slice);
 }
 
 async function rowsOf(batches: AsyncIterable<Batch>, { columns }: Query): Promise<Row[]> {

@@ -158,6 +158,7 @@ export class TableImpl implements Table {
     const request = {
       ...stateSelector(settings),
       limit: shard ? undefined : limit,
+      isSharded: shard !== undefined,
       settings: options.reading,
     };
     return new ScanImpl(engine, {

@@ -1,4 +1,3 @@
-import { wantedKeys } from "@paimon-scan/planner/keys/wanted-keys";
 import { provenanceOf } from "@paimon-scan/reader/foreign/provenance";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
@@ -81,7 +80,7 @@ export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Qu
     const count = Math.round(
       sizes[i] / Math.max(sliceBytes, split.kind === "merge" ? evenBytes * TASKS_PER_WORKER : 0),
     );
-    if (count > 1 && workers > 1 && isSliceable(split, layouts[split.layout], query)) {
+    if (count > 1 && workers > 1 && isSliceable(split, query)) {
       shares.push(...slices(count).map((slice) => ({ units: [{ split, slice }], bytes: sizes[i] / count })));
       continue;
     }
@@ -92,7 +91,7 @@ export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Qu
     pack.units.push({ split });
     pack.bytes += sizes[i];
   }
-  const isLookup = splits.length > 0 && (splits.every(isNarrowedByIndex) || isKeyLookup(layouts[0], query));
+  const isLookup = splits.length > 0 && splits.every((split) => split.keys || isNarrowedByIndex(split));
   return { shares, layouts: narrowLayouts(layouts, query, splits), query, ordered: false, remotePath, isLookup };
 }
 
@@ -118,21 +117,16 @@ function needsData({ columns, predicate, limit }: Query): boolean {
   return predicate.op !== "true" || (columns.length > 0 && limit === undefined);
 }
 
-function isSliceable(split: Split, layout: TableLayout, query: Query): boolean {
+function isSliceable(split: Split, query: Query): boolean {
   // Even a count must read the keys of a merge.
   const isLong = needsData(query) || (split.kind === "merge" && query.limit === undefined);
-  if (split.kind === "diff" || !isLong || isKeyLookup(layout, query)) return false;
+  if (split.kind === "diff" || !isLong || split.keys) return false;
   // An index has left few rows, and an Avro file can only be read from its start.
   return split.files.every((file) => file.rows === undefined && extensionOf(file.path) !== "avro");
 }
 
 function isNarrowedByIndex(split: Split): boolean {
   return filesOf(split).every((file) => file.rows !== undefined);
-}
-
-function isKeyLookup({ fields, primaryKeys, partitionKeys }: TableLayout, { predicate }: Query): boolean {
-  const keys = fields.filter(({ name }) => primaryKeys.includes(name) && !partitionKeys.includes(name));
-  return keys.length > 0 && wantedKeys(predicate, keys) !== undefined;
 }
 
 /** Every task carries the layouts, so a wide table's must lose the fields that the query leaves alone. */

@@ -86,12 +86,18 @@ const earlierRules = record<Omit<EarlierRules, "merge">>({
 const split: Codec<Split> = variants<Split, "kind">("kind", () => {
   // A stored split has one layout: its own.
   const first: Codec<number> = { write: () => undefined, read: () => 0 };
+  // Its filter names its keys, and the releases that know no such list would refuse one.
+  const unstored: Codec<undefined> = {
+    write: () => undefined,
+    read: (json, at) => (json === undefined ? json : malformed(at)),
+  };
   const base = {
     kind: tag<never>(),
     layout: first,
     partition: list(partitionValue),
     bucket: integer,
     files: list(dataFile),
+    keys: unstored,
   };
   return {
     plain: record<Split & { kind: "plain" }>(base),
