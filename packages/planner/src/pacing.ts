@@ -1,3 +1,5 @@
+import { throwIfAborted } from "@paimon-scan/base/errors";
+import type { Steps } from "@paimon-scan/base/steps";
 import pMap from "p-map";
 
 const SLICE_MILLIS = 4;
@@ -20,6 +22,21 @@ function resumeOne(): void {
   sliceEnd = performance.now() + SLICE_MILLIS;
   waiting.shift()?.();
   if (waiting.length > 0) setImmediate(resumeOne);
+}
+
+/** Runs the steps, and lets the event loop run in between. Work that never yields costs no promise. */
+export function paced<T>(steps: Steps<T>, signal?: AbortSignal): T | Promise<T> {
+  const first = steps.next();
+  return first.done ? first.value : pacedRest(steps, signal);
+}
+
+async function pacedRest<T>(steps: Steps<T>, signal: AbortSignal | undefined): Promise<T> {
+  for (;;) {
+    await pause();
+    throwIfAborted(signal);
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
 }
 
 /** Calls `visit` on each item, and lets the event loop run in between. */

@@ -38,13 +38,25 @@ export function sectionsOf(files: readonly KeyedFile[]): KeyedFile[][] {
   return sections;
 }
 
-/** Deals a section's files into the fewest runs of files that do not overlap; a run lists positions in the section. */
+/**
+ * Deals a section's files into the fewest runs of files that do not overlap; a run lists positions in the section.
+ * Each file joins the first run that ends before it.
+ */
 export function sortedRunsOf(section: readonly KeyedFile[]): number[][] {
   const runs: number[][] = [];
-  for (const [position, file] of section.entries()) {
-    const run = runs.find((run) => compareKeys(section[run[run.length - 1]].max, file.min) < 0);
-    if (run) run.push(position);
+  // A binary tree: leaf `width + i` holds the last key of run i, and every other node the least key below it.
+  const width = 2 ** Math.ceil(Math.log2(section.length));
+  const ends = new Array<Key | undefined>(2 * width).fill(undefined);
+  const isBefore = (a: Key | undefined, b: Key | undefined): boolean => !!a && (!b || compareKeys(a, b) < 0);
+  for (const [position, { min, max }] of section.entries()) {
+    let node = isBefore(ends[1], min) ? 1 : width + runs.length;
+    while (node < width) node = isBefore(ends[2 * node], min) ? 2 * node : 2 * node + 1;
+    if (node - width < runs.length) runs[node - width].push(position);
     else runs.push([position]);
+    for (let least: Key | undefined = max; node > 0 && ends[node] !== least; node >>>= 1) {
+      ends[node] = least;
+      if (isBefore(ends[node ^ 1], least)) least = ends[node ^ 1];
+    }
   }
   return runs;
 }

@@ -1,8 +1,9 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { suggestNames } from "@paimon-scan/base/near-names";
+import { atOnce, filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { type Field, marksOf, mayLosePadding } from "../types/data-type.ts";
-import { distinctAscending, type Scalar } from "../types/scalar.ts";
+import { distinctInSteps, type Scalar } from "../types/scalar.ts";
 import { typeName } from "../types/type-name.ts";
 import type { ColumnFilter, Filter, Literal, SqlLiteral } from "./filter.ts";
 import { LikePattern } from "./like.ts";
@@ -12,21 +13,44 @@ import { allOf, anyOf, type ComparisonOp, FALSE, type Predicate, TRUE } from "./
 
 const NEGATED: Record<ComparisonOp, ComparisonOp> = { eq: "ne", ne: "eq", lt: "ge", le: "gt", gt: "le", ge: "lt" };
 
+interface Binding {
+  fields: ReadonlyMap<string, Field>;
+  /** The conditions and values that have been bound since the last step. */
+  work: number;
+}
+
 /** Ties a filter to fields, converts its literals and pushes NOT into the leaves. */
+export function bindInSteps(filter: Filter, fields: readonly Field[]): Steps<Predicate> {
+  return bind(filter, { fields: new Map(fields.map((field) => [field.name, field])), work: 0 }, false, 0);
+}
+
 export function bindFilter(filter: Filter, fields: readonly Field[]): Predicate {
-  return bind(filter, new Map(fields.map((field) => [field.name, field])), false, 0);
+  return atOnce(bindInSteps(filter, fields));
 }
 
 /** Passes the rows for which the filter is TRUE or, if `negated`, FALSE. */
-function bind(filter: Filter, fields: ReadonlyMap<string, Field>, negated: boolean, depth: number): Predicate {
+function* bind(filter: Filter, binding: Binding, negated: boolean, depth: number): Steps<Predicate> {
   checkLimit("filterDepth", depth, "The nesting of the filter");
   if (typeof filter !== "object" || filter === null) throw malformed();
-  if ("column" in filter) return bindLeaf(filter, findField(filter, fields), negated);
+  if ("column" in filter) {
+    const field = findField(filter, binding.fields);
+    if (filter.op === "isNull") return { op: negated ? "isNotNull" : "isNull", field };
+    if (field.type.kind === "null") return FALSE;
+    return filter.op === "in" ? yield* bindList(filter.values, field, negated) : bindTest(filter, field, negated);
+  }
   if (filter.op === "constant") return filter.value === !negated ? TRUE : FALSE;
-  if (filter.op === "not") return bind(filter.filter, fields, !negated, depth + 1);
+  if (filter.op === "not") return yield* bind(filter.filter, binding, !negated, depth + 1);
   if ((filter.op !== "and" && filter.op !== "or") || !Array.isArray(filter.filters)) throw malformed();
-  const children = filter.filters.map((child) => bind(child, fields, negated, depth + 1));
-  return (filter.op === "and") !== negated ? foldLists(allOf(children)) : foldLists(anyOf(children));
+  const children: Predicate[] = [];
+  for (const child of filter.filters) {
+    const bound = yield* bind(child, binding, negated, depth + 1);
+    children.push(bound);
+    binding.work += "values" in bound ? bound.values.length : 1;
+    if (binding.work < STEP_ITEMS) continue;
+    binding.work = 0;
+    yield;
+  }
+  return yield* foldLists((filter.op === "and") !== negated ? allOf(children) : anyOf(children));
 }
 
 function malformed(): PaimonScanError {
@@ -42,10 +66,7 @@ function findField({ column, position }: ColumnFilter, fields: ReadonlyMap<strin
   throw new PaimonScanError("UNKNOWN_COLUMN", message);
 }
 
-function bindLeaf(filter: ColumnFilter, field: Field, negated: boolean): Predicate {
-  if (filter.op === "isNull") return { op: negated ? "isNotNull" : "isNull", field };
-  if (field.type.kind === "null") return FALSE;
-  if (filter.op === "in") return bindList(filter.values, field, negated);
+function bindTest(filter: Exclude<ColumnFilter, { op: "in" | "isNull" }>, field: Field, negated: boolean): Predicate {
   if (filter.op === "like") return filter.pattern === null ? FALSE : bindLike(filter.pattern, field, negated);
   if (!Object.hasOwn(NEGATED, filter.op)) throw malformed();
   if (filter.value === null) return FALSE;
@@ -61,17 +82,21 @@ function bindComparison(op: ComparisonOp, { floor, exact }: Place, field: Field)
   return { op: takesBelow ? "le" : "gt", field, value: floor };
 }
 
-function bindList(literals: readonly (Literal | SqlLiteral)[], field: Field, negated: boolean): Predicate {
+function* bindList(literals: readonly (Literal | SqlLiteral)[], field: Field, negated: boolean): Steps<Predicate> {
   if (!Array.isArray(literals)) throw new PaimonScanError("INVALID_FILTER", "The values of IN must be an array.");
-  const scalars = literals.map((literal) => keyScalar(literal, field));
-  if (negated && scalars.includes(null)) return FALSE;
-  if (negated && scalars.length === 0) return TRUE;
-  const values = scalars.filter((value) => value !== null && value !== undefined);
-  return membership(values, field, negated);
+  if (negated && literals.length === 0) return TRUE;
+  const values: Scalar[] = [];
+  let hasNull = false;
+  yield* forEachInSteps(literals, (literal) => {
+    const value = keyScalar(literal, field);
+    if (value === null) hasNull = true;
+    else if (value !== undefined) values.push(value);
+  });
+  return negated && hasNull ? FALSE : membership(yield* distinctInSteps(values), field, negated);
 }
 
-function membership(given: Scalar[], field: Field, negated: boolean): Predicate {
-  const values = distinctAscending(given);
+/** `values` are distinct and ascending. */
+function membership(values: Scalar[], field: Field, negated: boolean): Predicate {
   if (values.length === 0) return negated ? { op: "isNotNull", field } : FALSE;
   if (values.length === 1) return { op: negated ? "ne" : "eq", field, value: values[0] };
   return { op: negated ? "notIn" : "in", field, values };
@@ -89,18 +114,20 @@ function bindLike(pattern: string, field: Field, negated: boolean): Predicate {
 }
 
 /** Gathers each column's equalities under an OR into one IN, and its inequalities under an AND into one NOT IN. */
-function foldLists(predicate: Predicate): Predicate {
+function* foldLists(predicate: Predicate): Steps<Predicate> {
   if (predicate.op !== "and" && predicate.op !== "or") return predicate;
   const negated = predicate.op === "and";
   const foldable = negated ? ["ne", "notIn"] : ["eq", "in"];
-  const lists = new Map<Field, Scalar[][]>();
-  const children = predicate.children.filter((child) => {
+  const lists = new Map<Field, Scalar[]>();
+  const children = yield* filterInSteps(predicate.children, (child) => {
     if (!foldable.includes(child.op) || !("value" in child || "values" in child)) return true;
-    const parts = lists.get(child.field) ?? [];
-    parts.push("value" in child ? [child.value] : child.values);
-    lists.set(child.field, parts);
+    const values = lists.get(child.field) ?? [];
+    for (const value of "value" in child ? [child.value] : child.values) values.push(value);
+    lists.set(child.field, values);
     return false;
   });
-  const folded = [...lists].map(([field, parts]) => membership(parts.flat(), field, negated));
+  if (lists.size === 0) return predicate;
+  const folded: Predicate[] = [];
+  for (const [field, values] of lists) folded.push(membership(yield* distinctInSteps(values), field, negated));
   return negated ? allOf([...children, ...folded]) : anyOf([...folded, ...children]);
 }

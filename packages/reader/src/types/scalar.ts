@@ -1,3 +1,5 @@
+import { atOnce, filterInSteps, type Steps, sortInSteps } from "@paimon-scan/base/steps";
+
 /**
  * One non-null value of a flat type, exactly:
  * - `boolean` for BOOLEAN
@@ -19,9 +21,14 @@ export function compareScalars(a: Scalar, b: Scalar): number {
   return Number.isNaN(a) || Object.is(b, -0) ? 1 : -1;
 }
 
-/** Sorts `values` in place, and returns each once. */
-export function distinctAscending<T extends Scalar>(values: T[]): T[] {
-  return values.sort(compareScalars).filter((value, i) => i === 0 || compareScalars(values[i - 1], value) !== 0);
+export function distinctAscending<T extends Scalar>(values: readonly T[]): T[] {
+  return atOnce(distinctInSteps(values));
+}
+
+/** Each of the values once, ascending. */
+export function* distinctInSteps<T extends Scalar>(values: readonly T[]): Steps<T[]> {
+  const sorted = yield* sortInSteps(values, compareScalars);
+  return yield* filterInSteps(sorted, (value, i) => i === 0 || compareScalars(sorted[i - 1], value) !== 0);
 }
 
 /** A native call costs more than a loop over this many bytes, and most values differ sooner. */
