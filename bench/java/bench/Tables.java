@@ -46,6 +46,9 @@ public final class Tables {
       case "many_runs" -> Uncompacted.write(create(name, Uncompacted.shape()));
       case "many_files" -> new ManyFiles(create(name, ManyFiles.shape(false))).write();
       case "many_keyed_files" -> new ManyFiles(create(name, ManyFiles.shape(true))).write();
+      case "names" -> LongWork.writeNames(create(name, LongWork.shape(4, "name")));
+      case "names_and_parts" -> LongWork.writeNames(create(name, LongWork.shape(4, "part", "name")));
+      case "overlapping" -> LongWork.writeOverlapping(create(name, LongWork.shape(1, "id")));
       case "one_file" -> append(name, Shape.events(), 2_000_000, 1);
       case "tiny_files" -> append(name, Shape.narrow(), 500_000, 5_000);
       case "many_columns" -> append(name, Shape.integers(1_000), 80_000, 8);
@@ -132,7 +135,7 @@ public final class Tables {
     commit(table, List.of(new CommitMessageImpl(BinaryRow.EMPTY_ROW, 0, -1, added, CompactIncrement.emptyIncrement())));
   }
 
-  private static void commit(FileStoreTable table, List<CommitMessage> messages) throws Exception {
+  static void commit(FileStoreTable table, List<CommitMessage> messages) throws Exception {
     try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
       commit.commit(messages);
     }
