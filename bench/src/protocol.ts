@@ -47,15 +47,34 @@ export type Pace =
   | { pace: "burst"; size: number }
   | { pace: "beside scans"; scans: number; scanned: string };
 
-export interface KeyChoice {
+export interface LookupTarget {
   /** Keys are drawn at random from 0 up to this. */
   keys: number;
   /** This share of the lookups goes to this share of the keys, the highest. */
   hot?: { lookups: number; keys: number };
+  /** The file that the answers are appended to, as runners/answer-log.ts writes them. */
+  log: string;
 }
 
-/** `log` is the file that the answers are appended to, as runners/answer-log.ts writes them. */
-export type LookupLoad = Pace & KeyChoice & { log: string };
+export type LookupLoad = Pace & LookupTarget;
+
+/** A table that a writer is changing. It is in the job's warehouse, and in this local one. */
+export interface LiveTable {
+  warehouse: string;
+  name: string;
+  keys: number;
+  /** The file that takes a `Reading` a line. */
+  log: string;
+}
+
+/** What one call saw of a live table. The times are in ms on the system's monotonic clock, which the JVM shares. */
+export interface Reading {
+  began: number;
+  ended: number;
+  /** Absent for a scan, which has a digest for every key. */
+  keys?: number[];
+  digests: number[];
+}
 
 export interface Job extends Query, Tuning {
   /** A folder, or an `s3://` URL. A runner keeps its table open for as long as this stays the same. */
@@ -67,6 +86,8 @@ export interface Job extends Query, Tuning {
   lookups?: LookupLoad;
   /** What a soak draws from. */
   cases?: { query: Query; answer: Answer }[];
+  /** What a soak reads meanwhile. */
+  live?: LiveTable;
 }
 
 /** `run` is timed and leaves the result held; `finish` checksums it if asked, then drops it. */

@@ -90,9 +90,13 @@ public final class Runner {
   }
 
   static Table open(String warehouse, String name) throws Exception {
+    return catalog(warehouse).getTable(Identifier.create("bench", name));
+  }
+
+  static Catalog catalog(String warehouse) {
     Options options = new Options();
     options.set("warehouse", warehouse);
-    return CatalogFactory.createCatalog(CatalogContext.create(options)).getTable(Identifier.create("bench", name));
+    return CatalogFactory.createCatalog(CatalogContext.create(options));
   }
 
   private ReadBuilder filtered(ReadBuilder all) {

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { WAREHOUSE } from "../paths.ts";
-import type { Job, KeyChoice, LookupLoad, Pace } from "../protocol.ts";
+import type { Job, LookupTarget, Pace } from "../protocol.ts";
 import type { Measurement } from "../results.ts";
 import { keyDigests, readWords } from "../setup/tables.ts";
 import { RunnerProcess } from "./runner-process.ts";
@@ -18,8 +18,8 @@ export class AnswerCheck {
     this.digests = keyDigests(table);
   }
 
-  load(pace: Pace, hot?: KeyChoice["hot"]): LookupLoad {
-    return { ...pace, hot, keys: this.digests.length, log: this.log };
+  target(): LookupTarget {
+    return { keys: this.digests.length, log: this.log };
   }
 
   /** Checks and empties the log, which must hold every answer that the runner claims. */
@@ -39,7 +39,7 @@ export interface Asker {
   command: string[];
   table: string;
   options?: Record<string, string>;
-  hot?: KeyChoice["hot"];
+  hot?: LookupTarget["hot"];
 }
 
 /** A runner that keeps one table open, and whose every answer is checked. */
@@ -59,7 +59,7 @@ export class LookupSession {
   /** The peak RSS and the count of wrong answers cover the whole session so far. */
   async lookUp(pace: Pace): Promise<Measurement> {
     const { table, hot } = this.asker;
-    const reply = await this.run({ kind: "get", table, lookups: this.check.load(pace, hot) });
+    const reply = await this.run({ kind: "get", table, lookups: { ...pace, ...this.check.target(), hot } });
     this.check.settle(reply.rows);
     return { ...reply, extras: { ...reply.extras, wrong: this.check.wrong } };
   }

@@ -7,6 +7,11 @@ const REPLY_TIMEOUT_MS = 300_000;
 const EXIT_TIMEOUT_MS = 10_000;
 const KEPT_STDERR_CHARS = 4_000;
 
+export function peakRssMb(pid?: number): number {
+  const peakKib = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
+  return (Number(peakKib) * 1024) / 1e6;
+}
+
 /** A runner in its own process. It says that it is ready with one line, then answers each request with one. */
 export class RunnerProcess {
   private readonly child: ChildProcessWithoutNullStreams;
@@ -36,8 +41,7 @@ export class RunnerProcess {
     // Writing 5 resets the kernel's high-water mark, so that the peak is this turn's.
     writeFileSync(`/proc/${this.child.pid}/clear_refs`, "5");
     const reply = await this.ask<RunReply>({ op: "run", job });
-    const peakKib = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, "utf8"))?.[1];
-    return { ...reply, peakRssMb: (Number(peakKib) * 1024) / 1e6 };
+    return { ...reply, peakRssMb: peakRssMb(this.child.pid) };
   }
 
   async finish(checksum: boolean): Promise<number | undefined> {

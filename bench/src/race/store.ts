@@ -135,6 +135,8 @@ export class Store {
   }
 
   private load(path: string): Buffer | undefined {
+    // The one file that a writer replaces.
+    if (path.endsWith("/snapshot/LATEST")) this.contents.delete(path);
     if (!this.contents.has(path) && existsSync(path) && statSync(path).isFile()) {
       this.contents.set(path, readFileSync(path));
     }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LookupLoad } from "../protocol.ts";
+import type { LookupLoad, LookupTarget } from "../protocol.ts";
 import { seededRandom } from "../random.ts";
 import { AnswerLog } from "./answer-log.ts";
 import { digestOf } from "./digest.ts";
@@ -14,16 +14,16 @@ const PAUSE_BESIDE_SCANS_MS = 10;
 /** One sequence for the whole process, so that no turn repeats the keys of another. */
 const random = seededRandom(3);
 
-/** Asks for the keys of a load, and logs the answers. */
+/** Asks for random keys, and logs the answers. */
 export class Client {
   private readonly log: AnswerLog;
   private answered = 0;
 
   constructor(
     private readonly get: Get,
-    private readonly load: LookupLoad,
+    private readonly target: LookupTarget,
   ) {
-    this.log = new AnswerLog(load.log);
+    this.log = new AnswerLog(target.log);
   }
 
   async keepAsking(inFlight: number, ms: number): Promise<Held> {
@@ -52,6 +52,7 @@ export class Client {
       return {
         rankCorrelation: 1 - (6 * squaredShifts) / (size * (size ** 2 - 1)),
         firstTenthMs: answers[Math.ceil(size / 10) - 1].ms,
+        lastMs: answers[size - 1].ms,
       };
     });
   }
@@ -86,7 +87,7 @@ export class Client {
   }
 
   private drawKey(): number {
-    const { keys, hot } = this.load;
+    const { keys, hot } = this.target;
     const span = hot && random() < hot.lookups ? keys * hot.keys : keys;
     return keys - 1 - Math.floor(random() * span);
   }

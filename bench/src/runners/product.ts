@@ -29,6 +29,7 @@ export interface ScanRequest {
 
 export interface Scan extends AsyncIterable<RecordBatch> {
   forEach(callback: (batch: RecordBatch) => unknown): Promise<void>;
+  rows(): AsyncIterable<Row>;
   toArrow(): Promise<ArrowTable>;
   count(): Promise<number | bigint>;
   plan(): Promise<{ splits: { files: unknown[] }[] }>;

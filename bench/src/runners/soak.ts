@@ -4,6 +4,7 @@ import type { RecordBatch } from "apache-arrow";
 import type { Answer, Job, Query } from "../protocol.ts";
 import { seededRandom } from "../random.ts";
 import { checksumBatches } from "./checksum.ts";
+import { readLiveTable } from "./live-readers.ts";
 import { openTable, type Runtime, scanRequest } from "./product.ts";
 import type { Held } from "./serve.ts";
 
@@ -29,6 +30,7 @@ export async function soak(runtime: Runtime, job: Job): Promise<Held> {
   const rssMb: number[] = [];
   let started = 0;
   let totalRows = 0;
+  let localFailures = 0;
 
   /** Of every six scans, one is aborted at a random moment and one is left with `break`. */
   async function scanOnce(index: number, query: Query, answer: Answer): Promise<Ending> {
@@ -59,15 +61,24 @@ export async function soak(runtime: Runtime, job: Job): Promise<Held> {
     }
   }
 
+  function noteLiveError(error: Error, isRemote: boolean): void {
+    if (!isRemote) localFailures++;
+    endings[classify(error)]++;
+  }
+
   const delay = monitorEventLoopDelay({ resolution: 1 });
   delay.enable();
-  await Promise.all(Array.from({ length: AT_A_TIME }, client));
+  await Promise.all([
+    ...Array.from({ length: AT_A_TIME }, client),
+    job.live && readLiveTable(runtime, job, job.live, () => started < SCANS, noteLiveError),
+  ]);
   delay.disable();
   const peakOfQuarter = (n: number): number => Math.max(...rssMb.slice((n * SCANS) / 4, ((n + 1) * SCANS) / 4));
   return {
     rows: () => totalRows,
     extras: () => ({
       ...endings,
+      localFailures,
       loopDelayP99Ms: delay.percentile(99) / 1e6,
       earlyRssMb: peakOfQuarter(1),
       lateRssMb: peakOfQuarter(3),

@@ -5,16 +5,20 @@ import { RUNNERS } from "../setup/runners.ts";
 import { divide, type Measurements, type Workload } from "./workload.ts";
 
 export const IN_FLIGHT = 64;
-export const WARM_UP_MS = 8_000;
-export const TURN_MS = 1_000;
+const WARM_UP_MS = 8_000;
+const TURN_MS = 1_000;
 /** Times are scaled to this many lookups. */
 const LOOKUPS = 100_000;
 
 /** Room for every block of the local files, which the default of 256 MB has not. */
 const JAVA_TUNING = { "lookup.cache-max-memory-size": "600 mb" };
 
-/** The median turn, with the memory and the wrong answers of all. */
-export function combineTurns(warmUp: Measurement, turns: Measurement[]): Measurement {
+export function turnLengths(runs: number): number[] {
+  return [WARM_UP_MS, ...Array<number>(runs).fill(TURN_MS)];
+}
+
+/** The median turn after the warm-up, with the memory and the wrong answers of all. */
+export function combineTurns([warmUp, ...turns]: Measurement[]): Measurement {
   const last = turns[turns.length - 1];
   const scaled = (time: "wallMs" | "cpuMs"): number =>
     median(turns.map((turn) => ((turn[time] ?? 0) * LOOKUPS) / turn.rows));
@@ -42,7 +46,7 @@ async function raceGets(askers: Record<string, Asker>, runs: number): Promise<Ou
   const turns = new Map<string, Measurement[]>();
   try {
     for (const [label, asker] of Object.entries(askers)) sessions.set(label, await LookupSession.start(asker));
-    for (const ms of [WARM_UP_MS, ...Array<number>(runs).fill(TURN_MS)]) {
+    for (const ms of turnLengths(runs)) {
       for (const [label, session] of sessions) {
         const turn = await session.lookUp({ pace: "steady", inFlight: IN_FLIGHT, ms });
         turns.set(label, [...(turns.get(label) ?? []), turn]);
@@ -51,9 +55,7 @@ async function raceGets(askers: Record<string, Asker>, runs: number): Promise<Ou
   } finally {
     for (const session of sessions.values()) await session.stop();
   }
-  return checkedOutcome(
-    Object.fromEntries([...turns].map(([label, [warmUp, ...rest]]) => [label, combineTurns(warmUp, rest)])),
-  );
+  return checkedOutcome(Object.fromEntries([...turns].map(([label, taken]) => [label, combineTurns(taken)])));
 }
 
 function runGets({ product, peers, runs }: Settings): Promise<Outcome> {

@@ -18,7 +18,7 @@ export const LOOKUPS: Workload[] = [
     query: lookup,
     warmQueries: 10,
     entrants: ["ours", "pypaimon", "pypaimon-rust", "java"],
-    figures: (all) => [timeOver(all, "pypaimon", 0.15, 0.05)],
+    figures: (all) => [timeOver(all, "pypaimon-rust", 0.5, 0.2), timeOver(all, "pypaimon")],
   }),
   race({
     name: "lookup-remote",
@@ -27,7 +27,7 @@ export const LOOKUPS: Workload[] = [
     warmQueries: 1,
     remote: true,
     entrants: ["ours", "pypaimon", few("pypaimon-rust")],
-    figures: (all) => [timeOver(all, "pypaimon", 0.12, 0.06)],
+    figures: (all) => [timeOver(all, "pypaimon-rust", 0.22, 0.15), timeOver(all, "pypaimon")],
   }),
   race({
     name: "lookup-cold",
@@ -36,7 +36,7 @@ export const LOOKUPS: Workload[] = [
     cold: true,
     remote: true,
     entrants: ["ours", few("pypaimon"), few("pypaimon-rust")],
-    figures: (all) => [timeOver(all, "pypaimon", 0.3, 0.2)],
+    figures: (all) => [timeOver(all, "pypaimon-rust", 0.7, 0.5), timeOver(all, "pypaimon")],
   }),
   race({
     name: "get",

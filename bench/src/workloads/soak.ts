@@ -1,4 +1,5 @@
 import type { Job, Query } from "../protocol.ts";
+import { LiveWriter } from "../race/live-writer.ts";
 import { localLocations, remoteLocations } from "../race/locations.ts";
 import type { Settings } from "../race/race.ts";
 import { RunnerProcess } from "../race/runner-process.ts";
@@ -44,23 +45,31 @@ async function run({ product }: Settings): Promise<Outcome> {
   const cases = await answerQueries();
   const ours = await RunnerProcess.start(RUNNERS.ours(product));
   const locations = await remoteLocations(0.05);
+  const writer = new LiveWriter();
   try {
-    const reply = await ours.run({ kind: "soak", table, cases, ...locations.next(table) });
+    await writer.ready();
+    const reply = await ours.run({ kind: "soak", table, cases, live: writer.table, ...locations.next(table) });
     const { requests, bytes, faults = 0 } = locations.takeTraffic() ?? {};
-    const measurement = { ...reply, samples: 1, requests, bytes, extras: { ...reply.extras, faults } };
-    return { measurements: { ours: measurement }, problems: [] };
+    const live = await writer.judge();
+    const measurement = { ...reply, samples: 1, requests, bytes, extras: { ...reply.extras, ...live, faults } };
+    const wrong = (reply.extras?.wrong ?? 0) + live.liveWrong;
+    return { measurements: { ours: measurement }, problems: wrong > 0 ? [`${wrong} reads gave wrong rows`] : [] };
   } finally {
     await ours.stop();
+    await writer.close();
     locations.close();
   }
 }
 
 export const SOAK: Workload = {
   name: "soak",
-  description: "2,000 mixed remote scans, 50 at a time, a third abandoned, 5% of requests failing",
+  description:
+    "2,000 mixed remote scans, 50 at a time, a third abandoned, 5% of requests failing; meanwhile, lookups and scans of a table that Java Paimon is changing",
   run,
   figures: ({ ours }) => [
     { label: "scans with wrong rows", value: ours?.extras.wrong, atMost: 0 },
+    { label: "reads of the live table with wrong or stale rows", value: ours?.extras.liveWrong, atMost: 0 },
+    { label: "reads of the live table on disk that failed", value: ours?.extras.localFailures, atMost: 0 },
     { label: "errors that are no `PaimonScanError`", value: ours?.extras.untyped, atMost: 0 },
     { label: "p99 event-loop delay, ms", value: ours?.extras.loopDelayP99Ms, atMost: 20 },
     {
@@ -69,7 +78,12 @@ export const SOAK: Workload = {
       atMost: 1.2,
     },
     { label: "scans read to the end and checked", value: ours?.extras.checked, atLeast: 1_000 },
-    { label: "scans that ran out of retries", value: ours?.extras.failed },
+    { label: "lookups checked that the last commit had changed", value: ours?.extras.liveTelling, atLeast: 100 },
+    { label: "lookups of the live table checked", value: ours?.extras.liveLookups },
+    { label: "scans of the live table checked", value: ours?.extras.liveScans },
+    { label: "commits", value: ours?.extras.commits },
+    { label: "compactions", value: ours?.extras.compactions },
+    { label: "reads that ran out of retries", value: ours?.extras.failed },
     { label: "requests made to fail", value: ours?.extras.faults },
   ],
 };

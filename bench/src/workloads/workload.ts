@@ -25,7 +25,11 @@ export function race({ name, description, figures, ...rest }: RaceWorkload): Wor
     name,
     description,
     run: (settings) => runRace({ ...rest, entrants }, settings),
-    figures: (all) => [...figures(all), ...rivals.map((rival) => timeOver(all, rival, 1))],
+    figures(all) {
+      const own = figures(all);
+      const isUnstated = ({ label }: Figure): boolean => !own.some((figure) => figure.label === label);
+      return [...own, ...rivals.map((rival) => timeOver(all, rival, 1)).filter(isUnstated)];
+    },
   };
 }
 

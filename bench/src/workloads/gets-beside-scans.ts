@@ -1,0 +1,53 @@
+import { LookupSession } from "../race/lookup-session.ts";
+import type { Settings } from "../race/race.ts";
+import { type Figure, type Measurement, median, type Outcome } from "../results.ts";
+import { RUNNERS } from "../setup/runners.ts";
+import { ensureTable } from "../setup/tables.ts";
+import { checkedOutcome, wrongAnswers } from "./gets.ts";
+import { divide, type Measurements, type Workload } from "./workload.ts";
+
+const SCANS = 4;
+const SCANNED = "events";
+const SCANNED_ROWS = 4_000_000;
+const SCANS_ALONE = 3;
+const UNCACHED = "ours, no lookup cache";
+
+/** The scans alone come first, and leave the lookup cache cold. */
+async function measure(command: string[], options?: Record<string, string>): Promise<Measurement> {
+  const session = await LookupSession.start({ command, table: "upserts", options });
+  try {
+    const alone: number[] = [];
+    for (let i = 0; i <= SCANS_ALONE; i++) alone.push((await session.run({ kind: "stream", table: SCANNED })).wallMs);
+    const beside = await session.lookUp({ pace: "beside scans", scans: SCANS, scanned: SCANNED });
+    const { scannedRows } = beside.extras;
+    if (scannedRows !== SCANS * SCANNED_ROWS) throw new Error(`${SCANS} scans gave ${scannedRows} rows`);
+    return { ...beside, extras: { ...beside.extras, oneScanMs: median(alone.slice(1)) } };
+  } finally {
+    await session.stop();
+  }
+}
+
+async function run({ product }: Settings): Promise<Outcome> {
+  ensureTable(SCANNED);
+  const command = RUNNERS.ours(product);
+  const ours = await measure(command);
+  return checkedOutcome({ ours, [UNCACHED]: await measure(command, { "lookup.cache-max-memory-size": "0" }) });
+}
+
+function figuresOf(all: Measurements, label: string): Figure[] {
+  const { p99Ms, medianMs, slowestMs, oneScanMs } = all[label]?.extras ?? {};
+  return [
+    { label: `${label}: p99 ÷ one scan's time`, value: divide(p99Ms, oneScanMs), atMost: 0.05, aim: 0.01 },
+    { label: `${label}: median, ms`, value: medianMs },
+    { label: `${label}: p99, ms`, value: p99Ms },
+    { label: `${label}: slowest, ms`, value: slowestMs },
+    { label: `${label}: one scan alone, ms`, value: oneScanMs },
+  ];
+}
+
+export const GETS_BESIDE_SCANS: Workload = {
+  name: "gets-beside-scans",
+  description: "One `get` at a time, from a cold lookup cache, while 4 scans stream `events`",
+  run,
+  figures: (all) => [...figuresOf(all, "ours"), ...figuresOf(all, UNCACHED), wrongAnswers(all)],
+};
