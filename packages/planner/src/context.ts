@@ -3,7 +3,8 @@ import type { Backend } from "@paimon-scan/storage/backend";
 import { isRemote } from "@paimon-scan/storage/paths";
 import { poll } from "@paimon-scan/storage/store";
 import type { ExternalCache } from "./cache/external-cache.ts";
-import type { MetadataCache } from "./cache/metadata-cache.ts";
+import type { MetadataCache, MetadataCacheStats } from "./cache/metadata-cache.ts";
+import { indexPageStats } from "./index/page-cache.ts";
 import type { PlanJob, PlanJobResult } from "./jobs.ts";
 import { pause } from "./pacing.ts";
 
@@ -15,6 +16,10 @@ export interface PlannerCaches {
   readonly metadata: MetadataCache;
   /** The caller's, which may fail at any time. */
   readonly external: ExternalCache | undefined;
+}
+
+export function plannerCacheStats({ metadata }: PlannerCaches): Record<"metadata" | "indexPages", MetadataCacheStats> {
+  return { metadata: metadata.stats(), indexPages: indexPageStats() };
 }
 
 /**

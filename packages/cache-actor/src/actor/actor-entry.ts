@@ -5,8 +5,8 @@ import { expose } from "comlink";
 import { CacheActor } from "./cache-actor.ts";
 import type { ActorData } from "./protocol.ts";
 
-const { control, limitBytes, host } = workerData as ActorData;
-const actor = new CacheActor(limitBytes, new HostLink(host.port, host.schemes).router);
+const { control, limitBytes, usage, host } = workerData as ActorData;
+const actor = new CacheActor(limitBytes, usage, new HostLink(host.port, host.schemes).router);
 
 process.on("uncaughtException", (error) => {
   actor.reportCrash(error);

@@ -5,7 +5,7 @@ import { PaimonScanError } from "@paimon-scan/base/errors";
 import { endpointOf, NO_REQUIRED_ESM, PortCalls } from "@paimon-scan/base/threads";
 import type { StoreHost } from "@paimon-scan/storage/host/store-host";
 import { type Remote, transfer, wrap } from "comlink";
-import type { ActorControl, ActorData, ActorStats } from "./protocol.ts";
+import { type ActorControl, type ActorData, type ActorStats, USAGE } from "./protocol.ts";
 
 export type { ActorStats } from "./protocol.ts";
 
@@ -26,6 +26,8 @@ interface Thread {
 export class ActorHost {
   private thread: Thread | undefined;
   private closed = false;
+  /** It outlives a thread, so that counts go on. */
+  private readonly shared = new Float64Array(new SharedArrayBuffer(8 * Object.keys(USAGE).length));
 
   constructor(private readonly settings: ActorHostSettings) {
     const { entry } = settings;
@@ -62,6 +64,13 @@ export class ActorHost {
     this.thread?.control.expectRemote().catch(() => {});
   }
 
+  /** As the actor last left it. A session's hits and misses count once it has closed. */
+  usage(): { heldBytes: number; limitBytes: number; hits: number; misses: number } {
+    const { shared, thread, settings } = this;
+    const heldBytes = thread ? shared[USAGE.heldBytes] : 0;
+    return { heldBytes, limitBytes: settings.limitBytes, hits: shared[USAGE.hits], misses: shared[USAGE.misses] };
+  }
+
   async stats(): Promise<ActorStats> {
     if (this.closed) throw new PaimonScanError("CLOSED", "The runtime is closed.");
     const { control, calls } = this.running();
@@ -90,7 +99,8 @@ export class ActorHost {
     const { entry, limitBytes, stores } = this.settings;
     const link = new MessageChannel();
     stores.serve(link.port1);
-    const workerData: ActorData = { control: port2, limitBytes, host: { port: link.port2, schemes: stores.schemes } };
+    const host = { port: link.port2, schemes: stores.schemes };
+    const workerData: ActorData = { control: port2, limitBytes, usage: this.shared, host };
     const worker = new Worker(entry, { workerData, transferList: [port2, link.port2], execArgv: NO_REQUIRED_ESM });
     let cause: unknown;
     const forget = (): void => {

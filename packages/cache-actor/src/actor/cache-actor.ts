@@ -8,7 +8,7 @@ import type { FetchCommand, Reply } from "../cache/messages.ts";
 import { ReadAheadCache } from "../cache/read-ahead-cache.ts";
 import { Fetcher } from "./fetcher.ts";
 import { ClientMailbox } from "./mailbox.ts";
-import type { ActorControl, ActorMessage, ActorStats } from "./protocol.ts";
+import { type ActorControl, type ActorMessage, type ActorStats, USAGE } from "./protocol.ts";
 import { ARENA_BYTES } from "./tuning.ts";
 
 /** Runs the state machine: gives it the clients' messages and the ends of fetches, and carries out its commands. */
@@ -22,6 +22,7 @@ export class CacheActor implements ActorControl {
 
   constructor(
     limitBytes: number,
+    private readonly usage: Float64Array,
     private readonly router: StoreRouter,
   ) {
     this.cache = new ReadAheadCache({ limitBytes, arenaBytes: ARENA_BYTES, now: () => performance.now() });
@@ -78,11 +79,16 @@ export class CacheActor implements ActorControl {
       else if (command.kind === "Fetch") void this.fetch(command);
       else this.fetcher.cancel(command.fetch);
     }
+    this.usage[USAGE.heldBytes] = this.cache.stats().heldBytes;
     for (const mailbox of this.mailboxes.values()) mailbox.flush();
   }
 
   private queueReply(client: number, reply: Reply): void {
-    if (reply.kind === "Closed") this.fetcher.closeSession(client, reply.session);
+    if (reply.kind === "Closed") {
+      this.fetcher.closeSession(client, reply.session);
+      this.usage[USAGE.hits] += reply.metrics["read-ahead-cache.read.hits"];
+      this.usage[USAGE.misses] += reply.metrics["read-ahead-cache.read.misses"];
+    }
     const mailbox = this.mailboxes.get(client);
     if (!mailbox) return;
     while (mailbox.knownArenas < this.arenas.length) {

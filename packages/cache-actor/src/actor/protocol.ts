@@ -34,9 +34,13 @@ export interface ActorControl {
   stats(): ActorStats;
 }
 
+/** Positions in the shared array that the actor writes, and that the host reads with no message. */
+export const USAGE = { heldBytes: 0, hits: 1, misses: 2 } as const;
+
 export interface ActorData {
   control: MessagePort;
   limitBytes: number;
+  usage: Float64Array;
   /** For a `HostLink`. */
   host: { port: MessagePort; schemes: readonly string[] };
 }

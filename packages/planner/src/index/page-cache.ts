@@ -27,15 +27,26 @@ type PageLoader<R, P> = (missing: R[], signal: AbortSignal) => Promise<P[]>;
 /** One load of several pages, which gives them by key. */
 type Flight = Load<Map<string, Page>>;
 
+/** Of all the caches that the process has had. */
+const counts = { hits: 0, misses: 0 };
+
 export class PageCache {
   private readonly pools: Record<Priority, LRUCache<string, Page> | undefined>;
   private readonly flights = new Map<string, Flight>();
   private readonly loads = new SharedLoads<Flight, Map<string, Page>>();
 
-  constructor(capacityBytes: number, highPriorityRatio: number) {
+  constructor(
+    readonly capacityBytes: number,
+    highPriorityRatio: number,
+  ) {
     const highBytes = Math.floor(capacityBytes * highPriorityRatio);
     const low = createPool(capacityBytes - highBytes);
     this.pools = { low, high: createPool(highBytes) ?? low };
+  }
+
+  get heldBytes(): number {
+    const { high, low } = this.pools;
+    return (low?.calculatedSize ?? 0) + (high && high !== low ? high.calculatedSize : 0);
   }
 
   /** The pages in the order asked for. `load` is called at most once, with those that nobody holds or is loading. */
@@ -51,6 +62,8 @@ export class PageCache {
     const missing = absent.filter(({ key }) => !this.flights.has(key));
     addMetric(user.metrics, "index.page-hits", requests.length - missing.length);
     addMetric(user.metrics, "index.page-misses", missing.length);
+    counts.hits += requests.length - missing.length;
+    counts.misses += missing.length;
     if (absent.length === 0) return held as P[];
     if (missing.length > 0) this.addFlight(missing, priority, load);
     const flights = new Set(absent.flatMap(({ key }) => this.flights.get(key) ?? []));
@@ -89,4 +102,13 @@ export function pageCacheFor({ indexCacheBytes: capacityBytes, indexCacheHighSha
   const cache = cachesByConfiguration.get(configuration) ?? new PageCache(capacityBytes, ratio);
   cachesByConfiguration.set(configuration, cache);
   return cache;
+}
+
+export function indexPageStats(): { heldBytes: number; limitBytes: number; hits: number; misses: number } {
+  const stats = { heldBytes: 0, limitBytes: 0, ...counts };
+  for (const cache of cachesByConfiguration.values()) {
+    stats.heldBytes += cache.heldBytes;
+    stats.limitBytes += cache.capacityBytes;
+  }
+  return stats;
 }

@@ -48,7 +48,7 @@ export function loadNativeZstd(): Decompressor | undefined {
       return whole.into(input, output);
     }
   }
-  return { ...whole, prefix };
+  return { ...whole, prefix, isNative: true };
 }
 
 /** Where the blocks end that probably hold the first `wanted` of `size` bytes. Blocks do not state their output size. */

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { DEFAULT_SETTINGS, resolveSettings, type Settings } from "@paimon-scan/base/settings";
+import { plannerCacheStats } from "@paimon-scan/planner/context";
 import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
 import { openedSettings } from "../engine/caller-options.ts";
 import { Engine } from "../engine/engine.ts";
@@ -10,7 +11,7 @@ import { DataFileImpl, describeAt } from "./data-file.ts";
 import type { ScanImpl } from "./scan.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
 import { tracedOpen } from "./tracing.ts";
-import type { OpenSettings, Runtime, RuntimeSettings, ScanSplit } from "./types.ts";
+import type { OpenSettings, Runtime, RuntimeSettings, RuntimeStats, ScanSplit } from "./types.ts";
 
 const MAX_DEFAULT_WORKERS = 16;
 const MAX_WORKERS = 256;
@@ -65,6 +66,22 @@ export class RuntimeImpl implements Runtime {
     checkSettings(settings, OPEN_SETTINGS, "readSplit()");
     const options = openedSettings(this.#settings, settings.options);
     return scanOfSplit(this.#engine, split, options, settings.signal);
+  }
+
+  stats(): RuntimeStats {
+    const { pool, actor, lookupCache, caches } = this.#engine;
+    const { heldBytes, tasks, waiting } = pool.queue.stats();
+    const { bytes, ...lookups } = lookupCache.stats();
+    return {
+      workers: pool.threadCount,
+      zstd: pool.zstd,
+      work: { heldBytes, limitBytes: this.#settings.memory.workBytes, tasks, waiting },
+      caches: {
+        lookups: { heldBytes: bytes, ...lookups },
+        ...plannerCacheStats(caches),
+        readAhead: actor.usage(),
+      },
+    };
   }
 
   close(): Promise<void> {

@@ -51,8 +51,36 @@ export interface Runtime extends AsyncDisposable {
   openCatalog(warehouse: string | URL, settings?: { options?: Options | undefined }): Catalog;
   /** Reads one split of a plan, or its JSON text, wherever the plan was made. It takes credentials from this runtime. */
   readSplit(split: ScanSplit | string, settings?: OpenSettings): Scan;
+  /** What the runtime holds and does at this moment. It costs microseconds. */
+  stats(): RuntimeStats;
   /** Rejects what is pending and stops the threads. An idle runtime does not keep the process alive even without it. */
   close(): Promise<void>;
+}
+
+export interface RuntimeStats {
+  /** Decode threads that have been started. */
+  workers: number;
+  /** `portable` is the slower one, in WebAssembly. `null` until a worker has loaded either. */
+  zstd: "native" | "portable" | null;
+  /** Work in progress, against `memory-limit`. */
+  work: {
+    heldBytes: number;
+    limitBytes: number;
+    /** Those that run, and those whose output awaits its consumer. */
+    tasks: number;
+    /** Reads that wait for their next task to be admitted. */
+    waiting: number;
+  };
+  /** The cache of index pages belongs to the process, and every runtime reports it. */
+  caches: { lookups: CacheStats; metadata: CacheStats; indexPages: CacheStats; readAhead: CacheStats };
+}
+
+/** `hits` and `misses` only grow. */
+export interface CacheStats {
+  heldBytes: number;
+  limitBytes: number;
+  hits: number;
+  misses: number;
 }
 
 export interface ColumnInfo {

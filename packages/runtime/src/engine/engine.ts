@@ -40,7 +40,7 @@ export class Engine {
   readonly pool: WorkerPool;
   readonly actor: ActorHost;
   readonly lookupCache: LookupCache;
-  private readonly caches: PlannerCaches;
+  readonly caches: PlannerCaches;
   private readonly operations = new Set<AbortController>();
   private readonly keepAlive = setInterval(() => {}, LONGEST_TIMER_MILLIS).unref();
   private waiters = 0;

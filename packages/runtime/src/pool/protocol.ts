@@ -34,6 +34,11 @@ export interface LenderNotice {
   port: MessagePort;
 }
 
+/** A worker says which zstd it has loaded. */
+export interface ZstdNotice {
+  zstd: "native" | "portable";
+}
+
 export interface WorkerSetup {
   /** The most that it may keep in spare buffers. */
   spareBytes: number;

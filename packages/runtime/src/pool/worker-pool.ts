@@ -7,7 +7,15 @@ import type { Piscina } from "piscina";
 import { AdmissionQueue } from "../admission/queue.ts";
 import { entryFile } from "./entry-files.ts";
 import { Lenders, spareBytes } from "./lenders.ts";
-import type { CallReply, CallRequest, Calls, ConnectRequest, LenderNotice, WorkerSetup } from "./protocol.ts";
+import type {
+  CallReply,
+  CallRequest,
+  Calls,
+  ConnectRequest,
+  LenderNotice,
+  WorkerSetup,
+  ZstdNotice,
+} from "./protocol.ts";
 import { MIN_TASK_BYTES, type ReadRequest, type ReadTask } from "./read-task.ts";
 import { openTaskChannel, type TaskListener, type TaskRemote, workerFailure } from "./task-channel.ts";
 
@@ -42,6 +50,7 @@ export class WorkerPool {
   /** Every task passes through it. */
   readonly queue: AdmissionQueue;
   readonly lenders = new Lenders();
+  zstd: ZstdNotice["zstd"] | null = null;
   private readonly entry = entryFile("worker.cjs");
   private piscina: Piscina<WorkerRequest, unknown> | undefined;
   private readonly unfinished = new Set<Promise<unknown>>();
@@ -51,6 +60,10 @@ export class WorkerPool {
   constructor(private readonly settings: PoolSettings) {
     this.size = settings.size;
     this.queue = new AdmissionQueue(settings.memoryLimit);
+  }
+
+  get threadCount(): number {
+    return this.piscina?.threads.length ?? 0;
   }
 
   /** The first task does this too. */
@@ -74,9 +87,11 @@ export class WorkerPool {
       execArgv: NO_REQUIRED_ESM,
       workerData: { ...setup, spareBytes: spareBytes(memoryLimit, size) } satisfies WorkerSetup,
     });
-    piscina.on("message", (message: ConnectRequest | LenderNotice) =>
-      "lender" in message ? this.lenders.accept(message) : connect(message),
-    );
+    piscina.on("message", (message: ConnectRequest | LenderNotice | ZstdNotice) => {
+      if ("lender" in message) this.lenders.accept(message);
+      else if ("zstd" in message) this.zstd = message.zstd;
+      else connect(message);
+    });
     // An idle worker that dies is replaced. One that cannot start is not, and piscina would keep its queue for ever.
     piscina.on("error", (cause) => {
       if (piscina.threads.length === 0) for (const reject of this.rejecters) reject(cause);

@@ -1,17 +1,17 @@
-import type { Transferable } from "node:worker_threads";
+import { parentPort, type Transferable } from "node:worker_threads";
 import { onAbort } from "@paimon-scan/base/abort";
 import { errorToWire } from "@paimon-scan/base/error-wire";
-import { loadCodec } from "@paimon-scan/reader/codec/decompress";
+import { type Decompressor, loadCodec } from "@paimon-scan/reader/codec/decompress";
 import { formatByExtension } from "@paimon-scan/reader/formats/formats";
 import { describeFile } from "@paimon-scan/reader/scan/single-file";
 import { withSignal } from "@paimon-scan/storage/store";
-import type { CallRequest } from "../pool/protocol.ts";
+import type { CallRequest, ZstdNotice } from "../pool/protocol.ts";
 import type { ReadRequest } from "../pool/read-task.ts";
 import { actorClient, hostLink, openReadSession } from "./connections.ts";
 import { streamTask } from "./stream-task.ts";
 
 // What nearly every table needs, loaded while the calling thread plans. A failure recurs in the read that needs it.
-void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd")]);
+void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd").then(announceZstd)]);
 actorClient();
 
 export default async function handle(request: CallRequest | ReadRequest): Promise<unknown> {
@@ -21,6 +21,10 @@ export default async function handle(request: CallRequest | ReadRequest): Promis
   } catch (error) {
     return { error: errorToWire(error) };
   }
+}
+
+function announceZstd({ isNative }: Decompressor): void {
+  parentPort?.postMessage({ zstd: isNative ? "native" : "portable" } satisfies ZstdNotice);
 }
 
 async function answer(request: CallRequest): Promise<unknown> {
