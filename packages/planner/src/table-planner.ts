@@ -4,20 +4,16 @@ import type { FollowRequest, FollowStep } from "./changes/follow.ts";
 import type { ChangesRequest } from "./changes/plan-changes.ts";
 import type { FollowPosition } from "./changes/position.ts";
 import type { PlannerContext } from "./context.ts";
+import { LookupState } from "./lookup-state.ts";
 import type { TableSchema } from "./metadata/table-schema.ts";
 import { inBackground } from "./pacing.ts";
-import type { Plan, PlanRequest, StateSelector } from "./plan.ts";
+import type { PlanRequest, StateSelector } from "./plan.ts";
 import { planAhead } from "./scan/plan-ahead.ts";
-import { planScan } from "./scan/plan-scan.ts";
 import { type Branch, MAIN_BRANCH } from "./table/branch.ts";
-import { type LookupKey, lookupKeyOf } from "./table/lookup-key.ts";
-import { blameExpiry, type PinnedPlan, type PinSource, pinsOfOtherBranch, pinsOfState } from "./table/pins.ts";
+import { lookupKeyOf } from "./table/lookup-key.ts";
+import { blameExpiry, type PinnedPlan, type PinSource, pinned, pinsOfState } from "./table/pins.ts";
 import type { TableState } from "./table/state.ts";
 import { Table } from "./table/table.ts";
-
-export interface LookupRequest extends Omit<PlanRequest, "bind"> {
-  bindTo(key: LookupKey): PlanRequest["bind"];
-}
 
 export type PinnedStep = FollowStep & { plan: PinnedPlan };
 
@@ -41,13 +37,15 @@ export class TablePlanner {
     const planning = inBackground(planAhead(this.table, resolving, this.lastState, request));
     const state = await resolving;
     if (state.branch.name === this.opening.branch.name) this.lastState = state;
-    return this.pinned(planning, state, request.signal);
+    return pinned(this.table, planning, state, request.signal);
   }
 
-  async planLookup(request: LookupRequest): Promise<PinnedPlan> {
-    const state = await this.table.resolve(request, request.settings);
-    const bind = request.bindTo(await lookupKeyOf(state.schema, this.opening));
-    return this.pinned(inBackground(planScan(this.table, state, { ...request, bind })), state, request.signal);
+  /** Gives `known` again if the same selector and settings gave it, and nothing has changed since. */
+  async lookupState(at: StateSelector, settings: ReadingSettings, known?: LookupState): Promise<LookupState> {
+    const state = await this.table.resolve(at, settings);
+    return known?.isAt(state)
+      ? known
+      : new LookupState(this.table, state, await lookupKeyOf(state.schema, this.opening));
   }
 
   async planChanges(request: ChangesRequest): Promise<PinnedPlan> {
@@ -87,11 +85,6 @@ export class TablePlanner {
 
   async list(kind: ListingKind, at: StateSelector, settings: ReadingSettings): Promise<Listing> {
     return (await import("./catalog/listings.ts")).listTable(this.table, kind, at, settings);
-  }
-
-  private async pinned(planning: Promise<Plan>, state: TableState, signal?: AbortSignal): Promise<PinnedPlan> {
-    const pins = [...pinsOfState(state), ...(await pinsOfOtherBranch(this.table, state))];
-    return { ...(await this.blaming(planning, () => pins, signal)), pins };
   }
 
   private blaming<T>(work: Promise<T>, pins: PinSource, signal: AbortSignal | undefined): Promise<T> {

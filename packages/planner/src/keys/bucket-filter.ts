@@ -23,21 +23,30 @@ export interface BucketFilter extends Bucketing {
   keysIn(bucket: readonly ManifestEntry[], keys: readonly Scalar[][]): Promise<readonly Scalar[][]>;
 }
 
-/** Absent if every bucket can hold a key that the filter wants. */
-export function bucketFilter(scan: KeyedScan, fileSchemas: readonly TableSchema[]): BucketFilter | undefined {
-  const { schema } = scan;
+/** Absent if no hash tells the bucket of a key. */
+export function bucketingOf(schema: TableSchema, fileSchemas: readonly TableSchema[]): Bucketing | undefined {
   const fields = bucketKeyFields(schema);
   // A key that has changed its type hashes differently in old files.
   if (!fields || !fileSchemas.every((fileSchema) => haveSameTypes(fields, fileSchema))) return undefined;
-  const keys = scan.keysOf(fields);
-  const types = fields.map((field) => field.type);
   const functionName = schema.settings.bucketFunction;
-  const bucketOf = bucketFunction(functionName, types);
-  if (!keys || !bucketOf) return undefined;
+  const bucketOf = bucketFunction(
+    functionName,
+    fields.map((field) => field.type),
+  );
+  return bucketOf && { fields, functionName, bucketOf };
+}
+
+/** Absent if every bucket can hold a key that the filter wants. */
+export function bucketFilter(scan: KeyedScan, fileSchemas: readonly TableSchema[]): BucketFilter | undefined {
+  const { schema } = scan;
+  const bucketing = bucketingOf(schema, fileSchemas);
+  const keys = bucketing && scan.keysOf(bucketing.fields);
+  if (!bucketing || !keys) return undefined;
+  const { fields, functionName, bucketOf } = bucketing;
   // Partitions are rescaled one at a time, so each file says how many buckets its own had.
   const wantedByTotal = new Map<number, Set<number>>();
   const mayHoldAny = ({ bucket, totalBuckets, fileName }: ManifestEntry): boolean =>
-    bucket < 0 || totalBuckets <= 1 || types.some((type) => mayShift(type, fileName));
+    bucket < 0 || totalBuckets <= 1 || fields.some(({ type }) => mayShift(type, fileName));
   const mayHoldKey = (entry: ManifestEntry): boolean => {
     if (mayHoldAny(entry)) return true;
     const { bucket, totalBuckets } = entry;

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
 import { type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
-import { loadAll } from "../pacing.ts";
+import { inBackground, loadAll } from "../pacing.ts";
 import type { Plan } from "../plan.ts";
 import { branchNames, MAIN_BRANCH } from "./branch.ts";
 import type { SnapshotHistory } from "./snapshot-history.ts";
@@ -36,8 +36,20 @@ export function pinsOfState({ branch, snapshot, travel }: TableState): Pin[] {
   return snapshot ? [pinOf(branch.name, snapshot, tag)] : [];
 }
 
+/** The plan of a state, with the snapshots that it needs. */
+export async function pinned(
+  table: Table,
+  planning: Promise<Plan>,
+  state: TableState,
+  signal: AbortSignal | undefined,
+): Promise<PinnedPlan> {
+  inBackground(planning);
+  const pins = [...pinsOfState(state), ...(await pinsOfOtherBranch(table, state))];
+  return { ...(await planning.catch((error) => blameExpiry(error, table, () => pins, signal))), pins };
+}
+
 /** The state of the branch that a table also takes partitions from, if it has one. */
-export async function pinsOfOtherBranch(table: Table, state: TableState): Promise<Pin[]> {
+async function pinsOfOtherBranch(table: Table, state: TableState): Promise<Pin[]> {
   const { settings, caller, travel, snapshot } = state;
   const name = settings.fallbackBranch ?? settings.primaryBranch;
   if (!name) return [];

@@ -108,7 +108,8 @@ function isRounded(literal: Operand): boolean {
 }
 
 function numberOf(literal: Operand): ExactNumber | undefined {
-  if (typeof literal === "bigint") return { units: literal, scale: 0 };
+  if (typeof literal === "bigint" || Number.isSafeInteger(literal))
+    return { units: BigInt(literal as number), scale: 0 };
   if (typeof literal !== "number") return parseExactNumber(textOf(literal, ["number"]));
   if (isRounded(literal)) return undefined;
   return parseExactNumber(String(Math.max(-Number.MAX_VALUE, Math.min(literal, Number.MAX_VALUE))));

@@ -11,11 +11,13 @@ import { storeSplits } from "../splits/stored-split.ts";
 import type { Planned } from "./scan.ts";
 import type { ScanSplit } from "./types.ts";
 
-export function plannedTable(engine: Engine, location: string, plan: Plan | PinnedPlan): Planned {
+/** A read that lookups wait for goes first whatever its filter, and is too short to be worth slicing. */
+export function plannedTable(engine: Engine, location: string, plan: Plan | PinnedPlan, forLookups = false): Planned {
   const { splits, snapshotId, query } = plan;
   const layouts = plan.layouts.map(({ options, ...forWorkers }) => forWorkers);
   const pins = "pins" in plan ? plan.pins : storedPins(plan);
   const workload = (asked: Query): Workload => {
+    if (forLookups) return { ...tableWorkload(splits, layouts, asked, 1), isLookup: true };
     const unordered = tableWorkload(splits, layouts, asked, engine.pool.size);
     if (!splits.some(holdsChanges)) return unordered;
     // Changes mean something only in their order, and a task interleaves its units.

@@ -1,23 +1,17 @@
-import type { PlanRequest } from "@paimon-scan/planner/plan";
-import type { PinnedPlan } from "@paimon-scan/planner/table/pins";
 import { TablePlanner } from "@paimon-scan/planner/table-planner";
 import { isRemote } from "@paimon-scan/storage/paths";
 import { type CommitScan, followCommits, type OpenedTable, scanChanges } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
+import { givenKeys } from "../lookup/given-key.ts";
+import type { ScanListener } from "../lookup/key-reads.ts";
+import { Lookups } from "../lookup/lookups.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import { batchOf, type Listing } from "../results/listing.ts";
-import { objectReader, rowsOf } from "../results/rows.ts";
+import { rowsOf } from "../results/rows.ts";
+import type { Result } from "../sinks/sink.ts";
 import { checkShard, shardOf } from "../splits/shard.ts";
-import {
-  checkSettings,
-  OPEN_SETTINGS,
-  QUERY_SETTINGS,
-  STATE_SETTINGS,
-  stateSelector,
-  wholeNumber,
-} from "./arguments.ts";
-import { KeyLookup } from "./key-lookup.ts";
+import { checkSettings, QUERY_SETTINGS, STATE_SETTINGS, stateSelector, wholeNumber } from "./arguments.ts";
 import { plannedTable } from "./planned-table.ts";
 import { columnInfo, queryBinder } from "./query.ts";
 import { awaitableRows } from "./rows.ts";
@@ -64,18 +58,41 @@ export class TableImpl implements Table {
   readonly location: string;
   readonly schema: TableSchema;
   readonly #opened: OpenedTable;
+  readonly #lookups: Lookups;
 
   constructor(opened: OpenedTable) {
     const { fields, partitionKeys, primaryKeys } = opened.planner.opening.schema;
     this.location = opened.location;
     this.schema = { columns: fields.map(columnInfo), partitionKeys: [...partitionKeys], primaryKeys: [...primaryKeys] };
     this.#opened = opened;
+    this.#lookups = new Lookups(opened);
   }
 
   scan(settings: ScanSettings = {}): ScanImpl {
     checkSettings(settings, [...QUERY_SETTINGS, ...STATE_SETTINGS, "shard"], "scan()");
     const bind = queryBinder(settings);
-    return this.#scan(settings, (request) => this.#opened.planner.plan({ ...request, bind }));
+    const { engine, context, planner } = this.#opened;
+    const options = scanSettings(this.#opened.options, settings.options);
+    const limit = wholeNumber(settings.limit, "limit", 0);
+    const shard = checkShard(settings.shard);
+    // A limit would cut the plan short before it is shared out.
+    const request = {
+      ...stateSelector(settings),
+      limit: shard ? undefined : limit,
+      isSharded: shard !== undefined,
+      settings: options.reading,
+    };
+    return new ScanImpl(engine, {
+      location: this.location,
+      source: "table",
+      options,
+      signal: settings.signal,
+      plan: async (metrics, signal) => {
+        const whole = await context.query(signal, () => planner.plan({ ...request, bind, metrics, signal }));
+        const plan = shard ? { ...whole, ...shardOf(whole, shard), query: { ...whole.query, limit } } : whole;
+        return plannedTable(engine, this.location, plan);
+      },
+    });
   }
 
   changes(settings: ChangesSettings): ScanImpl {
@@ -87,19 +104,13 @@ export class TableImpl implements Table {
   }
 
   get(key: Key, settings: GetSettings = {}): Promise<Row | undefined> {
-    return traced({ kind: "get", location: this.location }, async () => (await this.#getMany([key], settings))[0]);
+    const find = async (): Promise<Row | undefined> => (await this.#lookups.find(givenKeys([key]), settings))[0];
+    return traced({ kind: "get", location: this.location }, find);
   }
 
   getMany(keys: readonly Key[], settings: GetSettings = {}): Promise<(Row | undefined)[]> {
-    return traced({ kind: "getMany", location: this.location }, () => this.#getMany(keys, settings));
-  }
-
-  async #getMany(keys: readonly Key[], settings: GetSettings): Promise<(Row | undefined)[]> {
-    const { lookup, scan } = this.lookUp(keys, settings);
-    const { fields, batch, isFound } = await lookup.find(scan);
-    const rowAt = objectReader(fields, batch.columns);
-    let next = 0;
-    return isFound.map((found) => (found ? rowAt(next++) : undefined));
+    const find = async (): Promise<(Row | undefined)[]> => this.#lookups.find(givenKeys(keys), settings);
+    return traced({ kind: "getMany", location: this.location }, find);
   }
 
   snapshots(settings: ListSettings = {}): Promise<Row[]> {
@@ -123,13 +134,8 @@ export class TableImpl implements Table {
   }
 
   /** Not public. */
-  lookUp(keys: readonly Key[], settings: GetSettings): { lookup: KeyLookup; scan: ScanImpl } {
-    checkSettings(settings, [...OPEN_SETTINGS, ...STATE_SETTINGS, "columns"], "get()");
-    const lookup = new KeyLookup(keys, settings.columns);
-    const scan = this.#scan(settings, (request) =>
-      this.#opened.planner.planLookup({ ...request, bindTo: lookup.bindTo }),
-    );
-    return { lookup, scan };
+  readKeys(keys: readonly Key[], settings: GetSettings, onScan: ScanListener): Promise<Result> {
+    return this.#lookups.readOnce(givenKeys(keys), settings, onScan);
   }
 
   /** Not public. */
@@ -146,31 +152,6 @@ export class TableImpl implements Table {
     return traced({ kind, location: this.location }, async () => {
       const listing = await this.list(kind, settings);
       return awaitableRows(() => rowsOf(listing.fields, batchOf(listing)));
-    });
-  }
-
-  #scan(settings: ScanSettings, planWhole: (request: Omit<PlanRequest, "bind">) => Promise<PinnedPlan>): ScanImpl {
-    const { engine, context } = this.#opened;
-    const options = scanSettings(this.#opened.options, settings.options);
-    const limit = wholeNumber(settings.limit, "limit", 0);
-    const shard = checkShard(settings.shard);
-    // A limit would cut the plan short before it is shared out.
-    const request = {
-      ...stateSelector(settings),
-      limit: shard ? undefined : limit,
-      isSharded: shard !== undefined,
-      settings: options.reading,
-    };
-    return new ScanImpl(engine, {
-      location: this.location,
-      source: "table",
-      options,
-      signal: settings.signal,
-      plan: async (metrics, signal) => {
-        const whole = await context.query(signal, () => planWhole({ ...request, metrics, signal }));
-        const plan = shard ? { ...whole, ...shardOf(whole, shard), query: { ...whole.query, limit } } : whole;
-        return plannedTable(engine, this.location, plan);
-      },
     });
   }
 }

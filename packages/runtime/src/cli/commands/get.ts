@@ -1,6 +1,5 @@
 import { invalidArgument } from "../../api/arguments.ts";
 import type { Key } from "../../api/types.ts";
-import { resultAtHand } from "../../sinks/sink.ts";
 import type { Command, Invocation } from "../command.ts";
 import { outputFormat, printResult } from "../output.ts";
 import { columnList, OUTPUT_FLAGS, STATE_FLAGS, stateSettings } from "../settings.ts";
@@ -19,10 +18,7 @@ export const getCommand: Command = {
     const table = await openTable(invocation);
     const keys = keysOf(args.positionals.slice(1), table.schema.primaryKeys);
     const settings = { columns: columnList(args.text("columns")), ...stateSettings(args), signal };
-    const { lookup, scan } = table.lookUp(keys, settings);
-    invocation.reportMetrics(() => scan.metrics());
-    const { fields, batch } = await lookup.find(scan);
-    return printResult(invocation, resultAtHand(fields, [batch]));
+    return printResult(invocation, await table.readKeys(keys, settings, invocation.reportMetrics));
   },
 };
 

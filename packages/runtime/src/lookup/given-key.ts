@@ -1,10 +1,12 @@
 import type { PaimonScanError } from "@paimon-scan/base/errors";
+import type { Key as KeyValues } from "@paimon-scan/planner/keys/sections";
 import { haveOneType, type LookupKey } from "@paimon-scan/planner/table/lookup-key";
 import type { Literal } from "@paimon-scan/reader/predicate/filter";
+import { keyScalar } from "@paimon-scan/reader/predicate/literal";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { typeName } from "@paimon-scan/reader/types/type-name";
-import { invalidArgument } from "./arguments.ts";
-import type { Key } from "./types.ts";
+import { invalidArgument } from "../api/arguments.ts";
+import type { Key } from "../api/types.ts";
 
 /** A caller's key, as it was at the call. Without names, its values are in the order of the key at opening. */
 export interface GivenKey {
@@ -12,15 +14,23 @@ export interface GivenKey {
   names?: string[];
 }
 
-export function givenKey(key: Key): GivenKey {
+export function givenKeys(keys: readonly Key[]): GivenKey[] {
+  if (!Array.isArray(keys)) throw invalidArgument("getMany() takes an array of keys.");
+  return Array.from(keys, givenKey);
+}
+
+function givenKey(key: Key): GivenKey {
   if (typeof key !== "object" || key === null || key instanceof Date || key instanceof Uint8Array) {
     return { values: [key] };
   }
   return Array.isArray(key) ? { values: [...key] } : { values: Object.values(key), names: Object.keys(key) };
 }
 
-/** Puts a key's values in the order of the primary key. One that may be meant for an earlier primary key is refused. */
-export function keyReader(primaryKey: LookupKey): (key: GivenKey) => Literal[] {
+/**
+ * Gives a key's values in the order and the types of the primary key, or nothing if those types cannot hold it. One that
+ * may be meant for an earlier primary key is refused.
+ */
+export function keyReader(primaryKey: LookupKey): (key: GivenKey) => KeyValues | undefined {
   const { fields, opened, isAsOpened } = primaryKey;
   if (fields.length === 0) {
     throw isAsOpened
@@ -33,8 +43,8 @@ export function keyReader(primaryKey: LookupKey): (key: GivenKey) => Literal[] {
     return key.names && !isRetyped ? valuesFor(fields, key) : undefined;
   };
   return (key) => {
-    const literals = ordered(key);
-    if (literals) return literals;
+    const values = ordered(key)?.map((literal, i) => keyScalar(literal, fields[i]));
+    if (values) return values.includes(undefined) ? undefined : (values as KeyValues);
     if (!isAsOpened) throw changed(primaryKey);
     const expected = fields.map(({ name }) => JSON.stringify(name)).join(", ");
     throw invalidArgument(`A key needs a value for each primary-key column, and for no other: ${expected}.`);

@@ -1,0 +1,102 @@
+import { createHash } from "node:crypto";
+import { serialize } from "node:v8";
+import { tableSettings } from "@paimon-scan/base/settings";
+import { type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import type { Query } from "@paimon-scan/reader/scan/read-context";
+import type { Split } from "@paimon-scan/reader/scan/split";
+import type { Field } from "@paimon-scan/reader/types/data-type";
+import type { CacheUser } from "./cache/metadata-cache.ts";
+import { Homes, isExactKey } from "./keys/homes.ts";
+import { type Snapshot, snapshotIdentity } from "./metadata/snapshot.ts";
+import { sortKeyFields } from "./metadata/table-schema.ts";
+import type { Plan, PlanRequest } from "./plan.ts";
+import { checkScanOptions } from "./planner-options.ts";
+import { beginPlan, finishPlan } from "./scan/layout.ts";
+import { planScan } from "./scan/plan-scan.ts";
+import { type PlanWork, SnapshotScan } from "./scan/snapshot-scan.ts";
+import type { LookupKey } from "./table/lookup-key.ts";
+import { blameExpiry, type PinnedPlan, pinned, pinsOfState } from "./table/pins.ts";
+import type { TableState } from "./table/state.ts";
+import type { Table } from "./table/table.ts";
+
+/** One state of a table, for any number of lookups by primary key. */
+export class LookupState {
+  /** Names its files. */
+  readonly id: string;
+  /**
+   * Names all that decides its rows besides the files. Absent if its rows must not be kept: a second branch may give
+   * some, or the caller has turned skipping off.
+   */
+  readonly rules: string | undefined;
+  /** The primary key without the partition keys. */
+  readonly sortKey: Field[];
+  /** Whether ranges of keys have one meaning. */
+  readonly isOrdered: boolean;
+
+  constructor(
+    private readonly table: Table,
+    private readonly state: TableState,
+    readonly key: LookupKey,
+  ) {
+    const { snapshot, schema, settings } = state;
+    checkScanOptions(settings);
+    this.id = filesId(snapshot);
+    this.sortKey = sortKeyFields(schema);
+    this.isOrdered = this.sortKey.length > 0 && key.fields.every(isExactKey);
+    const mayKeep = snapshot && settings.pruning && !settings.fallbackBranch && !settings.primaryBranch;
+    this.rules = mayKeep ? rulesOf(state) : undefined;
+  }
+
+  /** For a state that the same selector and settings gave. A schema stays one object for as long as its file is unchanged. */
+  isAt({ branch, schema, latestSchema, snapshot }: TableState): boolean {
+    const { state } = this;
+    const hasSameSchemas = schema === state.schema && latestSchema === state.latestSchema;
+    return branch === state.branch && hasSameSchemas && filesId(snapshot) === this.id;
+  }
+
+  /** The columns that a caller names, if they can be read. */
+  columns(bind: PlanRequest["bind"]): Field[] {
+    return beginPlan(this.state, { bind, settings: this.state.caller, metrics: {} }).query.columns;
+  }
+
+  /** An ordinary scan, of one bucket if that is given. */
+  plan(query: Query, bucket: number | undefined, user: CacheUser): Promise<PinnedPlan> {
+    const { table, state } = this;
+    const caller = { ...state.caller, onlyBucket: bucket };
+    const narrowed = bucket === undefined ? state : { ...state, settings: tableSettings(state.stored, caller) };
+    const planning = planScan(table, narrowed, { ...user, bind: () => query, settings: state.caller });
+    return pinned(table, planning, state, user.signal);
+  }
+
+  /** The sort keys of a split of this table, which need not be of this state. */
+  async planKeysOf(split: Split, user: CacheUser): Promise<PinnedPlan> {
+    const plan: Plan = await finishPlan(this.state, this.work(TRUE, user), [split]);
+    return { ...plan, pins: [] };
+  }
+
+  /** For a state that has `rules`. */
+  async homes(partition: Predicate, user: CacheUser): Promise<Homes> {
+    const { table, state } = this;
+    const scan = new SnapshotScan(state, state.snapshot as Snapshot, this.work(partition, user));
+    const files = scan.liveFiles().catch((error) => blameExpiry(error, table, () => pinsOfState(state), user.signal));
+    return new Homes(scan, await files);
+  }
+
+  private work(predicate: Predicate, { metrics, signal }: CacheUser): PlanWork {
+    return { query: { columns: this.sortKey, predicate }, metrics, signal, stages: [], indexes: [] };
+  }
+}
+
+function filesId(snapshot: Snapshot | undefined): string {
+  return snapshot ? `${snapshotIdentity(snapshot)}/${snapshot.indexManifest}` : "";
+}
+
+/** An old state has rules of its own, so that it does not take turns with the latest. */
+function rulesOf({ branch, schema, stored, ownFields, caller, travel, snapshot }: TableState): string {
+  const table = [branch.context.store.id, branch.folder, travel && snapshot?.id];
+  const shape = [schema.fields, schema.primaryKeys, schema.partitionKeys, ownFields];
+  const reading = { ...caller, maxStaleMillis: undefined };
+  return createHash("sha256")
+    .update(serialize([table, shape, stored, reading]))
+    .digest("base64");
+}

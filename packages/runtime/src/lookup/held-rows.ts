@@ -1,0 +1,214 @@
+import { Deserializer, Serializer } from "node:v8";
+import type { Sized } from "@paimon-scan/planner/cache/metadata-cache";
+import type { HomeFile, HomeFinder } from "@paimon-scan/planner/keys/homes";
+import type { Key } from "@paimon-scan/planner/keys/sections";
+import type { Scalar } from "@paimon-scan/reader/types/scalar";
+import type { Row } from "../api/types.ts";
+import { objectReader } from "../results/rows.ts";
+import type { LookupCache } from "./cache.ts";
+import { Basis, type Block, type HeldFile, Home, overlaps, type Region } from "./home.ts";
+import type { KeyReads } from "./key-reads.ts";
+import { identityOf } from "./key-terms.ts";
+import type { KeyedRows } from "./keyed-rows.ts";
+
+export const NOT_HELD: unique symbol = Symbol("not held");
+
+/** With more, reading the rows again is cheaper than asking each file. */
+const MAX_CHANGED_FILES = 16;
+/** A load is given up at this many times the size of a block. */
+const MAX_OVERSIZE = 4;
+const MAX_SAMPLES = 4096;
+/** The least that a key takes in `KeyedRows`. */
+const KEY_BYTES = 10;
+const PARTITION_BYTES = 512;
+
+/** A small entry of the cache. */
+interface HeldPartition {
+  stateId: string;
+  bucketOf: HomeFinder;
+  /** Each of the state in which it was last wanted. */
+  homes: Map<number | undefined, Home>;
+}
+
+/** A small entry of the cache. */
+interface Answer {
+  /** Serialized, which is compact, has a known size, and gives each caller a row of its own. */
+  row: string;
+  basis: Basis;
+}
+
+/** Where a key's row is, or would be, kept. */
+export interface Place {
+  partition: Key;
+  partitionId: string;
+  sortKey: Scalar[];
+  home: Home;
+  region: Region;
+}
+
+/** The lookup cache, as seen from one state of a table and one choice of columns. */
+export class HeldRows {
+  private readonly space: string;
+  private readonly partitionAt: number[];
+  private readonly sortAt: number[];
+
+  constructor(
+    private readonly cache: LookupCache,
+    private readonly reads: KeyReads,
+  ) {
+    const { state, columns, partitionKey } = reads;
+    this.space = [state.rules, ...columns.map(({ id }) => id), ""].join();
+    this.partitionAt = partitionKey.map((field) => state.key.fields.indexOf(field));
+    this.sortAt = state.sortKey.map((field) => state.key.fields.indexOf(field));
+  }
+
+  /** Counts as a use of the key's block. */
+  find(key: Key): Row | undefined | typeof NOT_HELD {
+    const place = this.placeOf(key);
+    if (!place) return NOT_HELD;
+    this.cache.use(place.region);
+    return this.rowAt(place);
+  }
+
+  /** Absent until `settle` has found the key's home, and for a key with a null. */
+  placeOf(key: Key): Place | undefined {
+    if (key.includes(null)) return undefined;
+    const { id } = this.reads.state;
+    const partition = this.partitionAt.map((at) => key[at]);
+    const partitionId = this.idOf(partition);
+    const held = this.cache.get<HeldPartition>(partitionId);
+    if (held?.stateId !== id) return undefined;
+    const sortKey = this.sortAt.map((at) => key[at] as Scalar);
+    const home = held.homes.get(held.bucketOf(sortKey));
+    if (home?.stateId !== id) return undefined;
+    return { partition, partitionId, sortKey, home, region: home.regionOf(sortKey) };
+  }
+
+  /** Adds to `unknown` the changed files whose keys might show that a kept row is still right. */
+  rowAt(place: Place, unknown?: Set<HeldFile>): Row | undefined | typeof NOT_HELD {
+    const block = place.region.block?.value;
+    if (block && this.isCurrent(block.basis, place, unknown)) {
+      const index = block.rows.find(place.sortKey);
+      return index < 0 ? undefined : block.rowAt(index);
+    }
+    const answer = this.cache.get<Answer>(answerId(place));
+    if (!answer || !this.isCurrent(answer.basis, place, unknown)) return NOT_HELD;
+    const reader = new Deserializer(Buffer.from(answer.row, "latin1"));
+    reader.readHeader();
+    return reader.readValue();
+  }
+
+  /** Keeps the answer that this state gives for a key. */
+  keep(key: Key, row: Row | undefined): void {
+    const place = this.placeOf(key);
+    if (!place) return;
+    const writer = new Serializer();
+    writer.writeHeader();
+    writer.writeValue(row);
+    const basis = new Basis(place.home, { low: place.sortKey, high: place.sortKey });
+    const answer: Answer = { row: writer.releaseBuffer().toString("latin1"), basis };
+    this.cache.set(answerId(place), answer, answer.row.length + basis.bytes);
+  }
+
+  partitionIdOf(key: Key): string {
+    return this.idOf(this.partitionAt.map((at) => key[at]));
+  }
+
+  /** Finds the homes of keys of one partition. */
+  async settle(keys: readonly Key[], signal: AbortSignal): Promise<void> {
+    const { id: stateId } = this.reads.state;
+    const partition = this.partitionAt.map((at) => keys[0][at]);
+    const found = await this.reads.homesOf(partition, signal);
+    const { bucketOf } = found;
+    const files = new Map<number | undefined, HomeFile[]>();
+    for (const key of keys) {
+      const bucket = bucketOf(this.sortAt.map((at) => key[at] as Scalar));
+      if (!files.has(bucket)) files.set(bucket, await found.filesOf(bucket));
+    }
+    const partitionId = this.idOf(partition);
+    const homes = this.cache.get<HeldPartition>(partitionId)?.homes ?? new Map<number | undefined, Home>();
+    for (const [bucket, own] of files) {
+      const earlier = homes.get(bucket);
+      if (earlier?.stateId !== stateId) homes.set(bucket, new Home(stateId, bucket, own, earlier));
+    }
+    this.save(partitionId, { stateId, bucketOf, homes });
+  }
+
+  /** Counts lookups that missed in one region, and gives the loads that are worth their waiting for. */
+  miss(place: Place, lookups: number, unknown: ReadonlySet<HeldFile>, signal: AbortSignal): Promise<void>[] {
+    const { cache, reads } = this;
+    if (!reads.state.isOrdered) return [];
+    const keysOf = (file: HeldFile): Promise<void>[] => {
+      const loading = cache.miss(file.keys, lookups, signal, async (shared) => {
+        const keys = await reads.keysOf(file, cache.blockBytes, shared);
+        return keys && { value: keys, bytes: keys.bytes };
+      });
+      return loading ? [loading] : [];
+    };
+    const loads = [...unknown].flatMap(keysOf);
+    if (loads.length > 0) return loads;
+    const loading = cache.miss(place.region, lookups, signal, (shared) => this.loadBlock(place, shared));
+    return loading ? [loading] : [];
+  }
+
+  private isCurrent(basis: Basis, { home, sortKey }: Place, unknown: Set<HeldFile> | undefined): boolean {
+    const changed = basis.changedIn(home);
+    if (changed.length === 0) return true;
+    if (changed.length > MAX_CHANGED_FILES) return false;
+    const unasked: HeldFile[] = [];
+    for (const file of changed) {
+      if (!overlaps(file, sortKey, sortKey)) continue;
+      const keys: KeyedRows | undefined = this.cache.use(file.keys);
+      if (keys ? keys.find(sortKey) >= 0 : file.split.files[0].rowCount * KEY_BYTES > this.cache.blockBytes)
+        return false;
+      if (!keys) unasked.push(file);
+    }
+    for (const file of unasked) unknown?.add(file);
+    return unasked.length === 0;
+  }
+
+  /** Gives nothing if the region was cut into smaller ones instead, or has turned out to need that. */
+  private async loadBlock(place: Place, signal: AbortSignal): Promise<Sized<Block> | undefined> {
+    const { partition, home, region } = place;
+    if (!region.isFitted && (await this.cutToFit(place, signal))) return undefined;
+    const maxBytes = this.cache.blockBytes * MAX_OVERSIZE;
+    const rows = await this.reads.rowsIn({ partition, bucket: home.bucket, range: region }, maxBytes, signal);
+    if (!rows) {
+      region.isFitted = false;
+      region.expansion *= MAX_OVERSIZE;
+      return undefined;
+    }
+    const basis = new Basis(home, region);
+    const value = { rows, rowAt: objectReader(this.reads.columns, rows.batch.columns), basis };
+    return { value, bytes: rows.bytes + basis.bytes };
+  }
+
+  /** Cuts at keys of the largest file around the key that was missed. Any keys would do, but these give even parts. */
+  private async cutToFit({ partitionId, sortKey, home, region }: Place, signal: AbortSignal): Promise<boolean> {
+    const sizeOf = ({ split }: HeldFile): number => split.files[0].size;
+    const blocksOf = (files: readonly HeldFile[]): number =>
+      Math.ceil((files.reduce((total, file) => total + sizeOf(file), 0) * region.expansion) / this.cache.blockBytes);
+    const inRegion = home.filesIn(region);
+    if (blocksOf(inRegion) <= 1) return false;
+    const around = home.filesIn({ low: sortKey, high: sortKey });
+    const largest = (around.length > 0 ? around : inRegion).reduce((a, b) => (sizeOf(b) > sizeOf(a) ? b : a));
+    const parts = Math.min(MAX_SAMPLES, blocksOf(around.length > 0 ? around : [largest]));
+    region.isFitted = !home.cut(region, await this.reads.samplesOf(largest, parts, signal));
+    const held = this.cache.get<HeldPartition>(partitionId);
+    if (held) this.save(partitionId, held);
+    return !region.isFitted;
+  }
+
+  private save(partitionId: string, held: HeldPartition): void {
+    const bytes = [...held.homes.values()].reduce((total, home) => total + home.bytes, PARTITION_BYTES);
+    this.cache.set(partitionId, held, bytes);
+  }
+
+  private idOf(partition: Key): string {
+    return partition.length === 0 ? this.space : `${this.space}/${identityOf(partition)}`;
+  }
+}
+
+function answerId({ partitionId, sortKey }: Place): string {
+  return `${partitionId}=${identityOf(sortKey)}`;
+}

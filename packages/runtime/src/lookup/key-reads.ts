@@ -1,0 +1,164 @@
+import type { Metrics } from "@paimon-scan/base/metrics";
+import type { CacheUser } from "@paimon-scan/planner/cache/metadata-cache";
+import type { HomeFile, Homes } from "@paimon-scan/planner/keys/homes";
+import type { Key } from "@paimon-scan/planner/keys/sections";
+import type { LookupState } from "@paimon-scan/planner/lookup-state";
+import { forEachPaced, pause } from "@paimon-scan/planner/pacing";
+import type { PinnedPlan } from "@paimon-scan/planner/table/pins";
+import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
+import { concatBatches } from "@paimon-scan/reader/column/concat";
+import { valueAt } from "@paimon-scan/reader/column/values";
+import { unpadded } from "@paimon-scan/reader/predicate/padding";
+import { allOf } from "@paimon-scan/reader/predicate/predicate";
+import type { Query } from "@paimon-scan/reader/scan/read-context";
+import { distinctFields, type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
+import { plannedTable } from "../api/planned-table.ts";
+import { ScanImpl } from "../api/scan.ts";
+import type { OpenedTable } from "../changes/read-changes.ts";
+import { batchOf } from "../results/listing.ts";
+import type { KeyRange } from "./home.ts";
+import { identityOf, keysPredicate, rangePredicate } from "./key-terms.ts";
+import { KeyedRows } from "./keyed-rows.ts";
+
+const ROWS_PER_STEP = 1024;
+
+export type ScanListener = (metrics: () => Metrics) => void;
+
+/** The reads behind lookups in one state of a table. Each is an ordinary scan, which goes first as short work. */
+export class KeyReads {
+  /** The columns of the primary key that are partition keys. */
+  readonly partitionKey: Field[];
+
+  constructor(
+    private readonly table: OpenedTable,
+    readonly state: LookupState,
+    /** They come first in every batch of rows. */
+    readonly columns: Field[],
+    private readonly onScan?: ScanListener,
+  ) {
+    this.partitionKey = state.key.fields.filter((field) => !state.sortKey.includes(field));
+  }
+
+  /** Calls `found` with the position of each primary key that has a row. A later call for a key replaces an earlier one. */
+  async rowsOf(
+    keys: readonly Key[],
+    signal: AbortSignal | undefined,
+    found: (position: number, batch: Batch, row: number) => void,
+  ): Promise<void> {
+    const { fields } = this.state.key;
+    const isPadded = fields.map(({ type }) => mayLosePadding(type));
+    // To Paimon a padded CHAR and a bare one are two keys. The one that was asked for comes first, then either.
+    const loosely = (key: Key): string =>
+      identityOf(key.map((value, i) => (value !== null && isPadded[i] ? unpadded(value as Uint8Array) : value)));
+    const asked = new Map<string, number[]>();
+    await forEachPaced(keys.keys(), (position) => {
+      const identity = loosely(keys[position]);
+      asked.get(identity)?.push(position) ?? asked.set(identity, [position]);
+    });
+    const columns = distinctFields([...this.columns, ...fields]);
+    const query = { columns, predicate: await keysPredicate(fields, keys) };
+    const foundExactly = new Set<number>();
+    for await (const batch of await this.read((user) => this.state.plan(query, undefined, user), signal)) {
+      const keyAt = keyReaderOf(batch, columns, fields);
+      for (let row = 0; row < batch.rowCount; row++) {
+        const key = keyAt(row);
+        for (const position of asked.get(loosely(key)) ?? []) {
+          if (isPadded.includes(true) && identityOf(key) === identityOf(keys[position])) foundExactly.add(position);
+          else if (foundExactly.has(position)) continue;
+          found(position, batch, row);
+        }
+        if ((row + 1) % ROWS_PER_STEP === 0) await pause();
+      }
+    }
+  }
+
+  /** `partition` holds the values of `partitionKey`. */
+  homesOf(partition: Key, signal: AbortSignal): Promise<Homes> {
+    return this.table.context.query(signal, async () =>
+      this.state.homes(await keysPredicate(this.partitionKey, [partition]), { metrics: {}, signal }),
+    );
+  }
+
+  /** All rows of a home within a range of sort keys. Absent if they take more than `maxBytes`. */
+  async rowsIn(
+    { partition, bucket, range }: { partition: Key; bucket: number | undefined; range: KeyRange },
+    maxBytes: number,
+    signal: AbortSignal,
+  ): Promise<KeyedRows | undefined> {
+    const { state } = this;
+    const predicate = allOf([
+      await keysPredicate(this.partitionKey, [partition]),
+      rangePredicate(state.sortKey, range),
+    ]);
+    const query: Query = { columns: distinctFields([...this.columns, ...state.sortKey]), predicate };
+    const batch = await joined(
+      await this.read((user) => state.plan(query, bucket, user), signal),
+      query.columns,
+      maxBytes,
+    );
+    return batch && KeyedRows.of(batch, query.columns, state.sortKey);
+  }
+
+  /** The sort keys of all of a file's records. Absent if they take more than `maxBytes`. */
+  async keysOf({ split }: HomeFile, maxBytes: number, signal: AbortSignal): Promise<KeyedRows | undefined> {
+    const { state } = this;
+    const batch = await joined(
+      await this.read((user) => state.planKeysOf(split, user), signal),
+      state.sortKey,
+      maxBytes,
+    );
+    return batch && KeyedRows.of(batch, state.sortKey, state.sortKey);
+  }
+
+  /** The sort keys that cut a file into parts of equal length, its first and last among them. */
+  async samplesOf({ split }: HomeFile, parts: number, signal: AbortSignal): Promise<Key[]> {
+    const { state } = this;
+    const [file] = split.files;
+    const positions = Array.from({ length: parts + 1 }, (_, i) => Math.floor((i * (file.rowCount - 1)) / parts));
+    const rows = [...new Set(positions)].flatMap((position) => [position, position + 1]);
+    const sampled = { ...split, files: [{ ...file, rows }] };
+    const samples: Key[] = [];
+    for await (const batch of await this.read((user) => state.planKeysOf(sampled, user), signal)) {
+      const keyAt = keyReaderOf(batch, state.sortKey, state.sortKey);
+      for (let row = 0; row < batch.rowCount; row++) samples.push(keyAt(row));
+    }
+    return samples;
+  }
+
+  private async read(
+    plan: (user: CacheUser) => Promise<PinnedPlan>,
+    signal: AbortSignal | undefined,
+  ): Promise<AsyncIterable<Batch> | Iterable<Batch>> {
+    const { engine, context, location, options } = this.table;
+    const scan = new ScanImpl(engine, {
+      location,
+      source: "table",
+      options,
+      signal,
+      plan: async (metrics, signal) =>
+        plannedTable(engine, location, await context.query(signal, () => plan({ metrics, signal })), true),
+    });
+    this.onScan?.(() => scan.metrics());
+    return (await scan.result()).into({ kind: "batches" });
+  }
+}
+
+function keyReaderOf({ columns }: Batch, fields: readonly Field[], keyFields: readonly Field[]): (row: number) => Key {
+  const keyColumns = keyFields.map(({ id }) => columns[fields.findIndex((field) => field.id === id)]);
+  return (row) => keyColumns.map((column, i) => valueAt(column, keyFields[i].type, row)) as Key;
+}
+
+async function joined(
+  batches: AsyncIterable<Batch> | Iterable<Batch>,
+  fields: Field[],
+  maxBytes: number,
+): Promise<Batch | undefined> {
+  const parts: Batch[] = [];
+  let bytes = 0;
+  for await (const batch of batches) {
+    bytes += batchBytes(batch);
+    if (bytes > maxBytes) return undefined;
+    parts.push(batch);
+  }
+  return parts.length === 0 ? batchOf({ fields, rows: [] }) : concatBatches(parts);
+}

@@ -1,0 +1,141 @@
+import { type ErrorCode, type PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
+import type { Key } from "@paimon-scan/planner/keys/sections";
+import { forEachPaced } from "@paimon-scan/planner/pacing";
+import type { Batch } from "@paimon-scan/reader/column/column";
+import type { Row } from "../api/types.ts";
+import { objectReader } from "../results/rows.ts";
+import type { LookupCache } from "./cache.ts";
+import { type HeldRows, NOT_HELD, type Place } from "./held-rows.ts";
+import type { HeldFile, Region } from "./home.ts";
+import type { KeyReads } from "./key-reads.ts";
+import type { Lookup } from "./lookup.ts";
+
+/** A key may wait for the keys of changed files, for its region to be cut, and for its block. */
+const MAX_WAITS = 3;
+/** Of one gathering. The keys of further partitions are read, and not kept. */
+const MAX_NEW_PARTITIONS = 64;
+/** Of one read, so that a sweep over many keys flushes nothing. */
+const MAX_KEPT_ANSWERS = 1024;
+/** These say nothing of any one key, so reading fewer keys would not help. */
+const GENERAL_FAILURES: readonly ErrorCode[] = [
+  "ABORTED",
+  "CLOSED",
+  "INTERNAL",
+  "SNAPSHOT_EXPIRED",
+  "THROTTLED",
+  "TIMED_OUT",
+  "UNAVAILABLE",
+  "WORKER_FAILED",
+];
+
+/** One key of a lookup, which the cache did not have when it was asked. */
+export interface Miss {
+  lookup: Lookup;
+  position: number;
+  key: Key;
+}
+
+interface RegionMisses {
+  place: Place;
+  misses: Miss[];
+  unknown: Set<HeldFile>;
+}
+
+/** Answers misses that were gathered together. A lookup fails only for what a read of its own keys would. */
+export class MissReader {
+  constructor(
+    private readonly cache: LookupCache,
+    private readonly reads: KeyReads,
+    private readonly held: HeldRows | undefined,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async answer(misses: Miss[]): Promise<void> {
+    const { held } = this;
+    if (!held) {
+      this.cache.count(0, misses.length);
+      return this.read(misses);
+    }
+    const homeless = new Map<string, Key[]>();
+    await forEachPaced(misses, ({ key }) => {
+      if (key.includes(null) || held.placeOf(key)) return;
+      const id = held.partitionIdOf(key);
+      homeless.get(id)?.push(key) ?? homeless.set(id, [key]);
+    });
+    const partitions = [...homeless.values()].slice(0, MAX_NEW_PARTITIONS);
+    await Promise.all(partitions.map((keys) => held.settle(keys, this.signal).catch(passOverIfOwn)));
+    await this.seek(held, misses, MAX_WAITS);
+  }
+
+  /** Answers what is held by now, waits for the loads that are worth it, and reads the other keys all at once. */
+  private async seek(held: HeldRows, misses: readonly Miss[], waitsLeft: number): Promise<void> {
+    const unheld: Miss[] = [];
+    const byRegion = new Map<Region, RegionMisses>();
+    await forEachPaced(misses, (miss) => {
+      if (miss.lookup.isSettled) return;
+      const place = held.placeOf(miss.key);
+      const group =
+        place && (byRegion.get(place.region) ?? { place, misses: [] as Miss[], unknown: new Set<HeldFile>() });
+      const row = group ? held.rowAt(place, group.unknown) : NOT_HELD;
+      if (waitsLeft === MAX_WAITS) this.cache.count(Number(row !== NOT_HELD), Number(row === NOT_HELD));
+      if (row !== NOT_HELD) return miss.lookup.answer(miss.position, row);
+      if (group && waitsLeft > 0) byRegion.set(place.region, group);
+      (group && waitsLeft > 0 ? group.misses : unheld).push(miss);
+    });
+    const waits: Promise<void>[] = [];
+    for (const { place, misses: own, unknown } of byRegion.values()) {
+      const loads = held.miss(place, own.length, unknown, this.signal);
+      if (loads.length === 0) {
+        for (const miss of own) unheld.push(miss);
+        continue;
+      }
+      const loaded = Promise.all(loads).then(
+        () => waitsLeft - 1,
+        (error) => passOverIfOwn(error) ?? 0,
+      );
+      waits.push(loaded.then((left) => this.seek(held, own, left)).catch((error) => fail(own, error)));
+    }
+    await Promise.all([...waits, this.read(unheld)]);
+  }
+
+  private async read(misses: readonly Miss[]): Promise<void> {
+    if (misses.length === 0) return;
+    const { reads, held, signal } = this;
+    const rows: (Row | undefined)[] = new Array(misses.length);
+    let last: { batch: Batch; rowAt(index: number): Row } | undefined;
+    try {
+      await reads.rowsOf(
+        misses.map(({ key }) => key),
+        signal,
+        (position, batch, index) => {
+          if (last?.batch !== batch) last = { batch, rowAt: objectReader(reads.columns, batch.columns) };
+          rows[position] = last.rowAt(index);
+        },
+      );
+    } catch (error) {
+      const byLookup = new Map<Lookup, Miss[]>();
+      for (const miss of misses) byLookup.get(miss.lookup)?.push(miss) ?? byLookup.set(miss.lookup, [miss]);
+      if (byLookup.size === 1 || isGeneral(toPaimonScanError(error))) return fail(misses, error);
+      await Promise.all([...byLookup].map(([lookup, own]) => lookup.isSettled || this.read(own)));
+      return;
+    }
+    await forEachPaced(misses.entries(), ([i, { lookup, position, key }]) => {
+      if (i < MAX_KEPT_ANSWERS) held?.keep(key, rows[i]);
+      lookup.answer(position, rows[i]);
+    });
+  }
+}
+
+function isGeneral({ code }: PaimonScanError): boolean {
+  return GENERAL_FAILURES.includes(code);
+}
+
+/** For a read of more than was asked. If the fault touches a key that was, the read of that key meets it again. */
+function passOverIfOwn(error: unknown): undefined {
+  if (isGeneral(toPaimonScanError(error))) throw error;
+  return undefined;
+}
+
+function fail(misses: readonly Miss[], error: unknown): void {
+  for (const { lookup } of misses) lookup.fail(error);
+}
