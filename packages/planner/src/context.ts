@@ -37,7 +37,7 @@ export class PlannerContext {
   constructor(
     backend: Backend,
     readonly caches: PlannerCaches,
-    readonly offload: Offload,
+    private readonly runJob: Offload,
   ) {
     this.store = {
       ...backend,
@@ -48,6 +48,10 @@ export class PlannerContext {
       list: (path, signal = this.requests.signal) => paced(path, backend.list(path, signal)),
       poll: (path, signal = this.requests.signal) => paced(path, poll(backend, path, signal)),
     };
+  }
+
+  offload<Job extends PlanJob>(job: Job, signal: AbortSignal): Promise<PlanJobResult<Job>> {
+    return this.runJob(job, signal) as Promise<PlanJobResult<Job>>;
   }
 
   /**

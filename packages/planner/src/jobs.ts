@@ -1,21 +1,27 @@
 import type { Store } from "@paimon-scan/storage/store";
+import { type HashFile, readHashFile } from "./keys/hash-file.ts";
 import { decodeManifest, type ManifestRequest } from "./manifest/decode-manifest.ts";
 import type { PackedManifest } from "./manifest/packed-manifest.ts";
 import { readSchema } from "./table/schema-history.ts";
 
-/** Heavy planning work as plain data: to decode one manifest. */
-export interface PlanJob extends ManifestRequest {
+interface ManifestJob extends ManifestRequest {
   /** The folder of the branch whose schemas the manifest refers to. */
   branchFolder: string;
 }
 
-export type PlanJobResult = PackedManifest;
+/** Heavy planning work as plain data: to decode one manifest, or one bucket's hash index. */
+export type PlanJob = ManifestJob | HashFile;
+
+export type PlanJobResult<Job extends PlanJob = PlanJob> = Job extends HashFile ? Int32Array : PackedManifest;
 
 export function runPlanJob(job: PlanJob, store: Store): Promise<PlanJobResult> {
+  if ("hashCount" in job) return readHashFile(job, store);
   return decodeManifest(job, store, (id) => readSchema(store, job.branchFolder, id));
 }
 
 /** The buffers that the result alone owns, which can be moved to another thread. */
-export function transferablesOf({ numbers, words, sequences, blobs, nullCounts }: PlanJobResult): ArrayBuffer[] {
+export function transferablesOf(result: PlanJobResult): ArrayBuffer[] {
+  if (result instanceof Int32Array) return [result.buffer as ArrayBuffer];
+  const { numbers, words, sequences, blobs, nullCounts } = result;
   return [numbers, words, sequences, blobs, nullCounts].map((array) => array.buffer as ArrayBuffer);
 }

@@ -20,11 +20,20 @@ const HIVE_KINDS: readonly string[] = [
 ];
 const DEFAULT_KINDS: readonly string[] = [...HIVE_KINDS, "decimal", "timestamp"];
 
+export type KeyHash = (key: readonly Scalar[]) => number;
+
+/** Paimon's own hash of a key. Absent where it cannot be told. */
+export function keyHash(types: readonly DataType[]): KeyHash | undefined {
+  if (!types.every((type) => DEFAULT_KINDS.includes(type.kind))) return undefined;
+  return (key) => murmur3(writeRow(types, key).subarray(COUNT_BYTES));
+}
+
 /** Absent where the bucket of a key cannot be told, and then every bucket is read. */
 export function bucketFunction(name: string, types: readonly DataType[]): BucketFunction | undefined {
   const allAmong = (kinds: readonly string[]): boolean => types.every((type) => kinds.includes(type.kind));
-  if (name === "default" && allAmong(DEFAULT_KINDS)) {
-    return (key, total) => Math.abs(murmur3(writeRow(types, key).subarray(COUNT_BYTES)) % total);
+  if (name === "default") {
+    const hash = keyHash(types);
+    return hash && ((key, total) => Math.abs(hash(key) % total));
   }
   if (name === "mod" && types.length === 1 && allAmong(["int32", "int64"])) {
     return ([value], total) => (Number(BigInt(value as number | bigint) % BigInt(total)) + total) % total;

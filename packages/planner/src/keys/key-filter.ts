@@ -78,17 +78,17 @@ export class KeyFilter {
   within(files: readonly KeyedFile[], keys: readonly Scalar[][]): readonly Scalar[][] {
     if (!files.every(({ entry }) => this.keepsKeys(entry))) return keys;
     let [start, end] = [keys.length, 0];
-    for (const { min, max } of files) {
-      start = Math.min(
-        start,
-        countWhile(keys, (key) => compareKeys(key, min) < 0),
-      );
-      end = Math.max(
-        end,
-        countWhile(keys, (key) => compareKeys(key, max) <= 0),
-      );
+    for (const file of files) {
+      const [from, to] = spanOf(file, keys);
+      [start, end] = [Math.min(start, from), Math.max(end, to)];
     }
     return keys.slice(start, end);
+  }
+
+  /** How many of the ascending `keys` lie in the file's range. */
+  countWithin(file: KeyedFile, keys: readonly Key[]): number {
+    const [from, to] = this.keepsKeys(file.entry) ? spanOf(file, keys) : [0, keys.length];
+    return to - from;
   }
 
   /** False if the file may give other keys than its range and their hashes were made from. */
@@ -120,6 +120,10 @@ export class KeyFilter {
     }
     this.checkedSchemas.add(schemaId);
   }
+}
+
+function spanOf({ min, max }: KeyedFile, keys: readonly Key[]): [from: number, to: number] {
+  return [countWhile(keys, (key) => compareKeys(key, min) < 0), countWhile(keys, (key) => compareKeys(key, max) <= 0)];
 }
 
 /** How many of the first keys pass, if those that pass come first. */

@@ -4,6 +4,7 @@ import type { TableSettings } from "@paimon-scan/base/settings";
 import { picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
+import { HashIndex } from "../keys/hash-index.ts";
 import { KeyFilter } from "../keys/key-filter.ts";
 import { type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
@@ -29,12 +30,15 @@ export function hasKeyIndexes({ btreeColumns, bitmapColumns }: TableSettings): b
 
 export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Promise<Split[]> {
   const usesIndex = scan.query.predicate.op !== "true" && hasKeyIndexes(scan.settings) && scan.settings.globalIndexes;
-  const { buckets, filter } = scan.hashedBuckets(await scan.liveFiles());
   const planner = new BucketPlanner(scan);
   const { wanted } = planner.keys;
+  const hashIndex = HashIndex.of(scan, planner.keys);
+  const { buckets: hashed, filter } = scan.hashedBuckets(await scan.liveFiles());
+  const indexed = await hashIndex?.deal(hashed);
+  const buckets = hashed.filter((bucket) => indexed?.get(bucket)?.length !== 0);
   const splits: Split[][] = [];
   for (const bucket of buckets) {
-    const keys = wanted && filter && !scan.isSharded ? await filter.keysIn(bucket, wanted) : wanted;
+    const keys = wanted && filter && !scan.isSharded ? await filter.keysIn(bucket, wanted) : indexed?.get(bucket);
     splits.push(planner.splitsOf(bucket, isVisible, keys));
     await scan.pause();
   }

@@ -47,6 +47,8 @@ export type Bucket = readonly ManifestEntry[];
 
 export class SnapshotScan implements ScanScope {
   readonly context: PlannerContext;
+  /** The table's folder. */
+  readonly root: string;
   readonly schema: TableSchema;
   readonly settings: TableSettings;
   readonly query: Query;
@@ -75,6 +77,7 @@ export class SnapshotScan implements ScanScope {
     const { branch, schema, settings } = state;
     const { query, metrics, signal } = work;
     this.context = branch.context;
+    this.root = branch.root;
     this.schema = schema;
     this.settings = settings;
     this.query = query;
