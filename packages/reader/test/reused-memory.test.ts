@@ -45,7 +45,9 @@ async function readOver(dirt: number, path: string, wanted?: ReturnType<typeof t
   return { rows, digest: hash.digest("hex") };
 }
 
-const TABLES = ["types", "nested"].flatMap((kind) => [`${kind}_parquet`, `${kind}_orc`]).concat("stripes_orc");
+const TABLES = ["types", "nested"]
+  .flatMap((kind) => [`${kind}_parquet`, `${kind}_orc`])
+  .concat("stripes_orc", "long_payload");
 
 it.each(TABLES)("%s gives its writer's rows, and no byte that was there before", async (name) => {
   const rows = [];
