@@ -11,8 +11,8 @@ import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
 import { rowKindsOf, shownFields } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
-import { execute } from "../engine/execute.ts";
 import type { Workload } from "../engine/workload.ts";
+import { executeOrRecall } from "../lookup/index-rows.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { rowsOf } from "../results/rows.ts";
@@ -224,7 +224,7 @@ export class ScanImpl implements Scan {
       signals,
       keepsAll,
     };
-    const read = execute(this.#engine, workload({ ...plan.query, columns }), execution);
+    const read = executeOrRecall(this.#engine, workload({ ...plan.query, columns }), execution);
     const finish = this.#measure(metrics, "scan.read-ms");
     let failure: PaimonScanError | undefined;
     this.#reads.add(read);
