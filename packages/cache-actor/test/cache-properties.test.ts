@@ -22,6 +22,7 @@ const setupWith = (limitBytes: fc.Arbitrary<number>): fc.Arbitrary<Setup> =>
   fc.record({
     limitBytes,
     laneLimit: fc.constantFrom(1, 3, 16, 16),
+    shortSession: fc.constantFrom(undefined, 0, 1, 2),
     tuning: fc.record({
       early: shape,
       late: shape,

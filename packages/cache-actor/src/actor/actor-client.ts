@@ -25,8 +25,8 @@ export class ActorClient {
     this.connection = new Connection(typeof port === "function" ? port() : port);
   }
 
-  /** With a `task`, the host can reset the session by that number. */
-  openSession(settings: SessionSettings, metrics: Metrics, task?: number): Session {
+  /** With a `task`, the host can reset the session by that number. A short session's fetches go before others. */
+  openSession(settings: SessionSettings, metrics: Metrics, task?: number, isShort = false): Session {
     const [{ backend }, tunings] = [settings, tuningsOf(settings)];
     if (this.connection.failure && this.reconnect && !this.closed) this.connection = new Connection(this.reconnect());
     const { connection } = this;
@@ -37,7 +37,7 @@ export class ActorClient {
     return {
       open(file) {
         if (!announced && !state.closed) {
-          connection.sendLater({ kind: "Open", session: id, task, ...tunings, backend });
+          connection.sendLater({ kind: "Open", session: id, task, isShort, ...tunings, backend });
           announced = true;
         }
         return new CachedSource(state, file);

@@ -4,6 +4,8 @@ import { type Entry, leaveWindow, type Session, unqueue } from "./state.ts";
 
 /** Prefetch stops at this share of the budget, so that a read seldom has to evict. */
 export const PREFETCH_SHARE = 0.5;
+/** Short sessions may prefetch this much more, and the reads of the others leave them as much. */
+export const SHORT_SHARE = 1 / 8;
 /** A session that has been silent this long is waiting for its consumer. */
 export const STALLED_MILLIS = 500;
 
@@ -62,8 +64,8 @@ export class Memory {
   }
 
   /** Evicts until `bytes` more fit the budget; false if they still do not. */
-  makeRoomForRead(bytes: number): boolean {
-    const fits = (): boolean => this.pool.heldBytes + bytes <= this.limitBytes;
+  makeRoomForRead(bytes: number, { isShort }: Session): boolean {
+    const fits = (): boolean => this.pool.heldBytes + bytes <= this.limitBytes * (isShort ? 1 : 1 - SHORT_SHARE);
     for (const entry of this.idle) {
       if (fits()) break;
       this.evict(entry);
@@ -73,7 +75,8 @@ export class Memory {
 
   /** Prefetch evicts only from a stalled session that stays the larger holder, so two sessions never take turns. */
   makeRoomForPrefetch(bytes: number, session: Session, now: number): boolean {
-    const fits = (): boolean => this.pool.heldBytes + bytes <= this.limitBytes * PREFETCH_SHARE;
+    const share = PREFETCH_SHARE + (session.isShort ? SHORT_SHARE : 0);
+    const fits = (): boolean => this.pool.heldBytes + bytes <= this.limitBytes * share;
     for (const entry of this.idle) {
       if (fits()) break;
       const holder = entry.round.session;

@@ -35,7 +35,7 @@ interface ToSource {
  * all of that client's earlier rounds and the source has none open. Only `Read` and `Close` are answered.
  */
 export type Request =
-  | { kind: "Open"; session: number; task?: number | undefined; local: Tuning; remote: Tuning }
+  | { kind: "Open"; session: number; task?: number | undefined; isShort?: boolean; local: Tuning; remote: Tuning }
   | (ToSource & { kind: "Init"; round: number; file: CachedFile; remote: boolean; ranges: readonly ByteRange[] })
   | (ToSource & {
       kind: "AddRanges";

@@ -123,13 +123,14 @@ export class ReadAheadCache {
     else this.close(session);
   }
 
-  private open(client: Client, { session: id, task, local, remote }: RequestOf<"Open">): void {
+  private open(client: Client, { session: id, task, isShort = false, local, remote }: RequestOf<"Open">): void {
     if (client.sessions.has(id)) return;
     const [counters, activeAt] = [newCounters(), this.settings.now()];
     client.sessions.set(id, {
       id,
       client,
       task,
+      isShort,
       isReset: false,
       local,
       remote,

@@ -6,6 +6,13 @@ import { type Entry, leaveWindow, type Read, type Round, unqueue } from "./state
 /** The requests to one server. A slow server fills only its own lane. */
 interface Lane {
   inFlight: number;
+  readonly short: Queue;
+  readonly long: Queue;
+  /** How many fetches of short sessions have started since the oldest long read came first. */
+  overtakes: number;
+}
+
+interface Queue {
   /** Reads with entries to fetch, oldest first. */
   readonly reads: Set<Read>;
   /** Rounds that may have something to prefetch. */
@@ -14,8 +21,12 @@ interface Lane {
 
 /** Prefetch leaves this share of a lane to reads. */
 const READ_SHARE = 1 / 8;
+/** Long sessions leave this share of a lane to short ones. */
+const SHORT_LANE_SHARE = 1 / 16;
+/** A long read that this many fetches have overtaken joins the short ones. */
+export const MAX_OVERTAKES = 8;
 
-/** Decides which fetches start, and when. */
+/** Decides which fetches start, and when: for short sessions before long ones, and reads before prefetch. */
 export class Scheduler {
   private readonly lanes = new Map<string, Lane>();
   private readonly fetches = new Map<number, Entry>();
@@ -34,29 +45,31 @@ export class Scheduler {
     const cold = round.cold.filter((entry) => entry.state === "registered");
     round.cold = cold.filter((entry) => entry.offset + entry.length <= fromOffset);
     for (const entry of cold) if (entry.offset + entry.length > fromOffset) entry.window?.queue.add(entry);
-    this.laneOf(round).rounds.add(round);
+    this.queueOf(round).rounds.add(round);
   }
 
   /** Queues what a read lacks, and moves its round's read-ahead on. */
   demand(read: Read): void {
-    const lane = this.laneOf(read.round);
+    const queue = this.queueOf(read.round);
     for (const entry of read.entries) {
       if (entry.state === "registered") {
-        lane.reads.add(read);
+        queue.reads.add(read);
         forgetSkipped(entry);
       }
       leaveWindow(entry);
       if (entry.servedBytes === 0) queueFollowers(entry);
     }
-    lane.rounds.add(read.round);
+    queue.rounds.add(read.round);
   }
 
   withdraw(read: Read): void {
-    this.lanes.get(read.round.file.lane)?.reads.delete(read);
+    const lane = this.lanes.get(read.round.file.lane);
+    lane?.short.reads.delete(read);
+    lane?.long.reads.delete(read);
   }
 
   cancel(round: Round): void {
-    this.lanes.get(round.file.lane)?.rounds.delete(round);
+    this.lanes.get(round.file.lane)?.[round.session.isShort ? "short" : "long"].rounds.delete(round);
     if (!round.entries.some((entry) => entry.state === "fetching")) return;
     for (const [fetch, entry] of this.fetches) if (entry.round === round) this.emit({ kind: "Cancel", fetch });
   }
@@ -70,11 +83,20 @@ export class Scheduler {
   }
 
   startFetches(now: number): void {
-    for (const lane of this.lanes.values()) this.startReads(lane);
-    for (const [name, lane] of this.lanes) {
-      if (lane.reads.size > 0) continue;
-      for (const round of lane.rounds) if (this.prefetch(lane, round, now)) lane.rounds.delete(round);
-      if (lane.inFlight === 0 && lane.rounds.size === 0) this.lanes.delete(name);
+    for (const kind of ["short", "long"] as const) {
+      for (const lane of this.lanes.values()) {
+        if (kind === "short" || lane.short.reads.size === 0) this.startReads(lane, lane[kind]);
+      }
+      for (const lane of this.lanes.values()) {
+        const { reads, rounds } = lane[kind];
+        if (lane.short.reads.size + reads.size > 0) continue;
+        for (const round of rounds) if (this.prefetch(lane, round, now)) rounds.delete(round);
+        // A prefetch may have moved a long read up.
+        this.startReads(lane, lane.short);
+      }
+    }
+    for (const [name, { inFlight, short, long }] of this.lanes) {
+      if (inFlight === 0 && short.rounds.size + long.rounds.size === 0) this.lanes.delete(name);
     }
   }
 
@@ -82,27 +104,30 @@ export class Scheduler {
    * A read that does not fit waits for the fetches in flight, which end by themselves. It never waits for a lease,
    * whose holder may be waiting too: once the lane is quiet it goes over the budget.
    */
-  private startReads(lane: Lane): void {
-    for (const read of lane.reads) {
+  private startReads(lane: Lane, queue: Queue): void {
+    for (const read of queue.reads) {
+      const { file, session } = read.round;
+      const slots = file.laneLimit * (queue === lane.short ? 1 : 1 - SHORT_LANE_SHARE);
       const entries = read.entries.filter((entry) => entry.state === "registered");
       if (entries.length > 0) {
-        if (lane.inFlight >= read.round.file.laneLimit) return;
-        const fits = this.memory.makeRoomForRead(totalLength(entries));
+        if (lane.inFlight >= slots) return;
+        const fits = this.memory.makeRoomForRead(totalLength(entries), session);
         if (!fits && !read.admitted && lane.inFlight > 0) return;
         read.admitted = true;
       }
       for (const entry of entries) {
-        if (lane.inFlight >= read.round.file.laneLimit) return;
+        if (lane.inFlight >= slots) return;
         this.start(lane, entry);
       }
-      lane.reads.delete(read);
+      queue.reads.delete(read);
+      if (queue === lane.long) lane.overtakes = 0;
     }
   }
 
   /** True if the round has nothing more to prefetch until it reads or announces again. */
   private prefetch(lane: Lane, round: Round, now: number): boolean {
     for (let entry = nextToPrefetch(round); entry; entry = nextToPrefetch(round)) {
-      if (lane.inFlight >= round.file.laneLimit * (1 - READ_SHARE)) return false;
+      if (lane.inFlight >= round.file.laneLimit * (round.session.isShort ? 1 : 1 - READ_SHARE)) return false;
       if (!this.memory.makeRoomForPrefetch(entry.length, round.session, now)) return false;
       if (entry.window && !round.followers.has(entry)) {
         entry.window.ahead.add(entry);
@@ -120,6 +145,7 @@ export class Scheduler {
     unqueue(entry);
     entry.state = "fetching";
     lane.inFlight++;
+    if (session.isShort) countOvertake(lane);
     this.fetches.set(fetch, entry);
     session.counters["io.count"]++;
     session.counters["io.bytes"] += entry.length;
@@ -138,14 +164,30 @@ export class Scheduler {
     });
   }
 
+  private queueOf(round: Round): Queue {
+    return this.laneOf(round)[round.session.isShort ? "short" : "long"];
+  }
+
   private laneOf({ file }: Round): Lane {
     let lane = this.lanes.get(file.lane);
     if (!lane) {
-      lane = { inFlight: 0, reads: new Set(), rounds: new Set() };
+      lane = { inFlight: 0, short: newQueue(), long: newQueue(), overtakes: 0 };
       this.lanes.set(file.lane, lane);
     }
     return lane;
   }
+}
+
+function newQueue(): Queue {
+  return { reads: new Set(), rounds: new Set() };
+}
+
+function countOvertake(lane: Lane): void {
+  const [oldest] = lane.long.reads;
+  if (!oldest || ++lane.overtakes < MAX_OVERTAKES) return;
+  lane.overtakes = 0;
+  lane.long.reads.delete(oldest);
+  lane.short.reads.add(oldest);
 }
 
 function nextToPrefetch({ followers, windows, tuning }: Round): Entry | undefined {

@@ -16,6 +16,8 @@ export interface Session {
   readonly client: Client;
   /** What the host calls it. */
   readonly task: number | undefined;
+  /** Its task is over quickly, and so its fetches go first. */
+  readonly isShort: boolean;
   /** The host has ended all its rounds, present and future. */
   isReset: boolean;
   readonly local: Tuning;

@@ -2,7 +2,7 @@ import { strict as assert } from "node:assert";
 import { errorToWire } from "../../../base/src/error-wire.ts";
 import { PaimonScanError } from "../../../base/src/errors.ts";
 import type { ByteRange, PrefetchPhase } from "../../../storage/src/byte-source.ts";
-import { PREFETCH_SHARE, STALLED_MILLIS } from "../../src/cache/memory.ts";
+import { PREFETCH_SHARE, SHORT_SHARE, STALLED_MILLIS } from "../../src/cache/memory.ts";
 import type { Command, Tuning } from "../../src/cache/messages.ts";
 import { ReadAheadCache } from "../../src/cache/read-ahead-cache.ts";
 import {
@@ -19,6 +19,8 @@ export interface Setup {
   limitBytes: number;
   laneLimit: number;
   tuning: Tuning;
+  /** Which of the three sessions is short, if any. */
+  shortSession: number | undefined;
 }
 
 /** Sessions 0 and 1 are one client's, and 2 is another's. `stale` tags a message with the source's last ended round. */
@@ -126,8 +128,9 @@ export class CacheSimulation {
     if (this.slots[slot]) return this.slots[slot];
     const counts = { announced: 0, registered: 0, stale: 0, fetched: 0, refetched: 0, read: 0 };
     const session = { client: slot >> 1, id: ++this.lastId, rounds: new Map(), ended: new Map(), counts };
-    const { tuning } = this.setup;
-    this.cache.handle(session.client, { kind: "Open", session: session.id, local: tuning, remote: tuning });
+    const { tuning, shortSession } = this.setup;
+    const isShort = slot === shortSession;
+    this.cache.handle(session.client, { kind: "Open", session: session.id, isShort, local: tuning, remote: tuning });
     this.sessions.set(session.id, session);
     this.slots[slot] = session;
     return session;
@@ -222,7 +225,9 @@ export class CacheSimulation {
       }
     }
     const { heldBytes } = this.cache.stats();
-    if (demanded.includes(false)) assert(heldBytes <= limitBytes * PREFETCH_SHARE, "prefetch takes over its share");
+    const share = PREFETCH_SHARE + (this.setup.shortSession === undefined ? 0 : SHORT_SHARE);
+    // A short session's prefetch comes before the reads of the others, which may then take the rest.
+    if (demanded.at(-1) === false) assert(heldBytes <= limitBytes * share, "prefetch takes over its share");
     // Only memory that reads need at once may pass the budget.
     if (demanded.length > 0) assert(heldBytes <= Math.max(limitBytes, this.model.pinnedBytes()), "over the budget");
   }
