@@ -166,6 +166,40 @@ test("a lookup goes before scans that wait, and a scan with no task before one t
   expect(admission.next()).toBeUndefined();
 });
 
+test("short jobs that the express pool cannot hold overtake a scan that waits, but not for ever", () => {
+  const { admission, job, ask } = machine();
+  const [holder, scan] = [job("holder"), job("scan")];
+  ask(job("express", true), 10);
+  let running = ask(holder, 70);
+  ask(scan, 65);
+  for (let i = 0; i < 6; i++) ask(job(`short ${i}`, true), 10);
+  const order: string[] = [];
+  admission.release(holder, running.grant);
+  for (let i = 0; i < 7; i++) {
+    running = admission.next();
+    order.push(running.job.name);
+    admission.release(running.job, running.grant);
+  }
+  expect(order).toEqual(["short 0", "short 1", "short 2", "short 3", "scan", "short 4", "short 5"]);
+});
+
+test("a burst of lookups of several tasks each is answered in about the order asked", () => {
+  const share = { bytes: 64 * MIB, merges: false, pieces: [1] };
+  const shape = { shares: Array(4).fill(share), ordered: false, isLookup: true, limit: undefined, store: "a" };
+  const world = begin(64 * MIB, 1_000_000, Array(100).fill(shape), []);
+  const answered = new Set<number>();
+  let mostUnderWay = 0;
+  drain(world, world.consumers, () => {
+    for (const [i, { outcome }] of world.consumers.entries()) if (outcome) answered.add(i);
+    const underWay = world.consumers.filter(({ outcome, rows }) => !outcome && rows.length > 0);
+    mostUnderWay = Math.max(mostUnderWay, underWay.length);
+  });
+  expect(answered.size).toBeGreaterThan(80);
+  expect(mostUnderWay).toBeLessThan(16);
+  expect(Math.max(...[...answered].map((asked, place) => Math.abs(asked - place)))).toBeLessThan(10);
+  world.finish();
+});
+
 test("a paused scan is suspended only for another's need, and not before its pause is as long as its work", () => {
   const { clock, admission, job, ask } = machine();
   const [paused, other, late] = [job("paused"), job("other"), job("late")];

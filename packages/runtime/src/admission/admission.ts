@@ -8,6 +8,10 @@ export const MIN_PAUSE_MILLIS = 100;
 const SLOW_CONSUMER_FACTOR = 8;
 /** A job that has come back from a suspension is no forgotten one, so each makes the next this much harder. */
 const BACKOFF = 4;
+/** Short jobs may take this share of the main pool ahead of a long job that waits. Then it is that job's turn. */
+const OVERTAKING_SHARE = 1 / 2;
+/** A short job that has begun goes before those that have not, unless it has had this many tasks. */
+const SENIOR_TASKS = 32;
 
 /** What asks for tasks: one read of a scan, or a single call. */
 export interface Job {
@@ -36,13 +40,17 @@ interface Pool {
   grants: number;
 }
 
+/** Jobs that ask for a task. */
+interface Lines<J extends Job> {
+  readonly short: Line<Entry<J>>;
+  readonly long: Line<Entry<J>>;
+}
+
 interface Store<J extends Job> {
   jobs: number;
   grants: number;
   expressBytes: number;
-  /** Jobs that ask for a task, oldest first. */
-  readonly short: Set<Entry<J>>;
-  readonly long: Set<Entry<J>>;
+  readonly asking: Lines<J>;
 }
 
 interface Entry<J extends Job> {
@@ -50,6 +58,7 @@ interface Entry<J extends Job> {
   readonly store: Store<J>;
   readonly grants: Set<Grant>;
   wantedBytes: number | undefined;
+  startedTasks: number;
   /** How long its consumer has been away since the job last gave back memory. */
   awayMillis: number;
   /** How often it has lost its last task. */
@@ -61,7 +70,8 @@ interface Entry<J extends Job> {
  * Decides which task starts next, for all the jobs of a runtime. Every method is one synchronous step; it knows neither
  * threads nor timers. After any step, carry out what `next` returns until it returns nothing.
  *
- * - The main pool serves all jobs in turn, one task a turn. Jobs with no task go before those that read ahead.
+ * - The main pool serves long jobs in turn, one task a turn. Jobs with no task go before those that read ahead.
+ * - Short jobs overtake them, but not for ever. One that has begun goes first, so that they end in the order asked.
  * - The express pool serves short jobs, until their store holds half of it.
  * - A task starts only if it fits its pool, or is alone in it. The exception is a store with no task, which gets one
  *   from the express pool unless that is already overdrawn: a store that has fallen silent must not block the others.
@@ -77,8 +87,9 @@ export class Admission<J extends Job> {
   private readonly express: Pool;
   private readonly entries = new Map<J, Entry<J>>();
   private readonly stores = new Map<string, Store<J>>();
-  private readonly unserved = new Set<Entry<J>>();
-  private readonly readingAhead = new Set<Entry<J>>();
+  private readonly asking = newLines<J>();
+  /** What short jobs have taken of the main pool while a long one waited, and has not started since. */
+  private overtakenBytes = 0;
   private readonly paused = new Map<Entry<J>, { since: number; stakeMillis: number }>();
   private readonly leaving = new Set<Grant>();
 
@@ -101,7 +112,7 @@ export class Admission<J extends Job> {
     return {
       jobs: this.entries.size,
       stores: this.stores.size,
-      waiting: this.unserved.size + this.readingAhead.size,
+      waiting: this.asking.short.size + this.asking.long.size,
       tasks: main.grants + express.grants,
       heldBytes: main.heldBytes + express.heldBytes,
     };
@@ -166,12 +177,12 @@ export class Admission<J extends Job> {
 
   next(): Command<J> | undefined {
     this.wakeAt = undefined;
-    const [head] = this.unserved.size > 0 ? this.unserved : this.readingAhead;
+    const head = this.nextMain();
     const express = this.nextExpress();
     if (express?.job.isShort) return this.start(express, this.express);
     if (head && fits(this.main, head)) return this.start(head, this.main);
     if (express) return this.start(express, this.express);
-    if (this.isShortFor(head)) return this.suspendOne(this.unserved.size > 0);
+    if (this.isShortFor(head)) return this.suspendOne(head?.grants.size === 0);
     return this.pausedHoldTooMuch() ? this.suspendOne(false) : undefined;
   }
 
@@ -186,10 +197,15 @@ export class Admission<J extends Job> {
     return grants.reduce((total, { bytes }) => total + bytes, 0) > this.main.limitBytes * PAUSED_SHARE;
   }
 
+  private nextMain(): Entry<J> | undefined {
+    const [short, long] = [this.asking.short.first, this.asking.long.first];
+    return this.overtakenBytes < this.main.limitBytes * OVERTAKING_SHARE ? (short ?? long) : (long ?? short);
+  }
+
   private nextExpress(): Entry<J> | undefined {
     const { express } = this;
-    for (const { short, long, grants, expressBytes } of this.stores.values()) {
-      const [entry] = short.size > 0 || grants > 0 ? short : long;
+    for (const { asking, grants, expressBytes } of this.stores.values()) {
+      const entry = asking.short.first ?? (grants > 0 ? undefined : asking.long.first);
       if (!entry) continue;
       if (grants === 0 && express.heldBytes <= express.limitBytes) return entry;
       if (expressBytes < express.limitBytes / 2 && fits(express, entry)) return entry;
@@ -200,6 +216,9 @@ export class Admission<J extends Job> {
   private start(entry: Entry<J>, pool: Pool): Command<J> {
     const { job, wantedBytes = 0 } = entry;
     const grant = { pool, bytes: 0 };
+    const overtakes = job.isShort && this.asking.long.size > 0;
+    if (pool === this.main) this.overtakenBytes = overtakes ? this.overtakenBytes + wantedBytes : 0;
+    entry.startedTasks++;
     entry.grants.add(grant);
     entry.store.grants++;
     pool.grants++;
@@ -245,10 +264,13 @@ export class Admission<J extends Job> {
   }
 
   private requeue(entry: Entry<J>): void {
-    const asks = entry.wantedBytes !== undefined;
-    keepIf(asks && entry.grants.size === 0, this.unserved, entry);
-    keepIf(asks && entry.grants.size > 0, this.readingAhead, entry);
-    keepIf(asks, entry.job.isShort ? entry.store.short : entry.store.long, entry);
+    const { job, startedTasks, grants, wantedBytes } = entry;
+    const goesFirst = job.isShort ? startedTasks > 0 && startedTasks < SENIOR_TASKS : grants.size === 0;
+    for (const lines of [this.asking, entry.store.asking]) {
+      const line = job.isShort ? lines.short : lines.long;
+      if (wantedBytes === undefined) line.remove(entry);
+      else line.place(entry, goesFirst);
+    }
   }
 
   private entryOf(job: J): Entry<J> {
@@ -258,11 +280,19 @@ export class Admission<J extends Job> {
       jobs: 0,
       grants: 0,
       expressBytes: 0,
-      short: new Set(),
-      long: new Set(),
+      asking: newLines<J>(),
     };
     store.jobs++;
-    entry = { job, store, grants: new Set(), wantedBytes: undefined, awayMillis: 0, suspensions: 0, isClosed: false };
+    entry = {
+      job,
+      store,
+      grants: new Set(),
+      wantedBytes: undefined,
+      startedTasks: 0,
+      awayMillis: 0,
+      suspensions: 0,
+      isClosed: false,
+    };
     this.stores.set(job.store, store);
     this.entries.set(job, entry);
     return entry;
@@ -273,7 +303,32 @@ function fits(pool: Pool, { wantedBytes = 0 }: Entry<Job>): boolean {
   return pool.grants === 0 || pool.heldBytes + wantedBytes <= pool.limitBytes;
 }
 
-function keepIf<T>(isKept: boolean, set: Set<T>, item: T): void {
-  if (isKept) set.add(item);
-  else set.delete(item);
+function newLines<J extends Job>(): Lines<J> {
+  return { short: new Line(), long: new Line() };
+}
+
+/** A queue of two classes, each oldest first. */
+class Line<T> {
+  private readonly front = new Set<T>();
+  private readonly back = new Set<T>();
+
+  get size(): number {
+    return this.front.size + this.back.size;
+  }
+
+  get first(): T | undefined {
+    const [first] = this.front.size > 0 ? this.front : this.back;
+    return first;
+  }
+
+  /** An item that stays in its class keeps its place. */
+  place(item: T, isInFront: boolean): void {
+    (isInFront ? this.back : this.front).delete(item);
+    (isInFront ? this.front : this.back).add(item);
+  }
+
+  remove(item: T): void {
+    this.front.delete(item);
+    this.back.delete(item);
+  }
 }
