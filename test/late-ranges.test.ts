@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { relative } from "node:path";
 import { MessageChannel } from "node:worker_threads";
-import { afterAll, afterEach, expect, it, onTestFinished } from "vitest";
+import { afterAll, afterEach, expect, it, onTestFinished, vi } from "vitest";
 import type { Runtime, Scan } from "../packages/runtime/src/api/types.ts";
 import { FIXTURES, fixtureFiles } from "./support/expected.ts";
 import { FakeStore } from "./support/fake-store.ts";
@@ -60,11 +60,15 @@ it("drops the late ranges that an abort's Reset overtakes, and fetches none of t
   const scan = (await own.openFile(file.path)).scan({ where: WHERE, signal: controller.signal });
   const aborted = expect(scan.rows()).rejects.toMatchObject({ code: "ABORTED" });
   const release = await holding;
+  // With the clock stopped, the abort waits for the worker's metrics.
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
   controller.abort();
   // This goes the same way as the Reset, and so arrives after it.
   await actorOf(own).stats();
   release();
   await aborted;
+  vi.useRealTimers();
   const reported = late(whole.metrics(), "reported");
   expect(reported).toBeGreaterThanOrEqual(PAGE_BYTES);
   const counts = ["reported", "dropped", "stale", "registered"].map((name) => late(scan.metrics(), name));

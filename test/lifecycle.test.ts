@@ -1,6 +1,7 @@
 import type { Worker } from "node:worker_threads";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { runNode } from "./support/cli.ts";
+import { eventually } from "./support/eventually.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
@@ -53,7 +54,7 @@ describe("a scan that ends early", async () => {
     await asked;
     controller.abort();
     await expect(reading).rejects.toMatchObject({ code: "ABORTED" });
-    await expectNothingHeld(runtime);
+    await eventually(() => expectNothingHeld(runtime));
   });
 
   test("does not pass for complete when it is disposed of mid-way", async () => {

@@ -35,3 +35,9 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefine
     work.then(resolve, reject);
   });
 }
+
+/**
+ * A place where long synchronous work lets others in. It gives nothing if the work may go on, else a wait for its next
+ * turn, and throws once the work is no longer wanted.
+ */
+export type Pause = () => Promise<void> | undefined;

@@ -43,10 +43,10 @@ it.each([
   await expect(reading).rejects.toMatchObject({ code: "INTERNAL", file: "memory-file", cause: BUG });
 });
 
-it("a bug in reading a file index is not taken for damage, which a scan would pass over", () => {
+it("a bug in reading a file index is not taken for damage, which a scan would pass over", async () => {
   const index = readFileSync(fixtureFiles("file_index_bitmap", /\.index$/)[0]);
   vi.spyOn(IndexCursor.prototype, "count").mockImplementation(throwBug);
-  expect(() => selectByFileIndex(index, TRUE, RowSelection.range(0, 60), 60)).toThrow(TypeError);
+  await expect(selectByFileIndex(index, TRUE, RowSelection.range(0, 60), 60)).rejects.toThrow(TypeError);
 });
 
 it("a broken invariant is INTERNAL", () => {

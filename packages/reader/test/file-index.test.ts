@@ -29,8 +29,8 @@ async function indexedFile(name: string) {
     fields: fields.filter((field) => indexed.includes(field.name)),
     unindexed: fields.find((field) => !indexed.includes(field.name)) as Field,
     valuesOf: (field: Field) => rows.map((row) => row[fields.indexOf(field)]),
-    select: (predicate: Predicate, bytes: Uint8Array = index) => [
-      ...selectByFileIndex(bytes, predicate, all, rows.length).toIndices(),
+    select: async (predicate: Predicate, bytes: Uint8Array = index) => [
+      ...(await selectByFileIndex(bytes, predicate, all, rows.length)).toIndices(),
     ],
   };
 }
@@ -68,7 +68,8 @@ describe.each(["bitmap", "bitmap_v1", "bsi", "range_bitmap"])("a %s index writte
     for (const field of fields) {
       const column = valuesOf(field);
       const leaves = leavesOf(field, column);
-      expect(leaves.filter((leaf) => String(select(leaf)) !== String(matches(leaf, column)))).toEqual([]);
+      const selected = await Promise.all(leaves.map((leaf) => select(leaf)));
+      expect(leaves.filter((leaf, i) => String(selected[i]) !== String(matches(leaf, column)))).toEqual([]);
     }
   });
 
@@ -77,9 +78,9 @@ describe.each(["bitmap", "bitmap_v1", "bsi", "range_bitmap"])("a %s index writte
     const [a, b]: Leaf[] = fields.slice(0, 2).map((field) => ({ field, op: "isNotNull" }));
     const [ofA, ofB] = [a, b].map((leaf) => matches(leaf, valuesOf(leaf.field)));
     const other: Leaf = { field: unindexed, op: "isNull" };
-    expect(select({ op: "and", children: [a, other, b] })).toEqual(ofA.filter((row) => ofB.includes(row)));
-    expect(new Set(select({ op: "or", children: [a, b] }))).toEqual(new Set([...ofA, ...ofB]));
-    expect(select({ op: "or", children: [a, other] })).toHaveLength(60);
+    expect(await select({ op: "and", children: [a, other, b] })).toEqual(ofA.filter((row) => ofB.includes(row)));
+    expect(new Set(await select({ op: "or", children: [a, b] }))).toEqual(new Set([...ofA, ...ofB]));
+    expect(await select({ op: "or", children: [a, other] })).toHaveLength(60);
   });
 });
 
@@ -88,17 +89,19 @@ it("keeps a file whose bloom filter holds the value, and drops most others", asy
   for (const field of fields) {
     const column = valuesOf(field);
     const leaves = leavesOf(field, column);
-    expect(leaves.filter((leaf) => matches(leaf, column).length > 0 && select(leaf).length < 60)).toEqual([]);
+    const kept = new Map<Leaf, number>();
+    for (const leaf of leaves) kept.set(leaf, (await select(leaf)).length);
+    expect(leaves.filter((leaf) => matches(leaf, column).length > 0 && kept.get(leaf) !== 60)).toEqual([]);
     const absent = leaves.filter((leaf) => leaf.op === "eq" && matches(leaf, column).length === 0);
-    expect(absent.filter((leaf) => select(leaf).length === 0).length).toBeGreaterThan(absent.length / 2);
+    expect(absent.filter((leaf) => kept.get(leaf) === 0).length).toBeGreaterThan(absent.length / 2);
   }
 });
 
 it("passes over kinds that it does not know, and refuses another file's index", async () => {
   const { index, fields, select } = await indexedFile("file_index_bsi");
   const leaf: Leaf = { field: fields[0], op: "isNull" };
-  expect(select(leaf, Buffer.from(index.toString("latin1").replaceAll("bsi", "new"), "latin1"))).toHaveLength(60);
-  expect(() => selectByFileIndex(index, leaf, RowSelection.range(0, 61), 61)).toThrow(/covers 60 rows/);
+  expect(await select(leaf, Buffer.from(index.toString("latin1").replaceAll("bsi", "new"), "latin1"))).toHaveLength(60);
+  await expect(selectByFileIndex(index, leaf, RowSelection.range(0, 61), 61)).rejects.toThrow(/covers 60 rows/);
 });
 
 it("allows for keys that are coarser than the values, or padded", () => {
@@ -125,7 +128,7 @@ it("allocates nothing for a row count that no index can have", async () => {
   const { index, fields, valuesOf } = await indexedFile("file_index_bloom");
   const children = leavesOf(fields[0], valuesOf(fields[0]));
   const rows = RowSelection.range(0, 2 ** 50);
-  expect(selectByFileIndex(index, { op: "and", children }, rows, rows.count)).toBe(rows);
+  expect(await selectByFileIndex(index, { op: "and", children }, rows, rows.count)).toBe(rows);
 });
 
 it("calls a range bitmap corrupt whose chunks of keys are numbered out of order", async () => {

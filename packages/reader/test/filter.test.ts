@@ -180,7 +180,7 @@ describe("built filters", () => {
     return +{ eq: x === y, ne: x !== y, lt: x < y, le: x <= y, gt: x > y, ge: x >= y }[filter.op];
   }
 
-  it("follow three-valued logic, whatever the literals", () => {
+  it("follow three-valued logic, whatever the literals", async () => {
     const column = fc.constantFrom("a", "b");
     const value = fc.constantFrom(null, -Infinity, -129, -128, -0.5, 0, 1, 1.5, 127, 127.5, 1e30);
     const { filters } = fc.letrec<{ filters: Filter }>((tie) => ({
@@ -200,10 +200,10 @@ describe("built filters", () => {
         type,
         rows.map((row) => row[name]),
       );
-    fc.assert(
-      fc.property(filters, (filter) => {
+    await fc.assert(
+      fc.asyncProperty(filters, async (filter) => {
         const expected = [...rows.keys()].filter((i) => truth(filter, rows[i]) === 1);
-        expect([...selectRows(bindFilter(filter, FIELDS), columnOf, rows.length)]).toEqual(expected);
+        expect([...(await selectRows(bindFilter(filter, FIELDS), columnOf, rows.length))]).toEqual(expected);
       }),
       seeded(1500),
     );

@@ -94,10 +94,10 @@ const rowsOf = (maxLength: number) =>
   });
 
 describe("selecting rows", () => {
-  it("agrees with a model, on plain and on dictionary columns", () => {
+  it("agrees with a model, on plain and on dictionary columns", async () => {
     const dictionaries = FIELDS.map((field) => columnFromValues(field.type, domainOf(field)));
-    fc.assert(
-      fc.property(predicates, rowsOf(20), (predicate, rows) => {
+    await fc.assert(
+      fc.asyncProperty(predicates, rowsOf(20), async (predicate, rows) => {
         const expected = [...rows.keys()].filter((i) => model(predicate, ({ id }) => rows[i][id]));
         const plain = ({ id, type }: Field) =>
           columnFromValues(
@@ -110,8 +110,8 @@ describe("selecting rows", () => {
           codes: Int32Array.from(rows, (row) => rank(field, row[field.id] as Scalar)),
           dictionary: dictionaries[field.id],
         });
-        expect([...selectRows(predicate, plain, rows.length)]).toEqual(expected);
-        expect([...selectRows(predicate, encoded, rows.length)]).toEqual(expected);
+        expect([...(await selectRows(predicate, plain, rows.length))]).toEqual(expected);
+        expect([...(await selectRows(predicate, encoded, rows.length))]).toEqual(expected);
         if (isLeaf(predicate)) {
           expect([...rows.keys()].filter((i) => testScalar(predicate, rows[i][predicate.field.id]))).toEqual(expected);
         }
@@ -124,21 +124,23 @@ describe("selecting rows", () => {
     ["int32", (n: number) => n],
     ["int64", (n: number) => BigInt(n) << 32n],
     ["string", (n: number) => text(`key-${String(n).padStart(6, "0")}`)],
-  ])("finds the members of a list of 10,000 %s values", (kind, make) => {
+  ])("finds the members of a list of 10,000 %s values", async (kind, make) => {
     const field = fieldOf({ kind });
     const values = Array.from({ length: 10_000 }, (_, i) => make(i * 3));
     const column = columnFromValues(
       field.type,
       Array.from({ length: 40_000 }, (_, i) => make(i)),
     );
-    expect(selectRows({ op: "in", field, values }, () => column, 40_000)).toEqual(
+    expect(await selectRows({ op: "in", field, values }, () => column, 40_000)).toEqual(
       Int32Array.from(values, (_, i) => i * 3),
     );
   });
 
-  it("does not find text that spans two rows", () => {
+  it("does not find text that spans two rows", async () => {
     const column = columnFromValues(FIELDS[10].type, ["xab", "abax", "ab", "a", "aba"].map(text));
-    expect([...selectRows({ op: "like", field: FIELDS[10], pattern: "%aba%" }, () => column, 5)]).toEqual([1, 4]);
+    expect([...(await selectRows({ op: "like", field: FIELDS[10], pattern: "%aba%" }, () => column, 5))]).toEqual([
+      1, 4,
+    ]);
   });
 
   it("matches a pattern of many wildcards without backtracking", () => {
@@ -147,9 +149,9 @@ describe("selecting rows", () => {
     ).toBe(false);
   });
 
-  it("returns an array that a later call leaves alone", () => {
-    selectRows(TRUE, () => expect.unreachable(), 3).fill(9);
-    expect([...selectRows(TRUE, () => expect.unreachable(), 3)]).toEqual([0, 1, 2]);
+  it("returns an array that a later call leaves alone", async () => {
+    (await selectRows(TRUE, () => expect.unreachable(), 3)).fill(9);
+    expect([...(await selectRows(TRUE, () => expect.unreachable(), 3))]).toEqual([0, 1, 2]);
   });
 });
 

@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { corrupt } from "@paimon-scan/base/errors";
 import { isLeaf, type Leaf, type Predicate } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
@@ -33,14 +34,15 @@ interface ColumnIndex {
  * Those of `rows` that a data file's indexes cannot rule out. The predicate's fields have the names and types of the
  * data file's schema. Kinds and versions of index that are not known rule out nothing.
  */
-export function selectByFileIndex(
+export async function selectByFileIndex(
   bytes: Uint8Array,
   predicate: Predicate,
   rows: RowSelection,
   rowCount: number,
-): RowSelection {
+  pause?: Pause,
+): Promise<RowSelection> {
   if (rowCount > MAX_INDEXED_ROWS) return rows;
-  const candidates = candidatesOf(predicate, listIndexes(new IndexCursor(bytes)), rowCount);
+  const candidates = await candidatesOf(predicate, listIndexes(new IndexCursor(bytes)), rowCount, pause);
   return candidates ? rows.intersect(candidates.toSelection()) : rows;
 }
 
@@ -62,7 +64,12 @@ function listIndexes(cursor: IndexCursor): ColumnIndex[] {
 }
 
 /** `undefined` stands for all rows. */
-function candidatesOf(predicate: Predicate, indexes: readonly ColumnIndex[], rowCount: number): RowBits | undefined {
+async function candidatesOf(
+  predicate: Predicate,
+  indexes: readonly ColumnIndex[],
+  rowCount: number,
+  pause: Pause | undefined,
+): Promise<RowBits | undefined> {
   if (isLeaf(predicate)) {
     const own = indexes.filter((index) => index.column === predicate.field.name);
     return intersection(
@@ -73,7 +80,8 @@ function candidatesOf(predicate: Predicate, indexes: readonly ColumnIndex[], row
   if (predicate.op === "false") return new RowBits(rowCount);
   let rows: RowBits | undefined;
   for (const child of predicate.children) {
-    const part = candidatesOf(child, indexes, rowCount);
+    await pause?.();
+    const part = await candidatesOf(child, indexes, rowCount, pause);
     if (predicate.op === "and") rows = intersection([rows, part]);
     else if (part) rows = rows?.or(part) ?? part;
     else return undefined;

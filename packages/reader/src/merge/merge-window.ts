@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { castColumn, needsCast } from "../cast/cast-column.ts";
 import type { Batch, Column } from "../column/column.ts";
 import { take, takeBatch } from "../column/take.ts";
@@ -45,9 +46,14 @@ export function isRetyped(field: Field, rules: MergeRules): boolean {
 }
 
 /** Applies a query to merged rows, which have `fields`. */
-export function filterMerged(merged: Batch, fields: readonly Field[], { predicate, columns }: Query): Batch {
+export async function filterMerged(
+  merged: Batch,
+  fields: readonly Field[],
+  { predicate, columns }: Query,
+  pause: Pause | undefined,
+): Promise<Batch> {
   const columnOf = (field: Field): Column => merged.columns[fields.findIndex(hasIdOf(field))];
-  const passed = selectRows(predicate, columnOf, merged.rowCount);
+  const passed = await selectRows(predicate, columnOf, merged.rowCount, pause);
   const keep = (column: Column): Column => (passed.length === merged.rowCount ? column : take(column, passed));
   return { rowCount: passed.length, columns: columns.map(columnOf).map(keep) };
 }

@@ -39,10 +39,11 @@ export async function* readDiff(
     return side.map((files) => readRun(files, { ...request, runCount: before.length + after.length }));
   });
   for await (const pieces of windowsOf(runs)) {
+    await context.pause?.();
     const sides = [pieces.filter(({ run }) => run < before.length), pieces.filter(({ run }) => run >= before.length)];
     const states = sides.map((side, i) => (side.length === 0 ? [] : [mergeWindow(new Records(side), goals[i])]));
     const changes = changedRows(concatBatches(states.flat()), states[0][0]?.rowCount ?? 0, goals[1], layout.fields);
-    const batch = filterMerged(changes, fields, { ...query, predicate: rest });
+    const batch = await filterMerged(changes, fields, { ...query, predicate: rest }, context.pause);
     if (batch.rowCount > 0) yield batch;
   }
 }

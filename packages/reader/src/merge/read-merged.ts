@@ -41,7 +41,8 @@ export async function* readMerged(
   const goal = { rules, fields, inAgeOrder, keepRetractions: false };
   const request = { ...common, fields: inputFields(goal), tellsAdditionsApart: fields.some(hasIdOf(VALUE_KIND)) };
   for await (const pieces of windowsOf(runs.map((files) => readRun(files, request)))) {
-    const batch = filterMerged(mergeWindow(new Records(pieces), goal), fields, afterMerge);
+    await context.pause?.();
+    const batch = await filterMerged(mergeWindow(new Records(pieces), goal), fields, afterMerge, context.pause);
     if (batch.rowCount > 0) yield batch;
   }
 }

@@ -34,6 +34,7 @@ export async function* readPicked(
   const currentFiles: TableFile[] = [];
   try {
     for await (const pieces of windowsOf(runs.map((files) => locateRun(files, request, open)))) {
+      await context.pause?.();
       const window = new Records(pieces);
       const wins = flagsAt(pick(historiesOf(window, rules, inAgeOrder), window), window.count);
       let firstRecord = 0;

@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { getBit } from "../column/bitmap.ts";
 import type { Column, DictionaryColumn } from "../column/column.ts";
 import { indexRange } from "../column/take.ts";
@@ -15,13 +16,18 @@ const NO_ROWS = new Int32Array(0);
 const kernels = new WeakMap<Leaf, Kernel>();
 const dictionaryFlags = new WeakMap<Leaf, WeakMap<Column, Uint8Array>>();
 
-// Evaluation is synchronous and copies its results out, so one of each serves the whole thread.
+// A leaf is tested synchronously and copies its results out, so one of each serves the whole thread.
 let ascending: Int32Array = NO_ROWS;
 let scratch: Int32Array = NO_ROWS;
 
 /** The ascending positions of the rows that pass, in an array that the caller owns. */
-export function selectRows(predicate: Predicate, columnOf: ColumnOf, rowCount: number): Int32Array {
-  const kept = narrow(predicate, columnOf, allRows(rowCount));
+export async function selectRows(
+  predicate: Predicate,
+  columnOf: ColumnOf,
+  rowCount: number,
+  pause?: Pause,
+): Promise<Int32Array> {
+  const kept = await narrow(predicate, columnOf, allRows(rowCount), pause);
   return kept.length === rowCount || kept.length === 0 ? kept.slice() : kept;
 }
 
@@ -34,13 +40,23 @@ function allRows(count: number): Int32Array {
 }
 
 /** Those of `rows` that pass; `rows` itself is left as it is. */
-function narrow(predicate: Predicate, columnOf: ColumnOf, rows: Int32Array): Int32Array {
+async function narrow(
+  predicate: Predicate,
+  columnOf: ColumnOf,
+  rows: Int32Array,
+  pause: Pause | undefined,
+): Promise<Int32Array> {
   if (rows.length === 0 || predicate.op === "true") return rows;
   if (predicate.op === "false") return NO_ROWS;
   if (isLeaf(predicate)) return narrowByLeaf(predicate, columnOf(predicate.field), rows);
   let open = rows;
   for (const child of predicate.children) {
-    const passing = narrow(child, columnOf, open);
+    if (open.length === 0) break;
+    const turn = pause?.();
+    if (turn) await turn;
+    const passing = isLeaf(child)
+      ? narrowByLeaf(child, columnOf(child.field), open)
+      : await narrow(child, columnOf, open, pause);
     open = predicate.op === "and" ? passing : without(open, passing);
   }
   return predicate.op === "and" ? open : without(rows, open);

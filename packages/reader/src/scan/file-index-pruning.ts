@@ -21,7 +21,7 @@ export async function pruneByFileIndex(
   const bytes = file.embeddedIndex ?? (await readIndexFile(path, context));
   try {
     const answerable = mapLeaves(predicate, (leaf) => (mayShift(leaf.field.type, file.path) ? TRUE : leaf));
-    const selected = await selectByFileIndex(bytes, answerable, rows, file.rowCount);
+    const selected = await selectByFileIndex(bytes, answerable, rows, file.rowCount, context.pause);
     addMetric(context.metrics, "read.file-index-skipped-rows", rows.count - selected.count);
     if (selected.isEmpty) addMetric(context.metrics, "read.file-index-skipped-files");
     return selected;

@@ -29,7 +29,7 @@ export async function* probe(
   const test: Decode = async (reader, part) => {
     const columns = await (reader.readEncoded ? reader.readEncoded(part) : reader.read(part));
     const columnOf = ({ id }: { id: number }): Column | DictionaryColumn => columns[positions.get(id) as number];
-    const passed = selectRows(query.predicate, columnOf, part.count).subarray(0, wanted);
+    const passed = (await selectRows(query.predicate, columnOf, part.count, context.pause)).subarray(0, wanted);
     const kept = passed.length === 0 ? [] : query.columns.map(columnOf);
     const lookedUp = kept.reduce((total, column) => total + lookUpBytes(column, passed), 0);
     new ReadAllowance().reset(part.count).check(lookedUp);

@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import { SWITCHES } from "@paimon-scan/base/option-table";
 import type { ReadingSettings, Switches } from "@paimon-scan/base/settings";
@@ -22,6 +23,8 @@ export interface ReadContext {
   /** The table's, which the caller's settings outrank. */
   switches: Switches | undefined;
   metrics: Metrics;
+  /** To be called every millisecond or so. Absent where the thread has nothing else to do. */
+  pause?: Pause | undefined;
   /** True where requests are slow, so that they should be few and made far ahead. */
   remote?: boolean;
 }

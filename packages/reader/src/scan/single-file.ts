@@ -52,7 +52,7 @@ export async function* readFile(
   }
 }
 
-async function openFormat(source: ByteSource, { metrics }: ReadContext): Promise<FormatFile> {
+async function openFormat(source: ByteSource, { metrics, pause }: ReadContext): Promise<FormatFile> {
   const open = await formatOfSingleFile(source);
-  return open(source, { options: {}, metrics, inTable: false, isForeign: !hasPaimonName(source.path) });
+  return open(source, { options: {}, metrics, pause, inTable: false, isForeign: !hasPaimonName(source.path) });
 }

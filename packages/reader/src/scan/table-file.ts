@@ -88,12 +88,13 @@ export class TableFile implements RowSource {
 
   private async openFormat(): Promise<MatchedFile> {
     const { path, fallbackPath, size } = this.file;
-    const { metrics } = this.context;
+    const { metrics, pause } = this.context;
     const loading = formatByExtension(path);
     this.source = openSource({ path, fallbackPath, size, immutable: true }, this.context);
     const format = await (await loading)(this.source, {
       options: this.layout.orc,
       metrics,
+      pause,
       inTable: true,
       // Java numbers the rows of its own files from 0, so only with one row can the last number be 0.
       isForeign: this.provenance === "foreign" || (this.provenance === "unsure" && this.rowCount > 1),

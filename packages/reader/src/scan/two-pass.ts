@@ -39,6 +39,7 @@ async function* pruneAndRead(
 ): AsyncGenerator<Batch> {
   const { predicate, columns } = query;
   if (predicate.op === "false" || rows.isEmpty) return;
+  await context.pause?.();
   if (predicate.op === "true") return yield* readAll(source, rows.first(query.limit ?? rows.count), columns, context);
 
   const candidates = isOn(context, "pruning") ? await source.prune(predicate, rows) : rows;

@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { OrRefusal } from "@paimon-scan/base/option-parsers";
@@ -60,6 +61,8 @@ export interface FormatContext {
   /** Those of the table's that bear on a format. */
   options: { legacyInstants?: OrRefusal<boolean | undefined> };
   metrics: Metrics;
+  /** To be called every millisecond or so. Absent where the thread has nothing else to do. */
+  pause?: Pause | undefined;
   /** True for a table's file, where Paimon's conventions apply on top of the format's. */
   inTable: boolean;
   /** True if another program seems to have written it, so that those conventions do not apply after all. */

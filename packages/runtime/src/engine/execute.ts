@@ -1,5 +1,5 @@
 import { onAbort } from "@paimon-scan/base/abort";
-import { throwIfAborted } from "@paimon-scan/base/errors";
+import { hasCode, throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import { laneOf } from "@paimon-scan/storage/backend";
 import type { RowKinds } from "../changes/row-kinds.ts";
@@ -14,6 +14,9 @@ import { creditBytes, type Workload } from "./workload.ts";
 /** Smaller scans bring on no collection. */
 const MIN_SHELVED_BYTES = 4 * 1024 * 1024;
 
+/** Enough for a worker to reach its next pause and report its metrics. One that does not must not hold up an abort. */
+const ABORT_GRACE_MILLIS = 20;
+
 let lastTask = 0;
 
 export interface Execution {
@@ -26,7 +29,10 @@ export interface Execution {
   keepsAll: boolean;
 }
 
-/** Runs a workload on the pool. When the generator ends, in any way, every task has ended and reported its metrics. */
+/**
+ * Runs a workload on the pool. When the generator ends, every task has ended and reported its metrics, unless it is
+ * slow to heed an abort. Such a task stays charged to the budget until it ends.
+ */
 export async function* execute(engine: Engine, workload: Workload, execution: Execution): AsyncGenerator<Piece> {
   const { sink, rowKinds, settings, metrics, keepsAll } = execution;
   const { shares, layouts, query, remotePath, isLookup } = workload;
@@ -42,15 +48,23 @@ export async function* execute(engine: Engine, workload: Workload, execution: Ex
   const change = (): Promise<void> => engine.waitFor(new Promise<void>((resolve) => (wake = resolve)));
   const launch: RunSetup["launch"] = ({ share: { units }, places }, listener) => {
     const id = ++lastTask;
-    const task = { ...common, id, units, from: places, creditBytes: credit, shelf: shelf?.addTask() };
+    const task = {
+      ...common,
+      id,
+      isShort: run.isShort,
+      units,
+      from: places,
+      creditBytes: credit,
+      shelf: shelf?.addTask(),
+    };
     const send = engine.pool.read(task, listener);
     return (control) => {
-      // A worker hears nothing while it decodes, and would go on ordering pages.
+      // A worker hears nothing until its next pause, and would go on ordering pages.
       if (control.kind === "cancel" && remote) engine.actor.reset(id);
       send(control);
     };
   };
-  const run = new ScanRun({
+  const run: ScanRun = new ScanRun({
     queue: engine.pool.queue,
     workload,
     store: laneOf(settings.backend, remotePath ?? ""),
@@ -81,6 +95,13 @@ export async function* execute(engine: Engine, workload: Workload, execution: Ex
     for (const piece of shelf?.takeAll() ?? []) yield counted(piece);
   } finally {
     stop();
-    while (run.isBusy) await change();
+    let isOverdue = false;
+    const giveUp = (): void => {
+      isOverdue = true;
+      wake?.();
+    };
+    const grace = run.isBusy && hasCode(signal.reason, "ABORTED") ? setTimeout(giveUp, ABORT_GRACE_MILLIS) : undefined;
+    while (run.isBusy && !isOverdue) await change();
+    clearTimeout(grace);
   }
 }

@@ -4,7 +4,7 @@ import type { Grant } from "../admission/admission.ts";
 import type { AdmissionQueue, Applicant } from "../admission/queue.ts";
 import type { Claim, Piece, Place } from "../pool/read-task.ts";
 import type { TaskListener, TaskRemote } from "../pool/task-channel.ts";
-import { type Share, taskBytes, type Workload } from "./workload.ts";
+import { isShort, type Share, taskBytes, type Workload } from "./workload.ts";
 
 const MIB = 1024 * 1024;
 /** One task decodes while the other waits for bytes. */
@@ -60,8 +60,8 @@ export class ScanRun implements Applicant {
   private error: PaimonScanError | undefined;
 
   constructor(private readonly setup: RunSetup) {
-    const { shares, query, isLookup } = setup.workload;
-    this.isShort = isLookup;
+    const { shares, query } = setup.workload;
+    this.isShort = isShort(setup.workload);
     this.store = setup.store;
     this.pending = shares.map((share) => ({ share, places: [] })).reverse();
     this.untakenRows = query.limit ?? Number.POSITIVE_INFINITY;

@@ -22,6 +22,8 @@ const WORKING_BYTES = { lookup: 4 * MIB, plain: 20 * MIB, merge: 48 * MIB };
 const CREDIT_BYTES = { unordered: 4 * MIB, ordered: 32 * MIB };
 /** Small files are expected to grow no more than this when they are decoded. */
 const EXPANSION = 64;
+/** Read in some tens of milliseconds at most. */
+const SMALL_SCAN = { bytes: 4 * MIB, rows: 10_000 };
 
 export interface Share {
   units: ReadUnit[];
@@ -48,6 +50,12 @@ export function filesOf(split: Split): DataFile[] {
 
 export function splitBytes(split: Split): number {
   return filesOf(split).reduce((total, file) => total + file.size, 0);
+}
+
+/** Lookups and small scans go before other work. */
+export function isShort({ isLookup, query, shares }: Workload): boolean {
+  if (isLookup || (query.predicate.op === "true" && (query.limit ?? Infinity) <= SMALL_SCAN.rows)) return true;
+  return shares.reduce((total, share) => total + share.bytes, 0) <= SMALL_SCAN.bytes;
 }
 
 /** How many bytes of a task's pieces may await the consumer. */

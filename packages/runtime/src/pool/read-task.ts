@@ -35,6 +35,8 @@ export interface ReadTask {
   portionSize: PortionSize;
   settings: ReadSettings;
   remote: boolean;
+  /** It goes before other tasks, on its worker and in the cache actor. */
+  isShort: boolean;
   /** How many bytes of pieces may await the consumer before the worker pauses. */
   creditBytes: number;
   /** If set, pieces go here and not to the task's own port. */

@@ -7,6 +7,7 @@ import type { Piscina } from "piscina";
 import { AdmissionQueue } from "../admission/queue.ts";
 import { entryFile } from "./entry-files.ts";
 import { Lenders, spareBytes } from "./lenders.ts";
+import { Placement, type Seat } from "./placement.ts";
 import type {
   CallReply,
   CallRequest,
@@ -23,13 +24,6 @@ type WorkerRequest = CallRequest | ReadRequest;
 
 /** A call holds one manifest or footer, as a rule of a few megabytes. */
 const CALL_BYTES = 4 * 1024 * 1024;
-
-/** `null` has piscina start another worker. */
-function leastBusy<W extends { currentUsage: number }>(workers: W[], size: number): W | null {
-  if (workers.length === 0) return null;
-  const worker = workers.reduce((best, next) => (next.currentUsage < best.currentUsage ? next : best));
-  return worker.currentUsage > 0 && workers.length < size ? null : worker;
-}
 
 function laneOfCall(input: CallRequest["input"]): string {
   return "job" in input ? laneOf(input.backend, input.job.path) : laneOf(input.settings.backend, input.path);
@@ -55,10 +49,14 @@ export class WorkerPool {
   private piscina: Piscina<WorkerRequest, unknown> | undefined;
   private readonly unfinished = new Set<Promise<unknown>>();
   private readonly rejecters = new Set<(cause: unknown) => void>();
+  private readonly placement: Placement;
+  /** The key under which piscina shows its load balancer a part of a task. */
+  private seatKey: symbol | undefined;
   private closed = false;
 
   constructor(private readonly settings: PoolSettings) {
     this.size = settings.size;
+    this.placement = new Placement(settings.size);
     this.queue = new AdmissionQueue(settings.memoryLimit);
   }
 
@@ -73,6 +71,8 @@ export class WorkerPool {
     const { size, memoryLimit, startedAtOnce, setup, connect } = this.settings;
     // Required, not imported: bundled by mistake, piscina would fail before entryFile could say what to do.
     const library: typeof import("piscina") = createRequire(this.entry)("piscina");
+    const seatKey = library.queueOptionsSymbol;
+    this.seatKey = seatKey;
     const piscina = new library.Piscina<WorkerRequest, unknown>({
       filename: this.entry.href,
       minThreads: startedAtOnce,
@@ -80,7 +80,7 @@ export class WorkerPool {
       idleTimeout: Number.POSITIVE_INFINITY,
       // As many as can be admitted, so that none waits in a second queue.
       concurrentTasksPerWorker: 2 + Math.ceil(memoryLimit / MIN_TASK_BYTES),
-      loadBalancer: (_task, workers) => leastBusy(workers, size),
+      loadBalancer: (task, workers) => this.placement.choose(Reflect.get(task, seatKey), workers),
       // A worker that blocks between tasks would be deaf to the actor and to its streams.
       atomics: "disabled",
       recordTiming: false,
@@ -134,9 +134,11 @@ export class WorkerPool {
   private run(request: WorkerRequest, ports: MessagePort[] = []): Promise<unknown> {
     return new Promise((resolve, reject) => {
       const piscina = this.start();
+      const seat: Seat = { isShort: request.call === "read" && request.input.isShort };
       this.rejecters.add(reject);
       void piscina
-        .run(request, { transferList: ports as never })
+        .run({ ...request, [this.seatKey as symbol]: seat }, { transferList: ports as never })
+        .finally(() => this.placement.leave(seat))
         .then(resolve, reject)
         .finally(() => this.rejecters.delete(reject));
     });

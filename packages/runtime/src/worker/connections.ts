@@ -47,10 +47,14 @@ export interface ReadSession {
   close(): Promise<void>;
 }
 
-export function openReadSession(settings: ReadSettings, remote: boolean, task?: number): ReadSession {
+export function openReadSession(
+  settings: ReadSettings,
+  remote: boolean,
+  task?: { id: number; isShort: boolean },
+): ReadSession {
   const { backend, reading } = settings;
   const metrics: Metrics = {};
-  const session = actorClient().openSession(settings, metrics, task);
+  const session = actorClient().openSession(settings, metrics, task?.id, task?.isShort ?? true);
   let sizing: AbortController | undefined;
   const sizeOf = (path: string): Promise<number> => {
     sizing ??= sharedController();

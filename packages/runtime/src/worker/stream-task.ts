@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import type { MessagePort } from "node:worker_threads";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { spares } from "@paimon-scan/base/spares";
@@ -14,10 +13,13 @@ import { isLent, pour } from "../sinks/sink.ts";
 import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
 import { joinSmall, type Portion, portionsOf } from "./portions.ts";
+import { type Turn, Turns } from "./turns.ts";
 
 const UNITS_IN_FLIGHT = { local: 16, remote: 32 };
 /** A task paused this long gives up its place in the pool, so that a forgotten scan cannot keep the process alive. */
 const IDLE_MILLIS = 1000;
+
+const turns = new Turns();
 
 /** Reads a task's units into its sink and posts the pieces, as fast as the consumer gives credit. */
 export function streamTask(task: ReadTask, port: MessagePort): Promise<void> {
@@ -27,6 +29,7 @@ export function streamTask(task: ReadTask, port: MessagePort): Promise<void> {
 }
 
 class TaskSender {
+  private readonly turn: Turn;
   private credit: number;
   private allowedRows = 0;
   private cancelled = false;
@@ -40,6 +43,7 @@ class TaskSender {
     private readonly port: MessagePort,
     private readonly onIdle: () => void,
   ) {
+    this.turn = turns.join(task);
     this.credit = task.creditBytes;
     port.on("message", (control: TaskControl) => this.receive(control));
     port.on("close", () => this.receive({ kind: "cancel" }));
@@ -48,12 +52,13 @@ class TaskSender {
   async run(): Promise<void> {
     let error: WireError | undefined;
     try {
-      this.session = openReadSession(this.task.settings, this.task.remote, this.task.id);
-      await this.sendPieces(this.session.context);
+      this.session = openReadSession(this.task.settings, this.task.remote, this.task);
+      await this.sendPieces({ ...this.session.context, pause: this.turn.pause });
     } catch (cause) {
       // The consumer must hear of a cancelled task only that it has ended.
       if (!this.cancelled) error = errorToWire(cause);
     }
+    this.turn.end();
     await this.session?.close();
     this.port.postMessage({ kind: "end", metrics: this.session?.context.metrics ?? {}, error } satisfies TaskMessage);
   }
@@ -84,10 +89,9 @@ class TaskSender {
       this.credit -= bytes;
       wanted -= rowCount;
       if (wanted === 0 || rowCount < read.rowCount) return;
-      // The portions of one batch need no read, and would keep the worker's other tasks waiting.
-      if (sink.kind === "text") await setImmediate();
       await this.until(() => this.credit > 0);
       if (this.cancelled) return;
+      await this.turn.pause();
     }
   }
 
@@ -115,9 +119,11 @@ class TaskSender {
   private async until(isReady: () => boolean): Promise<void> {
     while (!isReady() && !this.cancelled) {
       const [idle, pausedAt] = [setTimeout(this.onIdle, IDLE_MILLIS), performance.now()];
+      this.turn.setIdle(true);
       await new Promise<void>((resolve) => {
         this.resume = resolve;
       });
+      this.turn.setIdle(false);
       clearTimeout(idle);
       this.startedAt += performance.now() - pausedAt;
     }
@@ -130,6 +136,8 @@ class TaskSender {
       this.allowedRows = control.rowCount;
     } else {
       this.cancelled = true;
+      // First, so that no paused decoder goes back to bytes that the session has given up.
+      this.turn.end();
       void this.session?.close();
     }
     this.resume?.();

@@ -6,10 +6,16 @@ import { AvroColumnsReader, type AvroContext } from "./columns-reader.ts";
 import { loadBlockCodec } from "./container.ts";
 import { fieldsOfRecord, unwrap } from "./types.ts";
 
-export const openAvroFile: OpenFormatFile = async (source, { metrics, rowCount }) => {
+export const openAvroFile: OpenFormatFile = async (source, { metrics, pause, rowCount }) => {
   try {
     const blocks = await AvroBlocks.open(source, rowCount);
-    return avroFile({ path: source.path, blocks, decompress: await loadBlockCodec(blocks.header.codec), metrics });
+    return avroFile({
+      path: source.path,
+      blocks,
+      decompress: await loadBlockCodec(blocks.header.codec),
+      metrics,
+      pause,
+    });
   } catch (error) {
     throw inFile(error, source.path);
   }

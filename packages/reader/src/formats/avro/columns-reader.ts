@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { assert, corrupt, inFile } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { PrefetchPhase } from "@paimon-scan/storage/byte-source";
@@ -24,6 +25,7 @@ export interface AvroContext {
   blocks: AvroBlocks;
   decompress: DecompressBlock;
   metrics: Metrics;
+  pause: Pause | undefined;
 }
 
 export class AvroColumnsReader implements ColumnsReader {
@@ -81,7 +83,8 @@ export class AvroColumnsReader implements ColumnsReader {
   }
 
   private async enterBlockOf(row: number, rows: RowSelection): Promise<void> {
-    const { blocks, decompress, metrics } = this.context;
+    const { blocks, decompress, metrics, pause } = this.context;
+    await pause?.();
     while (this.waiting.length > 0 && this.waiting[0].endRow <= row) this.waiting.shift();
     if (this.waiting.length === 0) this.waiting = await blocks.load(rows, row);
     const { data, startRow, endRow } = this.waiting[0];

@@ -20,7 +20,7 @@ export class FileBytes {
   }
 
   /** Lends the bytes of these ranges for the length of a call. */
-  async use<T>(ranges: readonly ByteRange[], consume: (views: Uint8Array[]) => T): Promise<T> {
+  async use<T>(ranges: readonly ByteRange[], consume: (views: Uint8Array[]) => T | Promise<T>): Promise<T> {
     if (ranges.some(({ offset, length }) => offset < 0 || offset + length > this.source.size)) {
       throw corrupt("The ORC metadata points outside the file.");
     }
@@ -29,7 +29,7 @@ export class FileBytes {
     const lease: Lease = missing.length > 0 ? await this.source.read(missing) : { views: [], release: () => {} };
     try {
       let next = 0;
-      return consume(found.map((view) => view ?? lease.views[next++]));
+      return await consume(found.map((view) => view ?? lease.views[next++]));
     } finally {
       lease.release();
     }

@@ -14,7 +14,7 @@ import { loadStripes } from "./stripe.ts";
 import type { OrcContext } from "./stripe-reader.ts";
 import { loadTail } from "./tail.ts";
 
-export const openOrcFile: OpenFormatFile = async (source, { options, metrics, inTable, isForeign }) => {
+export const openOrcFile: OpenFormatFile = async (source, { options, metrics, pause, inTable, isForeign }) => {
   const file = new FileBytes(source);
   try {
     const tail = await loadTail(file);
@@ -22,7 +22,7 @@ export const openOrcFile: OpenFormatFile = async (source, { options, metrics, in
     const isOthers = isForeign === true && !hasPaimonIds(tail.root);
     const isLegacy = isOthers && (tail.calendar ? tail.calendar === "legacy" : tail.writtenByJava);
     const legacyInstants = needed(options.legacyInstants) ?? (inTable && !isOthers);
-    const context = { file, tail, metrics, legacyInstants, visitedGroups: new Set<never>() };
+    const context = { file, tail, metrics, pause, legacyInstants, visitedGroups: new Set<never>() };
     return new OrcFile(context, isLegacy ? () => WITHOUT_ZONE : undefined);
   } catch (error) {
     throw inFile(error, source.path);

@@ -13,7 +13,7 @@ type Verdict = ReturnType<typeof judge>;
 
 /** Narrows `rows` by the statistics of the file, then of its stripes, then of their row groups. */
 export async function pruneRows(context: OrcContext, predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
-  const { tail, file, metrics } = context;
+  const { tail, file, metrics, pause } = context;
   const verdictOn = (rowCount: number, statisticsOf: (column: number) => Uint8Array | undefined): Verdict =>
     judge(predicate, ({ name, type }) => {
       const column = tail.root.named.get(name);
@@ -23,10 +23,12 @@ export async function pruneRows(context: OrcContext, predicate: Predicate, rows:
   const onFile = verdictOn(tail.rowCount, (column) => tail.statistics.at(column));
   if (onFile === "all") return rows;
   const byStripe = onFile === "some" && tail.stripes.length > 1 ? await loadStripeStatistics(context) : [];
-  const verdicts = stripes.map((stripe) => {
+  const verdicts: Verdict[] = [];
+  for (const stripe of stripes) {
+    await pause?.();
     const statistics = byStripe.at(tail.stripes.indexOf(stripe));
-    return statistics ? verdictOn(stripe.endRow - stripe.startRow, (column) => statistics.at(column)) : onFile;
-  });
+    verdicts.push(statistics ? verdictOn(stripe.endRow - stripe.startRow, (column) => statistics.at(column)) : onFile);
+  }
   const doubtful = stripes.filter((stripe, i) => verdicts[i] === "some" && groupCount(stripe, tail.stride) > 1);
   const columns = fieldsOf(predicate).flatMap((field) => tail.root.named.get(field.name)?.id ?? []);
   await loadStripes(file, tail, doubtful, columns);
@@ -41,6 +43,7 @@ export async function pruneRows(context: OrcContext, predicate: Predicate, rows:
     for (let group = 0, start = stripe.startRow; start < stripe.endRow; group++, start += tail.stride) {
       const end = Math.min(stripe.endRow, start + tail.stride);
       if (!rows.overlaps(start, end)) continue;
+      await pause?.();
       const verdict = verdictOn(end - start, (column) => stripe.indexes.get(column)?.statistics[group]);
       if (verdict !== "none") kept.addRange(start, end);
     }

@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { assert } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { ByteRange, PrefetchPhase } from "@paimon-scan/storage/byte-source";
@@ -21,6 +22,7 @@ export interface OrcContext {
   file: FileBytes;
   tail: Tail;
   metrics: Metrics;
+  pause: Pause | undefined;
   legacyInstants: boolean;
   /** The first rows of the row groups read so far, so that each counts once however many passes read it. */
   visitedGroups: Set<number>;
@@ -79,12 +81,17 @@ export class StripeReader {
     const spans = this.spansOf(rows);
     this.countGroups(spans);
     const claims: ByteRange[][] = this.streams.map((stream) => stream.map.claim(spans, "load"));
-    return this.context.file.use(claims.flat(), (views) => {
+    return this.context.file.use(claims.flat(), async (views) => {
       let next = 0;
       for (const [i, { stored, map }] of this.streams.entries()) {
         for (const { offset } of claims[i]) stored.lend(offset - map.location.offset, views[next++]);
       }
-      const columns = this.decode(this.stepsTo(rows), { length: rows.count, filled: null });
+      const columns: (Column | DictionaryColumn)[] = [];
+      for (const decodeColumn of this.decode(this.stepsTo(rows), { length: rows.count, filled: null })) {
+        const turn = this.context.pause?.();
+        if (turn) await turn;
+        columns.push(decodeColumn());
+      }
       if (!last) for (const stream of this.streams) stream.settle();
       return columns;
     });

@@ -18,7 +18,7 @@ import { LeafReader } from "./leaf-reader.ts";
 import type { RowGroup } from "./metadata.ts";
 import { loadPageCodec, type PageCodec } from "./page-codec.ts";
 import { loadPageIndexes, slotCountsOf } from "./page-index.ts";
-import { type PageWalk, runSteps, type Step } from "./page-walk.ts";
+import { consumeAll, type PageWalk, runSteps, type Step } from "./page-walk.ts";
 import { SequentialWalk } from "./sequential-walk.ts";
 import { addParts, assemble, type LeafShape, leavesOf, type Parts, type Shape, shapeOfField } from "./shape.ts";
 
@@ -182,23 +182,56 @@ class ParquetColumnsReader implements ColumnsReader {
     for (let isFirstRound = true; unfinished.length > 0; isFirstRound = false) {
       const steps: Step[] = [];
       for (const i of unfinished) for (const step of this.stepsOf(i, walks[i], isFirstRound, results)) steps.push(step);
-      if (this.file.isInMemory) for (const step of steps) step.consume(this.file.held(step));
-      else await runSteps(steps, this.file.source);
+      const { file } = this;
+      if (file.isInMemory)
+        await consumeAll(
+          steps,
+          steps.map((step) => file.held(step)),
+          file.pause,
+        );
+      else await runSteps(steps, file.source, file.pause);
       unfinished = unfinished.filter((i) => !walks[i].isDone);
     }
     return this.shapes.map((shape) => results.encoded?.get(shape) ?? assemble(shape, results.parts, rows.count));
   }
 
   private stepsOf(leaf: number, walk: PageWalk, isFirstRound: boolean, results: Results): Step[] {
-    const steps = this.inLeaf(leaf, () => walk.plan());
-    const run = (position: number, bytes?: Uint8Array): void =>
-      this.inLeaf(leaf, () => {
-        if (position === 0 && isFirstRound) walk.resume();
-        if (bytes) steps[position].consume(bytes);
-        if (position >= steps.length - 1 && walk.isDone) this.finishLeaf(leaf, results);
-      });
-    if (steps.length === 0) run(0);
-    return steps.map(({ offset, length }, position) => ({ offset, length, consume: (bytes) => run(position, bytes) }));
+    const steps = this.planOf(leaf, walk);
+    const run = (position: number, pages: Iterable<void>): Iterable<void> =>
+      this.decode(
+        leaf,
+        walk,
+        pages,
+        position === 0 && isFirstRound,
+        position >= steps.length - 1 ? results : undefined,
+      );
+    if (steps.length === 0) for (const _ of run(0, []));
+    return steps.map(({ offset, length, consume }, position) => ({
+      offset,
+      length,
+      consume: (bytes) => run(position, consume(bytes)),
+    }));
+  }
+
+  /** One step of a leaf. Its last gets the `results`. */
+  private *decode(
+    leaf: number,
+    walk: PageWalk,
+    pages: Iterable<void>,
+    isFirst: boolean,
+    results: Results | undefined,
+  ): Generator<void> {
+    try {
+      this.checkOpen();
+      if (isFirst) walk.resume();
+      for (const _ of pages) {
+        yield;
+        this.checkOpen();
+      }
+      if (results && walk.isDone) this.finishLeaf(leaf, results);
+    } catch (error) {
+      throw this.naming(leaf, error);
+    }
   }
 
   private finishLeaf(leaf: number, { parts, encoded }: Results): void {
@@ -212,16 +245,24 @@ class ParquetColumnsReader implements ColumnsReader {
     reader.gathered.clear();
   }
 
-  /** Names the column on an error. */
-  private inLeaf<T>(leaf: number, work: () => T): T {
+  private checkOpen(): void {
     if (this.isClosed) throw new PaimonScanError("CLOSED", "The reader is closed.");
+  }
+
+  private planOf(leaf: number, walk: PageWalk): Step[] {
     try {
-      return work();
+      this.checkOpen();
+      return walk.plan();
     } catch (error) {
-      if (!(error instanceof PaimonScanError)) throw error;
-      const message = `Cannot read column ${this.leaves[leaf].leaf.path}. ${error.message}`;
-      throw new PaimonScanError(error.code, message, { cause: error.cause });
+      throw this.naming(leaf, error);
     }
+  }
+
+  /** The error, with the name of the column. */
+  private naming(leaf: number, error: unknown): unknown {
+    if (!(error instanceof PaimonScanError)) return error;
+    const message = `Cannot read column ${this.leaves[leaf].leaf.path}. ${error.message}`;
+    return new PaimonScanError(error.code, message, { cause: error.cause });
   }
 
   private groupsOf(rows: RowSelection): GroupRead[] {

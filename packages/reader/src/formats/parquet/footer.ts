@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
@@ -39,6 +40,7 @@ export class FileHandle {
   private constructor(
     readonly source: ByteSource,
     readonly metrics: Metrics,
+    readonly pause: Pause | undefined,
     private footer: Footer,
     isFresh: boolean,
   ) {
@@ -46,10 +48,10 @@ export class FileHandle {
     this.isInMemory = isFresh && footer.tail.length === source.size;
   }
 
-  static async open(source: ByteSource, metrics: Metrics): Promise<FileHandle> {
+  static async open(source: ByteSource, metrics: Metrics, pause?: Pause): Promise<FileHandle> {
     const cached = source.cacheKey === undefined ? undefined : footers.get(source.cacheKey);
     addMetric(metrics, cached ? "read.footer-cache.hits" : "read.footer-cache.misses");
-    const file = new FileHandle(source, metrics, cached ?? (await readFooter(source)), !cached);
+    const file = new FileHandle(source, metrics, pause, cached ?? (await readFooter(source)), !cached);
     if (!cached) file.remember(0);
     return file;
   }

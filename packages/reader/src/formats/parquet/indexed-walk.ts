@@ -81,10 +81,11 @@ export class IndexedWalk implements PageWalk {
     return ranges;
   }
 
-  private consume(range: PageRange, bytes: Uint8Array): void {
+  private *consume(range: PageRange, bytes: Uint8Array): Generator<void> {
     const { reader, codec, firstRow } = this.read;
     const { offsets, sizes, firstRows } = this.locations;
     for (let page = range.first; page < range.end; page++) {
+      yield;
       const at = page < 0 ? 0 : offsets[page] - range.offset;
       const stored = ifWellFormed(() => storedPage(parsePageHeader(bytes, at), bytes, at));
       if (page < 0 && stored?.header.type === PageType.Dictionary) {

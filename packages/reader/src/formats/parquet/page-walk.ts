@@ -1,3 +1,4 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import type { ByteRange, ByteSource, Lease } from "@paimon-scan/storage/byte-source";
 import type { RowSelection } from "../../selection/row-selection.ts";
 import type { ColumnChunk } from "./column-chunk.ts";
@@ -15,7 +16,8 @@ export interface ChunkRead {
 
 /** Bytes to fetch, and what to do with them while they are on loan. */
 export interface Step extends ByteRange {
-  consume(bytes: Uint8Array): void;
+  /** Yields before each page, where the work may pause. */
+  consume(bytes: Uint8Array): Iterable<void>;
 }
 
 /** Finds the pages of a chunk that hold given rows. It does no I/O. All calls move forwards. */
@@ -35,7 +37,7 @@ export interface PageWalk {
 const LEASE_BYTES = 8 * 1024 * 1024;
 
 /** Consumes the steps in order, a few megabytes to a round trip, with the next trip under way meanwhile. */
-export async function runSteps(steps: readonly Step[], source: ByteSource): Promise<void> {
+export async function runSteps(steps: readonly Step[], source: ByteSource, pause: Pause | undefined): Promise<void> {
   const trips = groupIntoTrips(steps);
   const start = (trip: Step[] | undefined): Promise<Lease> | undefined =>
     trip && source.read(trip.map(({ offset, length }) => ({ offset, length })));
@@ -46,7 +48,7 @@ export async function runSteps(steps: readonly Step[], source: ByteSource): Prom
       try {
         next = undefined;
         next = start(trips[i + 1]);
-        for (const [position, step] of trips[i].entries()) step.consume(lease.views[position]);
+        await consumeAll(trips[i], lease.views, pause);
       } finally {
         lease.release();
       }
@@ -57,6 +59,20 @@ export async function runSteps(steps: readonly Step[], source: ByteSource): Prom
       () => {},
     );
     throw error;
+  }
+}
+
+export async function consumeAll(
+  steps: readonly Step[],
+  views: readonly Uint8Array[],
+  pause: Pause | undefined,
+): Promise<void> {
+  for (const [position, step] of steps.entries()) {
+    for (const _ of step.consume(views[position])) {
+      // Awaiting nothing would let other reads in, page by page, and they would share the CPU's cache.
+      const turn = pause?.();
+      if (turn) await turn;
+    }
   }
 }
 

@@ -6,11 +6,11 @@ import { openColumns } from "./columns-reader.ts";
 import { FileHandle } from "./footer.ts";
 import { prune } from "./prune.ts";
 
-export const openParquetFile: OpenFormatFile = async (source, { metrics }): Promise<FormatFile> => {
+export const openParquetFile: OpenFormatFile = async (source, { metrics, pause }): Promise<FormatFile> => {
   const fail = (error: unknown): never => {
     throw inFile(error, source.path);
   };
-  const file = await FileHandle.open(source, metrics).catch(fail);
+  const file = await FileHandle.open(source, metrics, pause).catch(fail);
   const { rowCount, groups, schema, properties, createdBy } = file.metadata;
   let fields: Field[] | undefined;
   return {

@@ -42,11 +42,14 @@ class Pruner {
   constructor(private readonly file: FileHandle) {}
 
   async prune(predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
-    const { metadata, metrics } = this.file;
+    const { metadata, metrics, pause } = this.file;
     const unsoundBefore = this.unsound.size;
-    const candidates: Candidate[] = metadata.groups
-      .filter((group) => rows.overlaps(group.start, group.end))
-      .map((group) => ({ group, predicate: mapLeaves(predicate, (test) => this.settleByStatistics(group, test)) }));
+    const candidates: Candidate[] = [];
+    for (const group of metadata.groups) {
+      if (!rows.overlaps(group.start, group.end)) continue;
+      await pause?.();
+      candidates.push({ group, predicate: mapLeaves(predicate, (test) => this.settleByStatistics(group, test)) });
+    }
     await Promise.all(candidates.map((candidate) => this.settleByBloomFilters(candidate)));
     const kept = candidates.filter((candidate) => candidate.predicate.op !== "false");
     await this.loadPages(kept);
@@ -59,7 +62,7 @@ class Pruner {
     }
     const builder = new RowSelectionBuilder();
     for (const { group, predicate } of kept) {
-      const { bounds } = this.matchingPages(group, predicate);
+      const { bounds } = await this.matchingPages(group, predicate);
       for (let i = 0; i < bounds.length; i += 2) builder.addRange(bounds[i], bounds[i + 1]);
     }
     return rows.intersect(builder.build());
@@ -88,6 +91,8 @@ class Pruner {
   private async settleByBloomFilters(candidate: Candidate): Promise<void> {
     const { file, hashes } = this;
     const { group, predicate } = candidate;
+    const turn = file.pause?.();
+    if (turn) await turn;
     const absent = new Set<Test>();
     const checks: Promise<unknown>[] = [];
     mapLeaves(predicate, (test) => {
@@ -111,6 +116,7 @@ class Pruner {
     const { metadata } = file;
     const fields = new Map<ColumnChunk, Field>();
     for (const { group, predicate } of candidates) {
+      await file.pause?.();
       for (const field of fieldsOf(predicate)) {
         const chunk = this.chunkOf(group, field);
         if (!chunk?.columnIndex) continue;
@@ -129,10 +135,15 @@ class Pruner {
     }
   }
 
-  private matchingPages(group: RowGroup, predicate: Predicate): RowSelection {
+  private async matchingPages(group: RowGroup, predicate: Predicate): Promise<RowSelection> {
     if (predicate.op === "and" || predicate.op === "or") {
-      const parts = predicate.children.map((child) => this.matchingPages(group, child));
-      return parts.reduce((a, b) => (predicate.op === "and" ? a.intersect(b) : a.union(b)));
+      let rows: RowSelection | undefined;
+      for (const child of predicate.children) {
+        await this.file.pause?.();
+        const part = await this.matchingPages(group, child);
+        rows = (predicate.op === "and" ? rows?.intersect(part) : rows?.union(part)) ?? part;
+      }
+      return rows as RowSelection;
     }
     const chunk = isLeaf(predicate) ? this.chunkOf(group, predicate.field) : undefined;
     const pages = chunk && this.pages.get(chunk);

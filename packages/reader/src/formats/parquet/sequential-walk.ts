@@ -67,7 +67,7 @@ export class SequentialWalk implements PageWalk {
 
   resume(): void {
     this.read.reader.resume();
-    this.pending = this.pending.subarray(this.walk(this.pending));
+    for (const _ of this.walkPending(this.pending));
   }
 
   finish(): void {
@@ -96,7 +96,7 @@ export class SequentialWalk implements PageWalk {
     return header && header.headerBytes + header.storedBytes - this.pending.length;
   }
 
-  private consume(fetched: Uint8Array): void {
+  private *consume(fetched: Uint8Array): Generator<void> {
     let rest = fetched;
     if (this.pending.length > 0) {
       // Only the page that the last fetch cut is copied together.
@@ -104,19 +104,24 @@ export class SequentialWalk implements PageWalk {
       const bytes = allocateBytes(this.pending.length + joined);
       bytes.set(this.pending);
       copyBytes(rest.subarray(0, joined), bytes, this.pending.length);
-      this.pending = bytes.subarray(this.walk(bytes));
+      yield* this.walkPending(bytes);
       rest = rest.subarray(joined);
     }
-    const walked = this.walk(rest);
+    const walked = yield* this.walk(rest);
     if (walked < rest.length) this.pending = copyOf(rest.subarray(walked));
   }
 
+  private *walkPending(bytes: Uint8Array): Generator<void> {
+    this.pending = bytes.subarray(yield* this.walk(bytes));
+  }
+
   /** Hands over whole pages until the reader has its rows. Returns the bytes used. */
-  private walk(bytes: Uint8Array): number {
+  private *walk(bytes: Uint8Array): Generator<void, number> {
     let at = 0;
     while (!this.isDone) {
       const header = headerAt(bytes, at);
       if (!header || at + header.headerBytes + header.storedBytes > bytes.length) break;
+      yield;
       this.visit(storedPage(header, bytes, at));
       at += header.headerBytes + header.storedBytes;
     }

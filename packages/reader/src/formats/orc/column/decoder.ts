@@ -25,13 +25,13 @@ export interface DecodeContext {
   legacyInstants: boolean;
 }
 
-export type RowsDecoder = (steps: Steps, slots: Slots) => (Column | DictionaryColumn)[];
+export type RowsDecoder = (steps: Steps, slots: Slots) => (() => Column | DictionaryColumn)[];
 
-/** Decodes the top-level columns. */
+/** Gives a call for each top-level column that decodes it. */
 export function rowsDecoder(root: Projection, context: DecodeContext): RowsDecoder {
   return withNulls(root, context, () => {
     const decoders = root.children.map((child) => columnDecoder(child, context));
-    return (steps, slots) => decoders.map((decode) => decode(steps, slots));
+    return (steps, slots) => decoders.map((decode) => () => decode(steps, slots));
   });
 }
 

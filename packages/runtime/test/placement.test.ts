@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import { Placement } from "../src/pool/placement.ts";
+
+function pool(size: number, usages: number[]) {
+  const placement = new Placement(size);
+  const workers = usages.map((currentUsage, id) => ({ id, currentUsage }));
+  const place = (seat) => {
+    const worker = placement.choose(seat, workers);
+    if (worker) worker.currentUsage++;
+    return worker?.id;
+  };
+  return { placement, workers, place };
+}
+
+test("short tasks are spread evenly, however the long ones lie, and do not sway those", () => {
+  const { placement, workers, place } = pool(2, [5, 3]);
+  const seats = Array.from({ length: 5 }, () => ({ isShort: true }));
+  expect(seats.map(place)).toEqual([1, 0, 1, 0, 1]);
+  for (const seat of [seats[1], seats[3]]) placement.leave(seat);
+  workers[0].currentUsage -= 2;
+  expect([false, false, true].map((isShort) => place({ isShort }))).toEqual([1, 1, 0]);
+});
+
+test("another worker is asked for only when none is idle", () => {
+  expect([[], [0], [1], [1, 1]].map((usages) => pool(2, usages).place({ isShort: true }))).toEqual([
+    undefined,
+    0,
+    undefined,
+    0,
+  ]);
+});

@@ -1,0 +1,46 @@
+import { expect, onTestFinished, test } from "vitest";
+import { eventually } from "./support/eventually.ts";
+import { expectedRead, fixturePath } from "./support/expected.ts";
+import { NUMBERS, numberedFile } from "./support/numbered-file.ts";
+import { createRuntime } from "./support/runtime.ts";
+
+const TABLE = "codecs_parquet";
+
+async function oneWorker() {
+  const runtime = await createRuntime({ workers: 1 });
+  onTestFinished(() => runtime.close());
+  return { runtime, pool: runtime.engine.pool, table: await runtime.openTable(fixturePath(TABLE)) };
+}
+
+test("a small scan overtakes a filter of many terms on the only worker, and an abort frees that worker", async () => {
+  const { runtime, pool, table } = await oneWorker();
+  // Each term is tested on nearly every row of the file's one page.
+  const where = Array.from({ length: 20_000 }, (_, i) => `v BETWEEN ${3 * i} AND ${3 * i + 1}`).join(" OR ");
+  const controller = new AbortController();
+  const heavy = (await runtime.openFile(numberedFile())).scan({ where, signal: controller.signal });
+  const aborted = expect(heavy.count()).rejects.toMatchObject({ code: "ABORTED" });
+  await eventually(async () => expect((await runtime.engine.actor.stats()).rounds).toBe(1));
+  for (let i = 0; i < 5; i++) expect(await table.scan().rows()).toHaveLength(expectedRead(TABLE).rows.length);
+  controller.abort();
+  await aborted;
+  await eventually(() => expect(pool.queue.stats().tasks).toBe(0));
+  expect(heavy.metrics()["read.rows-probed"] ?? 0).toBeLessThan(NUMBERS.length);
+});
+
+test("an abort rejects though the worker does not answer, and its task stays charged until it does", async () => {
+  const { runtime, pool } = await oneWorker();
+  const file = await runtime.openFile(numberedFile());
+  const read = pool.read.bind(pool);
+  const withheld = new Promise<() => void>((resolve) => {
+    pool.read = (task, listener) => read(task, { ...listener, end: (...end) => resolve(() => listener.end(...end)) });
+  });
+  const controller = new AbortController();
+  const reading = file.scan({ signal: controller.signal }).toArrow();
+  const aborted = expect(reading).rejects.toMatchObject({ code: "ABORTED" });
+  const answer = await withheld;
+  controller.abort();
+  await aborted;
+  expect(pool.queue.stats().tasks).toBe(1);
+  answer();
+  expect(pool.queue.stats()).toMatchObject({ tasks: 0, heldBytes: 0 });
+});
