@@ -9,6 +9,7 @@ import { RELEASES } from "../java/build.ts";
 import { JavaDrivers } from "../java/driver.ts";
 import { allStates, recordRead } from "../java/record.ts";
 import { fields } from "../java/steps.ts";
+import { SMALL_LOOKUP_CACHE } from "./lookups.ts";
 import { TABLE_KINDS } from "./tables/design.ts";
 import { drawDesign } from "./tables/draw-design.ts";
 import { tableOf } from "./tables/generate.ts";
@@ -19,7 +20,7 @@ import { Trial } from "./trial.ts";
 const SEEDS = [...times(36, (i) => i + 1), 20027, 20002, 20005, 20145, 10346];
 
 const drivers = new JavaDrivers();
-const runtime = await createRuntime({ workers: 2 });
+const runtime = await createRuntime({ workers: 2, options: SMALL_LOOKUP_CACHE });
 afterAll(() => Promise.all([drivers.close(), runtime.close()]));
 
 async function faultsIn(subject) {

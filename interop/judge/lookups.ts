@@ -9,6 +9,9 @@ import { repeatsKeys } from "./changes.ts";
 /** Types that print alike as objects and as canonical values. */
 const PLAIN_TYPES = ["BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "DECIMAL", "VARCHAR"];
 
+/** So small that the judge's tables are cut into many blocks. */
+export const SMALL_LOOKUP_CACHE = { "lookup.cache-max-memory-size": "128 kb" };
+
 /** Looks up keys of this state and of another, which may be absent or deleted in this one. */
 export async function lookupDifference(
   table: Table,
@@ -31,7 +34,10 @@ export async function lookupDifference(
   const literals = keys.map((key) =>
     key.map((value, i) => (isBinary[i] ? Buffer.from(String(value), "hex") : (value as Literal))),
   );
-  const answers = await table.getMany(literals, read.at);
+  // Each round is answered from more that the cache holds: nothing, single answers, and blocks.
+  const rounds = [literals.slice(0, 2), literals, literals, literals];
+  const answers: Awaited<ReturnType<Table["getMany"]>>[] = [];
+  for (const asked of rounds) answers.push(await table.getMany(asked, read.at));
   const isChar = primaryKeys.map((key) =>
     read.fields.some(({ name, type }) => name === key && String(type).startsWith("CHAR")),
   );
@@ -40,8 +46,9 @@ export async function lookupDifference(
   const byKey = new Map(read.rows.map((row) => [JSON.stringify(keyOf(read, row)), row]));
   const byBareKey = new Map(read.rows.map((row) => [bare(keyOf(read, row)), row]));
   const plain = [...read.fields.entries()].filter(([, { type }]) => PLAIN_TYPES.includes(describeType(type).root));
-  for (const [i, key] of keys.entries()) {
-    const [answer, row] = [answers[i], byKey.get(JSON.stringify(key)) ?? byBareKey.get(bare(key))];
+  for (const [i, answer] of answers.flatMap((round) => [...round.entries()])) {
+    const key = keys[i];
+    const row = byKey.get(JSON.stringify(key)) ?? byBareKey.get(bare(key));
     const ours = JSON.stringify(answer && plain.map(([, { name }]) => String(answer[name])));
     const java = JSON.stringify(row && plain.map(([at]) => String(row[at])));
     if (ours !== java) return `key ${JSON.stringify(key)}: ours ${ours}, Java has ${java}`;

@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { createRuntime } from "../../test/support/runtime.ts";
 import { JavaDrivers } from "../java/driver.ts";
+import { SMALL_LOOKUP_CACHE } from "./lookups.ts";
 import { type GeneratedTable, tableOf } from "./tables/generate.ts";
 import { Trial, type Verdict } from "./trial.ts";
 
@@ -47,7 +48,7 @@ function report(table: GeneratedTable, { differences, refusals }: Verdict): void
 }
 
 const drivers = new JavaDrivers();
-const runtime = await createRuntime({ workers: 1 });
+const runtime = await createRuntime({ workers: 1, options: SMALL_LOOKUP_CACHE });
 const totals = { tables: 0, unreadableByJava: 0, states: 0, checks: 0, withRefusals: 0, withDifferences: 0 };
 for await (const table of tablesOf(parseSeeds(flags.seeds), drivers)) {
   totals[table.reads.length > 0 ? "tables" : "unreadableByJava"]++;

@@ -1,4 +1,5 @@
 import type { Sized } from "@paimon-scan/planner/cache/metadata-cache";
+import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import { type Load, SharedLoads } from "@paimon-scan/storage/shared-loads";
 import { LRUCache } from "lru-cache";
 
@@ -8,13 +9,21 @@ const MIN_BLOCKS = 32;
 const SMALL_SHARE = 1 / 4;
 /** What an entry costs besides its key and its value. */
 const ENTRY_BYTES = 128;
+/** What a buffer, its view and its reader cost besides the bytes. */
+const BUFFER_BYTES = 400;
 /** A block costs about as much to load as this many reads of one row. */
 const MISSES_PER_LOAD = 3;
 /** All heat is halved after this many uses. */
 const USES_PER_EPOCH = 2 ** 16;
 /** To take a block's place, another must be twice as hot and this much more, or blocks as cold would take turns. */
 const HEAT_MARGIN = 8;
-const EVICTION_SAMPLE = 16;
+/** More than a cache of the default size has blocks, unless they are small. */
+const EVICTION_SAMPLE = 256;
+
+/** The memory that a batch keeps alive. */
+export function weightOf(batch: Batch): number {
+  return buffersOf(batch).reduce((total, { byteLength }) => total + byteLength + BUFFER_BYTES, 0);
+}
 
 /** The place of one block of rows, whether it is held or not. Only the cache changes it. */
 export class Slot<T> {
@@ -159,7 +168,7 @@ export class LookupCache {
     while (this.bytes > this.limitBytes && this.held.size > 0) this.drop(this.coldest() as Slot<unknown>);
   }
 
-  /** Of the next few in turn. */
+  /** Of the next sample in turn. */
   private coldest(): Slot<unknown> | undefined {
     let coldest: Slot<unknown> | undefined;
     let left = Math.min(EVICTION_SAMPLE, this.held.size);

@@ -1,13 +1,12 @@
 import { pause } from "@paimon-scan/planner/pacing";
-import { type Batch, type Column, forEachArray } from "@paimon-scan/reader/column/column";
+import type { Batch, Column } from "@paimon-scan/reader/column/column";
 import { valueAt } from "@paimon-scan/reader/column/values";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
+import { weightOf } from "./cache.ts";
 
 const SLOTS_PER_ROW = 1.5;
 const ROWS_PER_STEP = 8192;
-/** A typed array, its buffer, and the function that reads it. */
-const ARRAY_BYTES = 400;
 const GOLDEN_RATIO = 0x9e3779b1;
 const FNV_PRIME = 0x01000193;
 
@@ -29,9 +28,7 @@ export class KeyedRows {
   ) {
     this.types = keyFields.map(({ type }) => type);
     this.slots = new Int32Array(Math.ceil(batch.rowCount * SLOTS_PER_ROW) + 1);
-    const buffers = new Set<ArrayBufferLike>([this.slots.buffer]);
-    for (const column of batch.columns) forEachArray(column, (array) => buffers.add(array.buffer));
-    this.bytes = [...buffers].reduce((total, buffer) => total + buffer.byteLength + ARRAY_BYTES, 0);
+    this.bytes = weightOf(batch) + this.slots.byteLength;
   }
 
   static async of(batch: Batch, fields: readonly Field[], keyFields: readonly Field[]): Promise<KeyedRows> {

@@ -1,0 +1,225 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { eventually } from "./support/eventually.ts";
+import { expectedRead } from "./support/expected.ts";
+import { ReplayedTable, replayStore } from "./support/replayed-table.ts";
+import { createRuntime } from "./support/runtime.ts";
+
+// Snapshot 1 writes the IDs 0 to 119, snapshot 2 changes 90 to 149, and snapshot 3 changes 85 to 104.
+const TABLE = "pk_deduplicate";
+const IDS = Array.from({ length: 160 }, (_, id) => id);
+
+/** Java's rows, by ID. */
+function rowsAt(snapshot: number) {
+  const { fields, rows } = expectedRead(TABLE, { snapshot });
+  const objects = rows.map((row) => Object.fromEntries(fields.map(({ name }, i) => [name, row[i]])));
+  return IDS.map((id) => objects.find((row) => row.id === id)).map((row) => row && { id: row.id, score: row.score });
+}
+const [, FIRST, SECOND, THIRD] = [undefined, 1, 2, 3].map((snapshot) => (snapshot ? rowsAt(snapshot) : []));
+const COLUMNS = { columns: ["id", "score"] };
+
+async function serve(history: number[], options: Record<string, string> = {}) {
+  const replayed = Object.assign(new ReplayedTable(TABLE), { history });
+  const stores = { replay: replayStore(new Map([["t", replayed]])) };
+  const runtime = await createRuntime({ workers: 1, stores, options });
+  onTestFinished(() => runtime.close());
+  const table = await runtime.openTable("replay://t");
+  const get = (id: number, signal?: AbortSignal) => table.get(id, { ...COLUMNS, signal });
+  return { replayed, runtime, table, get, getAll: () => Promise.all(IDS.map((id) => get(id))) };
+}
+
+/** Holds back the requests that match until `release`. */
+function holdBack(replayed: ReplayedTable, pattern: RegExp) {
+  const signals: (AbortSignal | undefined)[] = [];
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  replayed.intercept = (path, signal) => pattern.test(path) && signals.push(signal) && released;
+  return { signals, release, asked: () => eventually(() => expect(signals).not.toEqual([])) };
+}
+
+describe("the check for a new commit", () => {
+  test("is shared by concurrent lookups, whatever their columns", async () => {
+    const { replayed, table, get, getAll } = await serve([1]);
+    await Promise.all([getAll(), table.getMany(IDS)]);
+    replayed.reads.length = 0;
+    await get(1);
+    const ofOne = replayed.reads.splice(0);
+    await Promise.all([getAll(), table.getMany(IDS)]);
+    expect(ofOne).toContain("snapshot/snapshot-2");
+    expect(replayed.reads).toEqual(ofOne);
+  });
+
+  test("is not shared with a lookup that came after it had looked", async () => {
+    const { replayed, get } = await serve([1]);
+    await get(91);
+    const held = holdBack(replayed, /^snapshot\/snapshot-1$/);
+    const early = get(91);
+    await held.asked();
+    replayed.commit(2);
+    const late = get(91);
+    held.release();
+    expect(FIRST[91]).not.toEqual(SECOND[91]);
+    expect([await early, await late]).toEqual([FIRST[91], SECOND[91]]);
+  });
+
+  test("is left out within scan.max-staleness", async () => {
+    const { replayed, table, get } = await serve([1], { "scan.max-staleness": "1 h" });
+    await get(91);
+    replayed.commit(2);
+    replayed.reads.length = 0;
+    expect(await get(91)).toEqual(FIRST[91]);
+    expect(replayed.reads).toEqual([]);
+    expect(await table.get(91, { ...COLUMNS, options: { "scan.max-staleness": "0" } })).toEqual(SECOND[91]);
+  });
+});
+
+describe("the lookup cache", () => {
+  test("answers a repeated key, present or not, with no read", async () => {
+    const { replayed, get } = await serve([3]);
+    const absent = THIRD.indexOf(undefined);
+    for (const reads of [expect.arrayContaining([expect.any(String)]), []]) {
+      expect([await get(95), await get(absent)]).toEqual([THIRD[95], undefined]);
+      expect(replayed.takeDataReads()).toEqual(reads);
+    }
+  });
+
+  test("reads each file once for concurrent misses, and then answers their neighbours too", async () => {
+    const { replayed, get, getAll } = await serve([3]);
+    await Promise.all(IDS.slice(80, 110).map((id) => get(id)));
+    const reads = replayed.takeDataReads();
+    expect([reads.length, new Set(reads).size]).toEqual([6, 6]);
+    expect(await getAll()).toEqual(THIRD);
+    expect(replayed.takeDataReads()).toEqual([]);
+  });
+
+  test("serves another handle of the table", async () => {
+    const { replayed, runtime, getAll } = await serve([3]);
+    await getAll();
+    replayed.takeDataReads();
+    expect(await (await runtime.openTable("replay://t")).getMany(IDS, COLUMNS)).toEqual(THIRD);
+    expect(replayed.takeDataReads()).toEqual([]);
+  });
+
+  test("keeps through a commit the rows that are outside its files' ranges", async () => {
+    const { replayed, table, getAll } = await serve([1]);
+    await getAll();
+    replayed.commit(2);
+    replayed.takeDataReads();
+    expect(await table.getMany(IDS.slice(0, 90), COLUMNS)).toEqual(SECOND.slice(0, 90));
+    expect(replayed.takeDataReads()).toEqual([]);
+    expect(await getAll()).toEqual(SECOND);
+  });
+
+  test("keeps the rows within those ranges too, if the new files lack their keys", async () => {
+    const replayed = Object.assign(new ReplayedTable("pk_partial_update"), { history: [2] });
+    await using runtime = await createRuntime({
+      workers: 1,
+      stores: { replay: replayStore(new Map([["t", replayed]])) },
+    });
+    const table = await runtime.openTable("replay://t");
+    const before = await table.getMany(IDS);
+    const oldFiles = replayed.takeDataReads();
+    replayed.commit(3);
+    const changed = (await table.changes({ from: 1, to: 2, mode: "delta" }).rows()).map(({ id }) => id as number);
+    const untouched = IDS.filter(
+      (id) => Math.min(...changed) < id && id < Math.max(...changed) && !changed.includes(id),
+    );
+    replayed.takeDataReads();
+    const asked = [...untouched, ...untouched, ...untouched];
+    expect(await table.getMany(asked)).toEqual(asked.map((id) => before[id]));
+    const reads = replayed.takeDataReads();
+    expect(reads).toHaveLength(1);
+    expect(oldFiles).not.toContain(reads[0]);
+  });
+
+  test("is not flushed by scans", async () => {
+    const { replayed, table, getAll } = await serve([3], { "lookup.cache-max-memory-size": "1 mb" });
+    await getAll();
+    for (let scans = 0; scans < 20; scans++) await table.scan({ where: `id >= ${scans}` }).toArrow();
+    replayed.takeDataReads();
+    await getAll();
+    expect(replayed.takeDataReads()).toEqual([]);
+  });
+
+  test("keeps nothing with a limit of 0", async () => {
+    const { replayed, get, getAll } = await serve([3], { "lookup.cache-max-memory-size": "0" });
+    expect(await getAll()).toEqual(THIRD);
+    replayed.takeDataReads();
+    await get(7);
+    expect(replayed.takeDataReads()).not.toEqual([]);
+  });
+
+  test.each([1, 5])("gives each of %i callers a row of its own", async (callers) => {
+    const { get } = await serve([3]);
+    for (let round = 0; round < 3; round++) {
+      const rows = await Promise.all(Array.from({ length: callers }, () => get(7)));
+      for (const row of rows) {
+        expect(row).toEqual(THIRD[7]);
+        Object.assign(row as object, { score: "changed" });
+      }
+    }
+  });
+});
+
+describe("gathered lookups", () => {
+  test.each([/^snapshot\//, /data-/])("go on when one of them is aborted, while waiting for %s", async (pattern) => {
+    const { replayed, get } = await serve([3]);
+    const held = holdBack(replayed, pattern);
+    const controller = new AbortController();
+    const [aborted, ...others] = [get(7, controller.signal), get(7), get(8)];
+    await held.asked();
+    controller.abort();
+    await expect(aborted).rejects.toMatchObject({ code: "ABORTED" });
+    held.release();
+    expect(await Promise.all(others)).toEqual([THIRD[7], THIRD[8]]);
+  });
+
+  test.each([/^snapshot\/snapshot/, /data-/])("cancel their requests for %s when all are aborted", async (pattern) => {
+    const { replayed, get } = await serve([3]);
+    const held = holdBack(replayed, pattern);
+    const controller = new AbortController();
+    const lookups = Promise.allSettled(IDS.map((id) => get(id, controller.signal)));
+    await held.asked();
+    controller.abort();
+    expect(await lookups).toMatchObject(IDS.map(() => ({ reason: { code: "ABORTED" } })));
+    await eventually(() => expect(held.signals.filter((signal) => !signal?.aborted)).toEqual([]));
+    replayed.intercept = () => {};
+    expect(await get(7)).toEqual(THIRD[7]);
+  });
+
+  test("fail only for their own keys and arguments", async () => {
+    const { replayed, table, get } = await serve([3]);
+    const newest = (await table.files()).filter((file) => file.min_sequence_number !== 0n);
+    replayed.intercept = (path) => {
+      if (newest.some((file) => String(file.file_path).endsWith(path))) throw new Error("The disk has failed.");
+    };
+    const outcomes = await Promise.allSettled([
+      ...IDS.slice(0, 80).map((id) => get(id)),
+      get(95),
+      table.get("seven"),
+      table.get(7, { columns: ["absent"] }),
+    ]);
+    expect(outcomes.map((one) => (one.status === "fulfilled" ? one.value : one.reason.code))).toEqual([
+      ...THIRD.slice(0, 80),
+      "IO_ERROR",
+      "INVALID_FILTER",
+      "UNKNOWN_COLUMN",
+    ]);
+  });
+
+  test("queue in a burst, so that none is answered far ahead of its turn", async () => {
+    const { get } = await serve([3], { "lookup.cache-max-memory-size": "0" });
+    const order: number[] = [];
+    await Promise.all(Array.from({ length: 1000 }, (_, i) => get(i % 150).then(() => order.push(i))));
+    expect(Math.max(...order.map((asked, answered) => asked - answered))).toBeLessThan(128);
+  });
+
+  test("are all rejected when the runtime closes, queued or not", async () => {
+    const { replayed, runtime, get } = await serve([3]);
+    const held = holdBack(replayed, /data-/);
+    const lookups = Promise.allSettled(Array.from({ length: 500 }, (_, i) => get(i % 150)));
+    await held.asked();
+    await runtime.close();
+    expect(await lookups).toMatchObject(Array(500).fill({ reason: { code: "CLOSED" } }));
+    await expect(get(7)).rejects.toMatchObject({ code: "CLOSED" });
+  });
+});
