@@ -1,0 +1,101 @@
+import { execFileSync } from "node:child_process";
+import type { Query } from "../protocol.ts";
+import { type Entrant, runRace, type Settings } from "../race/race.ts";
+import { type Figure, median, type Outcome } from "../results.ts";
+import type { Planned } from "../runners/replan.ts";
+import { ensureTable, tablePath } from "../setup/tables.ts";
+import { nodeRunner } from "../setup/toolchains.ts";
+import { divide, type Measurements, once, type Workload } from "./workload.ts";
+
+const SMALL_LIMIT = "ours, 2 workers, `memory-limit` of 64 MiB";
+const WORKER_COUNTS = [1, 2, 8, 16];
+
+const withWorkers = (workers: number): string => `ours, ${workers} worker${workers === 1 ? "" : "s"}`;
+
+function streaming(label: string, workers: number, options: Record<string, string> = {}): Entrant {
+  return { ...once("ours"), label, tuning: { workers, options, service: { liveObjects: 0, by: "for await" } } };
+}
+
+function runManyRuns(settings: Settings): Promise<Outcome> {
+  const query = (): Query => ({ kind: "scan", table: "many_runs" });
+  const entrants = [
+    ...WORKER_COUNTS.map((workers) => streaming(withWorkers(workers), workers)),
+    streaming(SMALL_LIMIT, 2, { "memory-limit": "64 mb" }),
+    once("java"),
+  ];
+  return runRace({ query, entrants }, settings);
+}
+
+export const MANY_RUNS: Workload = {
+  name: "many-runs",
+  description: "Stream `many_runs`, a `partial-update` table of 300 uncompacted commits and 20 text columns",
+  run: runManyRuns,
+  figures: (all) =>
+    [...WORKER_COUNTS.map(withWorkers), SMALL_LIMIT].map((label) => ({
+      label: `${label}: peak RSS, MB`,
+      value: all[label]?.peakRssMb,
+      atMost: 800,
+    })),
+};
+
+const FILES = 300_000;
+const TABLES = { append: "many_files", "primary key": "many_keyed_files" };
+const STEPS = ["cold", "repeated", "after a commit"];
+const MAX_SAMPLES = 3;
+
+/** The band of a file's quantities, by the same formula as in java/bench/ManyFiles.java. */
+const bandOf = (file: number): number => (file * 7_919) % 1_000;
+/** The file of the last commit matches, so a plan that misses the commit is wrong. */
+const WANTED_BAND = bandOf(FILES);
+
+async function runLargeMetadata({ runs, product }: Settings): Promise<Outcome> {
+  const command = [...product.nodeFlags, nodeRunner("replan"), product.dist];
+  const where = `quantity = ${WANTED_BAND * 100 + 50}`;
+  const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true" };
+  const before = [...Array(FILES).keys()].filter((file) => bandOf(file) === WANTED_BAND);
+  const expected = [before, before, [...before, FILES]];
+  const outcome: Outcome = { measurements: {}, problems: [] };
+  for (const [kind, table] of Object.entries(TABLES)) {
+    ensureTable(table);
+    const sample = (): Planned[] =>
+      JSON.parse(execFileSync(process.execPath, [...command, tablePath(table), where], { encoding: "utf8", env }));
+    const samples = Array.from({ length: Math.min(runs, MAX_SAMPLES) }, sample);
+    for (const [i, step] of STEPS.entries()) {
+      const label = `${kind}, ${step}`;
+      const plans = samples.map((plans) => plans[i]);
+      if (plans.some(({ files }) => files.join() !== expected[i].join())) {
+        outcome.problems.push(`answers differ from the table's: ${label}`);
+      }
+      const middle = (name: "wallMs" | "cpuMs" | "blockMs"): number => median(plans.map((plan) => plan[name]));
+      outcome.measurements[label] = {
+        version: "",
+        samples: plans.length,
+        rows: plans[0].files.length,
+        wallMs: middle("wallMs"),
+        cpuMs: middle("cpuMs"),
+        extras: { blockMs: middle("blockMs") },
+      };
+    }
+  }
+  return outcome;
+}
+
+function replanFigures(all: Measurements, kind: string): Figure[] {
+  const plans = STEPS.map((step) => all[`${kind}, ${step}`]);
+  const blocks = plans.flatMap((plan) => plan?.extras.blockMs ?? []);
+  return [
+    ...[1, 2].map((i) => ({
+      label: `${kind}, ${STEPS[i]}: time ÷ cold`,
+      value: divide(plans[i]?.wallMs, plans[0]?.wallMs),
+      atMost: 0.1,
+    })),
+    { label: `${kind}: longest block, ms`, value: blocks.length > 0 ? Math.max(...blocks) : undefined, atMost: 50 },
+  ];
+}
+
+export const LARGE_METADATA: Workload = {
+  name: "large-metadata",
+  description: "Plan 300,000 files with a filter on statistics: cold, repeated, and after a commit of one file",
+  run: runLargeMetadata,
+  figures: (all) => Object.keys(TABLES).flatMap((kind) => replanFigures(all, kind)),
+};
