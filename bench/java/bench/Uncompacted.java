@@ -12,7 +12,7 @@ import org.apache.paimon.table.sink.*;
 final class Uncompacted {
   private static final int COLUMNS = 20;
   private static final int COMMITS = 300;
-  private static final int KEYS = 112_000;
+  private static final int KEYS = 134_000;
   private static final int STRIDE = 100;
 
   private Uncompacted() {}
