@@ -167,6 +167,8 @@ const scenarios = fc.record({
   filtered: fc.boolean(),
   limit: fc.constantFrom(undefined, 100),
   remote: fc.boolean(),
+  reader: fc.constantFrom(undefined, { bytesPerRow: 8 }, { bytesPerRow: 8, heldBytes: 400 }),
+  mergeBytes: fc.constantFrom(undefined, 1, 300, 1000),
   sliceCount: fc.constantFrom(2, 3, 7),
 });
 
@@ -175,7 +177,13 @@ describe("merging", () => {
     await fc.assert(
       fc.asyncProperty(scenarios, async ({ key: [keyColumns, keyValues], engine: [options, engine], ...given }) => {
         const keys = Object.keys(keyColumns);
-        const table = { columns: { ...COLUMNS, ...keyColumns }, keys, options, batchRows: given.batchRows };
+        const table = {
+          columns: { ...COLUMNS, ...keyColumns },
+          keys,
+          options,
+          batchRows: given.batchRows,
+          reader: given.reader,
+        };
         const runs = given.runs.map(({ records, cut }, run) => {
           const stored = records
             .toSorted((x, y) => x.key - y.key || x.age - y.age)
@@ -193,14 +201,14 @@ describe("merging", () => {
         const expected = model(runs, keys, engine)
           .filter((row) => !given.filtered || (row.k !== null && ((row.a as number) > 1 || row.total === null)))
           .map((row) => Object.fromEntries(given.columns.map((name) => [name, row[name]])));
-        const read = { columns: given.columns, where, limit: given.limit };
+        const read = { columns: given.columns, where, limit: given.limit, mergeBytes: given.mergeBytes };
         expect(sorted(await mergedRows(table, runs.reverse(), read, given.remote))).toEqual(sorted(expected));
         if (runs.flat().length === 0) return;
         const slices = Array.from({ length: given.sliceCount }, (_, index) => ({ index, count: given.sliceCount }));
         const shares = await Promise.all(slices.map((slice) => mergedRows(table, runs, { ...read, slice })));
         expect(sorted(shares.flat())).toEqual(sorted(expected));
       }),
-      seeded(250),
+      seeded(400),
     );
   });
 
@@ -303,6 +311,33 @@ describe("merging", () => {
     await expect(mergedRows(table, [...commits(["+I", {}]), [{ records }]])).rejects.toMatchObject({
       code: "CORRUPT",
       file: "file-1",
+    });
+  });
+
+  describe.each(["deduplicate", "aggregation"])("40 runs under %s", (engine) => {
+    const [RUNS, KEYS, PAGE_BYTES] = [40, 400, 20_000];
+    const paged = { ...table, options: { "merge-engine": engine }, reader: { bytesPerRow: 50, heldBytes: PAGE_BYTES } };
+    const runs = Array.from({ length: RUNS }, (_, sequence) => [
+      { records: Array.from({ length: KEYS }, (_, k) => ({ kind: "+I" as const, sequence, row: { k, a: sequence } })) },
+    ]);
+
+    it("hold no more pages and records than their allowance", async () => {
+      const mergeBytes = (RUNS * PAGE_BYTES) / 4;
+      let [rows, peakBytes] = [0, 0];
+      for await (const batch of mergedBatches(paged, runs, { columns: ["k", "a"], limit: KEYS, mergeBytes })) {
+        const recordsAhead = activity.valuesRead.filter(([name]) => name === "k").length - RUNS * rows;
+        peakBytes = Math.max(peakBytes, activity.heldBytes + recordsAhead * paged.reader.bytesPerRow);
+        rows += batch.rowCount;
+      }
+      expect(rows).toBe(KEYS);
+      expect(peakBytes).toBeLessThanOrEqual(mergeBytes);
+    });
+
+    it("give their rows in the same order each time", async () => {
+      const read = () => mergedRows(paged, runs, { columns: ["k", "a"], mergeBytes: 100_000 }, true);
+      const rows = await read();
+      expect(sorted(rows)).toEqual(sorted(runs[RUNS - 1][0].records.map(({ row }) => row)));
+      expect(await read()).toEqual(rows);
     });
   });
 

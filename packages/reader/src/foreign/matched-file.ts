@@ -116,6 +116,7 @@ function converting(reader: ColumnsReader, readings: readonly Reading[], path: s
     get bytesPerRow(): number {
       return reader.bytesPerRow;
     },
+    heldBytes: reader.heldBytes,
     prefetch: (rows, phase) => reader.prefetch(rows, phase),
     read: async (rows) => convertAll(await reader.read(rows)),
     readEncoded: async (rows) => convertAll(await (reader.readEncoded?.(rows) ?? reader.read(rows))),

@@ -65,12 +65,7 @@ export async function* readNewestFirst(
     const runs = oldestFirst(allRuns.map((run) => run.filter((file) => rounds[round].has(file))));
     const fields = recordFields(rules, areInAgeOrder(runs), []);
     const settled = new Uint8Array(open[0].length);
-    yield* readPicked(
-      runs,
-      { ...request, predicate, fields, runCount: runs.length },
-      query,
-      settler(open, settled, rules),
-    );
+    yield* readPicked(runs, { ...request, predicate, fields }, query, settler(open, settled, rules));
     if (!settled.includes(1)) continue;
     open = open.map((values) => values.filter((_, key) => settled[key] === 0));
     predicate = narrowedToKeys(predicate, rules.keys, open);

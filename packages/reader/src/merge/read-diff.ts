@@ -3,6 +3,7 @@ import type { Batch, FixedColumn } from "../column/column.ts";
 import { concatBatches } from "../column/concat.ts";
 import { takeBatch } from "../column/take.ts";
 import { fieldsOf } from "../predicate/predicate.ts";
+import { MergeBudget } from "../scan/merge-memory.ts";
 import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { Split, TableLayout } from "../scan/split.ts";
@@ -34,11 +35,13 @@ export async function* readDiff(
   const goals = [earlier, rules].map((own) => ({ rules: own, fields, inAgeOrder: false, keepRetractions: true }));
   const [before, after] = [split.before.flatMap(runsOf), split.after.flatMap(runsOf)];
   const common = { split, layout, context, predicate: onKeys, tellsAdditionsApart: true };
+  const width = { columnCount: fields.length, picksRows: false };
+  const budget = new MergeBudget([...before, ...after], width, context);
   const runs = [before, after].flatMap((side, i) => {
     const request = { ...common, rules: goals[i].rules, fields: inputFields(goals[i]) };
-    return side.map((files) => readRun(files, { ...request, runCount: before.length + after.length }));
+    return side.map((files) => readRun(files, request, budget));
   });
-  for await (const pieces of windowsOf(runs)) {
+  for await (const pieces of windowsOf(runs, budget)) {
     await context.pause?.();
     const sides = [pieces.filter(({ run }) => run < before.length), pieces.filter(({ run }) => run >= before.length)];
     const states = sides.map((side, i) => (side.length === 0 ? [] : [mergeWindow(new Records(side), goals[i])]));

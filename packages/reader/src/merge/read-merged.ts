@@ -1,6 +1,7 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import type { Batch } from "../column/column.ts";
 import { allOf, fieldsOf, TRUE } from "../predicate/predicate.ts";
+import { MergeBudget } from "../scan/merge-memory.ts";
 import { hasIdOf, picksWholeRows } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { Slice, Split, TableLayout } from "../scan/split.ts";
@@ -29,7 +30,7 @@ export async function* readMerged(
   const { onKeys, rest } = splitByKeys(query.predicate, rules);
   const afterMerge = { ...query, predicate: rest };
   const share = slice ? await keysOfSlice(slice, rules.keys, split, layout, context) : TRUE;
-  const common = { split, layout, context, rules, predicate: allOf([onKeys, share]), runCount: runs.length };
+  const common = { split, layout, context, rules, predicate: allOf([onKeys, share]) };
   const fields = distinctFields([...query.columns, ...fieldsOf(rest)]);
   if (picksWholeRows(rules.engine) && !fields.some((field) => isRetyped(field, rules))) {
     const request = { ...common, fields: recordFields(rules, inAgeOrder, []), tellsAdditionsApart: false };
@@ -40,7 +41,9 @@ export async function* readMerged(
 
   const goal = { rules, fields, inAgeOrder, keepRetractions: false };
   const request = { ...common, fields: inputFields(goal), tellsAdditionsApart: fields.some(hasIdOf(VALUE_KIND)) };
-  for await (const pieces of windowsOf(runs.map((files) => readRun(files, request)))) {
+  const budget = new MergeBudget(runs, { columnCount: request.fields.length, picksRows: false }, context);
+  const chunks = runs.map((files) => readRun(files, request, budget));
+  for await (const pieces of windowsOf(chunks, budget)) {
     await context.pause?.();
     const batch = await filterMerged(mergeWindow(new Records(pieces), goal), fields, afterMerge, context.pause);
     if (batch.rowCount > 0) yield batch;

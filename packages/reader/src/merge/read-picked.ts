@@ -1,5 +1,6 @@
 import type { Batch } from "../column/column.ts";
 import { fieldsOf } from "../predicate/predicate.ts";
+import { MergeBudget } from "../scan/merge-memory.ts";
 import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { DataFile } from "../scan/split.ts";
@@ -11,8 +12,6 @@ import { areInAgeOrder, locateRun, type RunRequest } from "./sorted-runs.ts";
 import { windowsOf } from "./windows.ts";
 import { Winners } from "./winners.ts";
 
-/** Each round of reading starts its columns afresh, so rounds should be few. */
-const MAX_WAITING_BYTES = 32 * 1024 * 1024;
 const FILES_READ_AT_ONCE = { local: 1, remote: 6 };
 
 /** The records of a window that are to be read. Windows come in key order. */
@@ -32,8 +31,10 @@ export async function* readPicked(
   const open = new Set<TableFile>();
   const waiting = new Map<TableFile, Winners>();
   const currentFiles: TableFile[] = [];
+  const budget = new MergeBudget(runs, { columnCount: request.fields.length, picksRows: true }, context);
+  const chunks = runs.map((files) => locateRun(files, request, budget, open));
   try {
-    for await (const pieces of windowsOf(runs.map((files) => locateRun(files, request, open)))) {
+    for await (const pieces of windowsOf(chunks, budget)) {
       await context.pause?.();
       const window = new Records(pieces);
       const wins = flagsAt(pick(historiesOf(window, rules, inAgeOrder), window), window.count);
@@ -46,15 +47,16 @@ export async function* readPicked(
         currentFiles[run] = chunk.source;
       }
       const bytes = [...waiting.values()].reduce((total, winners) => total + winners.bytes, 0);
-      const readsAll = query.limit !== undefined || bytes > MAX_WAITING_BYTES;
+      // Each round of reading starts its columns afresh, so rounds should be few.
+      const readsAll = query.limit !== undefined || bytes > budget.winnersBytes;
       const due = [...waiting.values()].filter(({ source }) => readsAll || !currentFiles.includes(source));
-      yield* readWinners(due, query, context);
+      yield* readWinners(due, query, context, budget);
       for (const { source } of due) {
         if (currentFiles.includes(source)) waiting.set(source, new Winners(source, heldFields));
         else if (waiting.delete(source) && open.delete(source)) source.close();
       }
     }
-    yield* readWinners([...waiting.values()], query, context);
+    yield* readWinners([...waiting.values()], query, context, budget);
   } finally {
     for (const source of open) source.close();
   }
@@ -67,9 +69,16 @@ function flagsAt(positions: Int32Array, length: number): Uint8Array {
 }
 
 /** Starts on the next files while one is being read, so that their requests overlap. */
-async function* readWinners(files: readonly Winners[], query: Query, context: ReadContext): AsyncGenerator<Batch> {
+async function* readWinners(
+  files: readonly Winners[],
+  query: Query,
+  context: ReadContext,
+  { windowBytes }: MergeBudget,
+): AsyncGenerator<Batch> {
   const atOnce = context.remote ? FILES_READ_AT_ONCE.remote : FILES_READ_AT_ONCE.local;
-  const readers = files.filter(({ bytes }) => bytes > 0).map((winners) => winners.read(query, context));
+  const readers = files
+    .filter(({ bytes }) => bytes > 0)
+    .map((winners) => winners.read(query, context, windowBytes / atOnce));
   const started: Promise<IteratorResult<Batch>>[] = [];
   try {
     while (readers.length > 0) {

@@ -1,4 +1,6 @@
-import type { Column, FixedColumn, FixedValues } from "../column/column.ts";
+import { freeBuffers } from "@paimon-scan/base/spares";
+import { allocateBitmap, copyBits } from "../column/bitmap.ts";
+import { buffersOf, type Column, type FixedColumn, type FixedValues } from "../column/column.ts";
 import { concatColumns } from "../column/concat.ts";
 import { indexRange, take } from "../column/take.ts";
 import type { Field } from "../types/data-type.ts";
@@ -8,6 +10,9 @@ export interface RecordChunk extends Chunk {
   /** By field ID. */
   columns: ReadonlyMap<number, Column>;
 }
+
+/** A smaller buffer is not worth the call. */
+const MIN_FREED_BYTES = 4096;
 
 export const INSERT = 0;
 export const DELETE = 3;
@@ -41,6 +46,18 @@ export class Records<C extends RecordChunk = RecordChunk> {
     return fields.map((field) => this.column(field));
   }
 
+  /**
+   * Frees its copies, and all but the keys of the chunks that end in it. They have lived long enough that the collector
+   * would let as much again pile up first.
+   */
+  free(): void {
+    // A single piece is not copied.
+    if (this.pieces.length > 1) freeColumns([...this.joined.values()]);
+    for (const { chunk, end } of this.pieces) {
+      if (end === chunk.rowCount) freeColumns([...chunk.columns.values()].filter((one) => !chunk.keys.includes(one)));
+    }
+  }
+
   /** Where the records of each run end. */
   runEnds(): number[] {
     let at = 0;
@@ -62,6 +79,10 @@ export class Records<C extends RecordChunk = RecordChunk> {
   }
 }
 
+function freeColumns(columns: Column[]): void {
+  freeBuffers(buffersOf({ rowCount: 0, columns }).filter((buffer) => buffer.byteLength >= MIN_FREED_BYTES));
+}
+
 /** Some rows of a column, in memory of their own. */
 export function copyOfRows(column: Column, start: number, end: number): Column {
   if (column.validity !== null || column.layout !== "fixed") return take(column, indexRange(start, end));
@@ -72,13 +93,14 @@ export function copyOfRows(column: Column, start: number, end: number): Column {
 function view(column: Column, start: number, end: number): Column {
   const length = end - start;
   if (length === column.length) return column;
-  if (column.validity === null && column.layout === "fixed")
-    return { ...column, length, values: valuesOf(column, start, end) };
-  if (column.validity !== null || column.layout !== "bytes") return take(column, indexRange(start, end));
+  if (column.layout !== "fixed" && column.layout !== "bytes") return take(column, indexRange(start, end));
+  const validity = column.validity && allocateBitmap(length);
+  if (column.validity && validity) copyBits(column.validity, start, length, validity, 0);
+  if (column.layout === "fixed") return { ...column, length, validity, values: valuesOf(column, start, end) };
   const offsets = column.offsets.slice(start, end + 1);
   const data = column.data.subarray(offsets[0], offsets[length]);
   for (let i = length; i >= 0; i--) offsets[i] -= offsets[0];
-  return { ...column, length, offsets, data };
+  return { ...column, length, validity, offsets, data };
 }
 
 function valuesOf({ values, width }: FixedColumn, start: number, end: number): FixedValues {

@@ -1,7 +1,7 @@
-import type { Batch, Column } from "../column/column.ts";
-import { allocateFixed } from "../column/column.ts";
+import { allocateFixed, type Batch, batchBytes, type Column } from "../column/column.ts";
 import { constantColumn } from "../column/values.ts";
 import { allOf, conjunctsOf, fieldsOf, type Predicate } from "../predicate/predicate.ts";
+import { type MergeBudget, runsIn } from "../scan/merge-memory.ts";
 import { hasIdOf, type MergeRules } from "../scan/merge-rules.ts";
 import { probe } from "../scan/probe-pass.ts";
 import { isOn, type Query, type ReadContext } from "../scan/read-context.ts";
@@ -15,12 +15,9 @@ import { distinctFields, type Field } from "../types/data-type.ts";
 import { compareScalars } from "../types/scalar.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
 import type { RecordChunk } from "./records.ts";
+import { openWithin } from "./run-reader.ts";
 
-/** The runs of a merge share the memory of this many batches. Whole records are copied several times over. */
-const SHARED_BATCHES = { keys: 4, records: 0.5 };
-/** Smaller batches would save little, as each run also holds a page of every column. */
-const MAX_SHARES = 64;
-const LEAST_BYTES_PER_RECORD = 64;
+const LEAST_PASS_SHARE = 1 / 4;
 
 /** What to read of every run of a merge. */
 export interface RunRequest {
@@ -34,7 +31,6 @@ export interface RunRequest {
   predicate: Predicate;
   /** Otherwise +U may be given as +I. */
   tellsAdditionsApart: boolean;
-  runCount: number;
 }
 
 export interface LocatedChunk extends RecordChunk {
@@ -45,8 +41,7 @@ export interface LocatedChunk extends RecordChunk {
 
 /** The files of each run, oldest run first. */
 export function runsOf(split: Split): DataFile[][] {
-  const positions = split.kind === "merge" ? split.runs : split.files.map((_, position) => [position]);
-  return oldestFirst(positions.map((run) => run.map((position) => split.files[position])));
+  return oldestFirst(runsIn(split));
 }
 
 /** Leaves out empty runs. */
@@ -82,18 +77,18 @@ export function recordFields(rules: MergeRules, inAgeOrder: boolean, others: rea
   ]);
 }
 
-export async function* readRun(files: readonly DataFile[], request: RunRequest): AsyncGenerator<RecordChunk> {
+export async function* readRun(
+  files: readonly DataFile[],
+  request: RunRequest,
+  budget: MergeBudget,
+): AsyncGenerator<RecordChunk> {
   const { split, layout, context } = request;
   for (const file of files) {
     const source = await openTableFile(file, split, layout, context);
     try {
       const query = storedQuery(file, request);
-      for await (const batch of readRows(
-        sharing(source, request.runCount / SHARED_BATCHES.records),
-        source.liveRows,
-        query,
-        context,
-      )) {
+      const shared = within(budget, files, source, query);
+      for await (const batch of readRows(shared, source.liveRows, query, context)) {
         yield chunkOf(batch, query, file, request);
       }
     } finally {
@@ -106,6 +101,7 @@ export async function* readRun(files: readonly DataFile[], request: RunRequest):
 export async function* locateRun(
   files: readonly DataFile[],
   request: RunRequest,
+  budget: MergeBudget,
   open: Set<TableFile>,
 ): AsyncGenerator<LocatedChunk> {
   const { split, layout, context, predicate } = request;
@@ -117,7 +113,7 @@ export async function* locateRun(
     let isUsed = false;
     for await (const { rows, batch } of candidates.isEmpty
       ? []
-      : probe(sharing(source, request.runCount / SHARED_BATCHES.keys), candidates, query, context)) {
+      : probe(within(budget, files, source, query), candidates, query, context)) {
       isUsed = true;
       yield { ...chunkOf(batch, query, file, request), source, rows };
     }
@@ -134,7 +130,8 @@ function storedQuery(file: DataFile, { fields, predicate, rules, tellsAdditionsA
   return { columns: fields.filter((field) => !isKnown(field)), predicate };
 }
 
-function chunkOf({ rowCount, columns: read }: Batch, query: Query, file: DataFile, request: RunRequest): RecordChunk {
+function chunkOf(batch: Batch, query: Query, file: DataFile, request: RunRequest): RecordChunk {
+  const { rowCount, columns: read } = batch;
   const columns = new Map(query.columns.map((field, position) => [field.id, read[position]]));
   for (const { id, type } of request.fields) {
     if (columns.has(id)) continue;
@@ -143,21 +140,15 @@ function chunkOf({ rowCount, columns: read }: Batch, query: Query, file: DataFil
       id === VALUE_KIND.id ? allocateFixed(type, rowCount) : constantColumn(type, file.minSequence, rowCount),
     );
   }
-  return { file, rowCount, columns, keys: request.rules.keys.map(({ id }) => columns.get(id) as Column) };
+  const keys = request.rules.keys.map(({ id }) => columns.get(id) as Column);
+  return { file, rowCount, bytes: batchBytes(batch), columns, keys };
 }
 
-/** The source with its rows made to look larger, so that the batches of all the runs fit in memory together. */
-function sharing(source: TableFile, factor: number): RowSource {
-  const openColumns: RowSource["openColumns"] = async (fields, rows) => {
-    const reader = await source.openColumns(fields, rows);
-    return {
-      bytesPerRow: Math.max(reader.bytesPerRow, LEAST_BYTES_PER_RECORD) * Math.min(Math.max(1, factor), MAX_SHARES),
-      prefetch: (part, phase) => reader.prefetch(part, phase),
-      read: (part) => reader.read(part),
-      close: () => reader.close(),
-    };
-  };
-  return withColumnsFrom(source, openColumns);
+/** One file of a run, read within the run's share of the budget. A probe and its payload divide that by their columns. */
+function within(budget: MergeBudget, run: readonly DataFile[], source: RowSource, { columns }: Query): RowSource {
+  const bytesFor = (fields: readonly Field[]): number =>
+    budget.shareOf(run) * Math.max(LEAST_PASS_SHARE, Math.min(1, fields.length / columns.length));
+  return withColumnsFrom(source, (fields, rows) => openWithin(bytesFor(fields), budget, source, fields, rows));
 }
 
 /** The same rows, read in another way. */

@@ -1,6 +1,7 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import type { Column } from "../column/column.ts";
 import { indexRange } from "../column/take.ts";
+import { type MergeBudget, mergingBytes } from "../scan/merge-memory.ts";
 import type { DataFile } from "../scan/split.ts";
 import { rowOrder } from "./compare-rows.ts";
 
@@ -8,6 +9,7 @@ import { rowOrder } from "./compare-rows.ts";
 export interface Chunk {
   file: DataFile;
   rowCount: number;
+  bytes: number;
   keys: Column[];
 }
 
@@ -28,16 +30,18 @@ export interface Piece<C extends Chunk> {
  *     run 1   2 6     | 7 9 12 (more to read)      the window ends before 7, the least of the last keys in hand
  *     run 2   1       | 30
  */
-export async function* windowsOf<C extends Chunk>(runs: readonly AsyncGenerator<C>[]): AsyncGenerator<Piece<C>[]> {
+export async function* windowsOf<C extends Chunk>(
+  runs: readonly AsyncGenerator<C>[],
+  { windowBytes, readsAtOnce }: MergeBudget,
+): AsyncGenerator<Piece<C>[]> {
   const cursors = runs.map((chunks, run) => new RunCursor(chunks, run));
   try {
     for (let bound: C | undefined, isLast = false; !isLast; ) {
-      const reached = bound;
-      await allOrFirstError(cursors.map((cursor) => cursor.refill(reached)));
+      await refillAll(cursors, bound, readsAtOnce);
       bound = leastLastKey(cursors.flatMap((cursor) => (cursor.isDone ? [] : (cursor.latest ?? []))));
       isLast = bound === undefined;
       const pieces = cursors.flatMap((cursor) => cursor.takeBefore(bound));
-      if (pieces.length > 0) yield pieces;
+      if (pieces.length > 0) yield* halved(pieces, windowBytes);
     }
   } finally {
     await Promise.allSettled(runs.map((run) => run.return(undefined)));
@@ -45,8 +49,37 @@ export async function* windowsOf<C extends Chunk>(runs: readonly AsyncGenerator<
 }
 
 /** Waits for all even if one fails, so that nothing is still opening a file when the caller cleans up. */
-async function allOrFirstError(tasks: readonly Promise<void>[]): Promise<void> {
-  for (const result of await Promise.allSettled(tasks)) if (result.status === "rejected") throw result.reason;
+async function refillAll<C extends Chunk>(
+  cursors: readonly RunCursor<C>[],
+  bound: C | undefined,
+  atOnce: number,
+): Promise<void> {
+  let next = 0;
+  const refillSome = async (): Promise<void> => {
+    while (next < cursors.length) await cursors[next++].refill(bound);
+  };
+  const lanes = Array.from({ length: Math.min(atOnce, cursors.length) }, () =>
+    refillSome().catch((error) => {
+      next = cursors.length;
+      throw error;
+    }),
+  );
+  for (const result of await Promise.allSettled(lanes)) if (result.status === "rejected") throw result.reason;
+}
+
+/** Cuts a window at the middle key of its longest piece, until merging each part takes no more than `maxBytes`. */
+function* halved<C extends Chunk>(pieces: Piece<C>[], maxBytes: number): Generator<Piece<C>[]> {
+  const lengthOf = ({ start, end }: Piece<C>): number => end - start;
+  const bytesOf = (piece: Piece<C>): number => lengthOf(piece) * mergingBytes(piece.chunk.bytes / piece.chunk.rowCount);
+  if (pieces.reduce((total, piece) => total + bytesOf(piece), 0) <= maxBytes) return yield pieces;
+  const longest = pieces.reduce((best, piece) => (lengthOf(piece) > lengthOf(best) ? piece : best));
+  const cuts = pieces.map((piece) => firstNotBelow(piece, longest.chunk, (longest.start + longest.end) >>> 1));
+  const halves = [
+    pieces.map((piece, i) => ({ ...piece, end: cuts[i] })).filter(lengthOf),
+    pieces.map((piece, i) => ({ ...piece, start: cuts[i] })).filter(lengthOf),
+  ];
+  if (halves.some((half) => half.length === 0)) return yield pieces;
+  for (const half of halves) yield* halved(half, maxBytes);
 }
 
 function compareLastKeys(a: Chunk, b: Chunk): number {
@@ -84,7 +117,7 @@ class RunCursor<C extends Chunk> {
     const taken: Piece<C>[] = [];
     while (this.held.length > 0) {
       const piece = this.held[0];
-      const end = bound ? firstNotBelow(piece, bound) : piece.end;
+      const end = bound ? firstNotBelow(piece, bound, bound.rowCount - 1) : piece.end;
       if (end > piece.start) taken.push({ ...piece, end });
       piece.start = end;
       if (end < piece.end) break;
@@ -106,12 +139,12 @@ class RunCursor<C extends Chunk> {
   }
 }
 
-function firstNotBelow({ chunk, start, end }: Piece<Chunk>, bound: Chunk): number {
+function firstNotBelow({ chunk, start, end }: Piece<Chunk>, bound: Chunk, boundRow: number): number {
   const order = rowOrder(chunk.keys, bound.keys);
   let [low, high] = [start, end];
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if (order(middle, bound.rowCount - 1) < 0) low = middle + 1;
+    if (order(middle, boundRow) < 0) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -9,6 +9,7 @@ import { type RowSelection, RowSelectionBuilder } from "../selection/row-selecti
 import type { ColumnsReader } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
 import { copyOfRows } from "./records.ts";
+import { inBatchesOf } from "./run-reader.ts";
 import { type LocatedChunk, withColumnsFrom } from "./sorted-runs.ts";
 
 /** At worst, a run of a selection. */
@@ -34,10 +35,12 @@ export class Winners {
   }
 
   /** Only winners meet the filter, and only those that pass it have their other columns fetched. */
-  async *read(query: Query, context: ReadContext): AsyncGenerator<Batch> {
+  async *read(query: Query, context: ReadContext, maxBytes: number): AsyncGenerator<Batch> {
     const all = this.rows.build();
     const held = concatBatches(this.heldParts);
-    const source = withColumnsFrom(this.source, (fields, rows) => this.openColumns(fields, rows, all, held));
+    const source = withColumnsFrom(this.source, async (fields, rows) =>
+      inBatchesOf(maxBytes, await this.openColumns(fields, rows, all, held)),
+    );
     yield* readRows(source, all, query, context);
   }
 

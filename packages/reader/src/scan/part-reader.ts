@@ -27,6 +27,7 @@ export type Decode = (reader: ColumnsReader, rows: RowSelection) => Promise<Rows
 export class PartReader {
   /** How many rows the next part should have. */
   partRows: number;
+  readonly batchBytes: number;
   private readonly usualRows: number;
 
   private constructor(
@@ -34,7 +35,8 @@ export class PartReader {
     private readonly openFrom: (row: number) => Promise<ColumnsReader>,
     maxRows: number,
   ) {
-    this.usualRows = Math.min(maxRows, rowsInBatch(reader.bytesPerRow));
+    this.batchBytes = Math.min(BATCH_BYTES, reader.batchBytes ?? BATCH_BYTES);
+    this.usualRows = Math.min(maxRows, this.rowsInBatch(reader.bytesPerRow));
     this.partRows = this.usualRows;
   }
 
@@ -82,13 +84,13 @@ export class PartReader {
   }
 
   private adapt(rowCount: number, bytes: number): void {
-    if (this.partRows === this.usualRows && bytes <= 2 * BATCH_BYTES) return;
-    this.partRows = Math.min(this.usualRows, this.partRows * GROWTH, rowsInBatch(bytes / rowCount));
+    if (this.partRows === this.usualRows && bytes <= 2 * this.batchBytes) return;
+    this.partRows = Math.min(this.usualRows, this.partRows * GROWTH, this.rowsInBatch(bytes / rowCount));
   }
-}
 
-function rowsInBatch(bytesPerRow: number): number {
-  return Math.max(1, Math.floor(BATCH_BYTES / Math.max(1, bytesPerRow)));
+  private rowsInBatch(bytesPerRow: number): number {
+    return Math.max(1, Math.floor(this.batchBytes / Math.max(1, bytesPerRow)));
+  }
 }
 
 const decodeAll: Decode = async (reader, rows) => {

@@ -8,7 +8,7 @@ import { PartReader } from "./part-reader.ts";
 import type { Match } from "./probe-pass.ts";
 
 // How far the probe may run ahead. The further it does, the more payload pages are in flight while others decode.
-const MAX_WAITING_BYTES = 4 * 1024 * 1024;
+const MAX_WAITING_BATCHES = 1 / 4;
 const MAX_WAITING_SPAN_ROWS = 4 * 1024 * 1024;
 
 interface Waiting extends Match {
@@ -42,7 +42,7 @@ export class PayloadPass {
     if (this.isDone) return false;
     const span = this.waiting[this.waiting.length - 1].rows.end - this.waiting[0].nextRow;
     const bytes = this.waiting.slice(1).reduce((total, match) => total + match.bytes, 0);
-    return span > MAX_WAITING_SPAN_ROWS || bytes > MAX_WAITING_BYTES;
+    return span > MAX_WAITING_SPAN_ROWS || bytes > (this.reader as PartReader).batchBytes * MAX_WAITING_BATCHES;
   }
 
   async add(match: Match): Promise<void> {

@@ -27,6 +27,8 @@ export interface ReadContext {
   pause?: Pause | undefined;
   /** True where requests are slow, so that they should be few and made far ahead. */
   remote?: boolean;
+  /** The memory that a merge may hold, if not the usual amount. */
+  mergeBytes?: number | undefined;
 }
 
 /** Whether to skip work in this way. */

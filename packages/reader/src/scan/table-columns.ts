@@ -79,6 +79,7 @@ const COMPUTED_COLUMN_BYTES = 8;
 /** Turns a file's columns into the table's: cast, filled with constants, or numbered. */
 export class TableColumnsReader implements ColumnsReader {
   readonly bytesPerRow: number;
+  readonly heldBytes: number | undefined;
 
   constructor(
     private readonly columns: readonly TableColumn[],
@@ -87,6 +88,7 @@ export class TableColumnsReader implements ColumnsReader {
   ) {
     const computed = columns.filter((column) => column.position === undefined);
     this.bytesPerRow = (stored?.bytesPerRow ?? 0) + computed.length * COMPUTED_COLUMN_BYTES;
+    this.heldBytes = stored?.heldBytes;
   }
 
   prefetch(rows: RowSelection, phase: PrefetchPhase): void {

@@ -26,6 +26,10 @@ export interface RowSource {
 export interface ColumnsReader {
   /** An estimate of a decoded row's size, by which batches are cut. */
   readonly bytesPerRow: number;
+  /** An estimate of the pages and dictionaries that it keeps between reads. Absent where they are slight. */
+  readonly heldBytes?: number | undefined;
+  /** The size that batches should have, if not the usual one. */
+  readonly batchBytes?: number;
   /** Announces the pages that hold these rows, less those announced before. Calls ascend, and run ahead of the reads. */
   prefetch(rows: RowSelection, phase: PrefetchPhase): void;
   /** Exactly these rows, a column for each field, in memory that the caller owns. */

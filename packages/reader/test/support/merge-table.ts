@@ -40,6 +40,8 @@ export interface Table {
   options?: Record<string, string>;
   /** Readers are told that rows are so large that a batch holds about this many. */
   batchRows?: number;
+  /** What readers say of themselves in place of that. */
+  reader?: Pick<ColumnsReader, "bytesPerRow" | "heldBytes">;
 }
 
 export interface Read {
@@ -47,13 +49,14 @@ export interface Read {
   where?: string;
   limit?: number;
   slice?: Slice;
+  mergeBytes?: number;
   /** The keys that planning gave the split, a list for each column. */
   keys?: Plain[][];
 }
 
-type StoredDataFile = DataFile & StoredFile & { batchRows: number };
+type StoredDataFile = DataFile & StoredFile & { batchRows: number; reader: Table["reader"] };
 
-export const activity = { openFiles: 0, valuesRead: [] as [column: string, value: Plain][] };
+export const activity = { openFiles: 0, heldBytes: 0, valuesRead: [] as [column: string, value: Plain][] };
 
 export class MemoryFile {
   readonly rowCount: number;
@@ -73,10 +76,15 @@ export class MemoryFile {
   }
 
   async openColumns(fields: readonly Field[]): Promise<ColumnsReader> {
-    let position = 0;
+    let [position, heldBytes] = [0, 0];
+    const hold = (bytes = 0) => {
+      activity.heldBytes += bytes - heldBytes;
+      heldBytes = bytes;
+    };
     const read = async (rows: RowSelection) => {
       if (this.isClosed || rows.start < position) throw new Error("Read backwards, or after closing");
       position = rows.end;
+      hold(this.file.reader?.heldBytes);
       const records = [...rows.toIndices()].map((i) => this.file.records[i]);
       return fields.map((field) =>
         columnFromValues(
@@ -85,7 +93,7 @@ export class MemoryFile {
         ),
       );
     };
-    return { bytesPerRow: 2 ** 24 / this.file.batchRows, prefetch() {}, read, close() {} };
+    return { bytesPerRow: 2 ** 24 / this.file.batchRows, ...this.file.reader, prefetch() {}, read, close: hold };
   }
 
   close() {
@@ -137,6 +145,7 @@ function splitOf(table: Table, runs: StoredFile[][]): Split {
       maxSequence: BigInt(Math.max(...file.records.map((record) => record.sequence))),
       deleteRowCount: file.records.filter(({ kind }) => kind.startsWith("-")).length,
       batchRows: table.batchRows ?? 1000,
+      reader: table.reader,
       ...file,
     }),
   );
@@ -157,7 +166,13 @@ const CONTEXT = { settings: {}, metrics: {} } as ReadContext;
 
 export function mergedBatches(table: Table, runs: StoredFile[][], read: Read = {}, remote = false) {
   const split = { ...splitOf(table, runs), keys: read.keys && (encode(read.keys) as KeyColumns) };
-  return readMerged(split, layoutOf(table), queryOf(table, read), { ...CONTEXT, remote }, read.slice);
+  return readMerged(
+    split,
+    layoutOf(table),
+    queryOf(table, read),
+    { ...CONTEXT, remote, mergeBytes: read.mergeBytes },
+    read.slice,
+  );
 }
 
 async function rowsOf(batches: AsyncIterable<Batch>, { columns }: Query): Promise<Row[]> {

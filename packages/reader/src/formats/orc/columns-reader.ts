@@ -14,10 +14,14 @@ import { NotLoaded } from "./stream/stored-bytes.ts";
 import type { Stripe } from "./stripe.ts";
 import { type OrcContext, StripeReader } from "./stripe-reader.ts";
 
+/** A block of each stream as it is stored and as it is decompressed, at the usual size of 256 KiB. */
+const HELD_BYTES_PER_COLUMN = 512 * 1024;
+
 type Encoded = Column | DictionaryColumn;
 
 export class OrcColumnsReader implements ColumnsReader {
   readonly bytesPerRow: number;
+  readonly heldBytes: number;
   private readonly allowance = new ReadAllowance();
   /** The columns whose size the number of rows does not tell: text, and whatever is in a list. */
   private readonly uneven: Projection[];
@@ -33,6 +37,7 @@ export class OrcColumnsReader implements ColumnsReader {
     const { statistics, rowCount } = context.tail;
     const sizes = flatten(root).map((projection) => bytesOf(projection, statistics.at(projection.column.id), rowCount));
     this.bytesPerRow = Math.max(1, sizes.reduce((total, size) => total + size, 0) / Math.max(1, rowCount));
+    this.heldBytes = sizes.reduce((total, size) => total + Math.min(size, HELD_BYTES_PER_COLUMN), 0);
     this.uneven = root.children.flatMap((child) => (isNested(child.type) || isText(child.type) ? flatten(child) : []));
   }
 

@@ -14,6 +14,8 @@ export interface ColumnChunk {
   end: number;
   /** About how large its values are once decoded. */
   decodedBytes: number;
+  /** About what a reader keeps of it between reads: the dictionary and a page, decompressed. */
+  heldBytes: number;
   /** How many data pages there are, if known. */
   pageCount: number | undefined;
   /** How many data pages use the dictionary, if known. They come first. */
@@ -69,6 +71,8 @@ const COLUMN_METADATA = {
 const ENCODING_STATS = { pageType: 1, encoding: 2, count: 3 };
 const SIZE_STATISTICS = { unencodedBytes: 1 };
 const MAGIC_BYTES = 4;
+/** What most writers aim at. */
+const USUAL_PAGE_BYTES = 1024 * 1024;
 
 /** `dataEnd` is where the footer starts in the file. */
 export function parseChunk(thrift: ThriftStruct, leaf: Leaf, rowCount: number, dataEnd: number): ColumnChunk {
@@ -91,6 +95,7 @@ export function parseChunk(thrift: ThriftStruct, leaf: Leaf, rowCount: number, d
       .structs(COLUMN_METADATA.encodingStats)
       ?.filter((stats) => stats.integer(ENCODING_STATS.pageType) !== PageType.Dictionary) ?? [];
   const bloomOffset = meta.integer(COLUMN_METADATA.bloomFilterOffset) ?? 0;
+  const pageCount = countPages(dataPages, () => true);
   return {
     leaf,
     rowCount,
@@ -99,7 +104,8 @@ export function parseChunk(thrift: ThriftStruct, leaf: Leaf, rowCount: number, d
     start,
     end,
     decodedBytes: estimateDecodedBytes(meta, leaf, slotCount),
-    pageCount: countPages(dataPages, () => true),
+    heldBytes: estimateHeldBytes(meta, (dataStart - start) / (end - start), pageCount),
+    pageCount,
     dictionaryPageCount: countPages(dataPages, usesDictionary),
     statistics: meta.struct(COLUMN_METADATA.statistics),
     bloomFilter:
@@ -126,6 +132,13 @@ function countPages(encodingStats: ThriftStruct[], isCounted: (encoding?: Encodi
       total + (isCounted(stats.integer(ENCODING_STATS.encoding)) ? (stats.integer(ENCODING_STATS.count) ?? 0) : 0),
     0,
   );
+}
+
+function estimateHeldBytes(meta: ThriftStruct, dictionaryShare: number, pageCount: number | undefined): number {
+  const bytes = Math.max(0, meta.integer(COLUMN_METADATA.uncompressedBytes) ?? 0);
+  const dictionaryBytes = dictionaryShare > 0 ? bytes * Math.min(1, dictionaryShare) : 0;
+  const dataBytes = bytes - dictionaryBytes;
+  return dictionaryBytes + (pageCount ? dataBytes / pageCount : Math.min(dataBytes, USUAL_PAGE_BYTES));
 }
 
 function estimateDecodedBytes(meta: ThriftStruct, leaf: Leaf, slotCount: number): number {

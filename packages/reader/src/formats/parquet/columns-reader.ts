@@ -70,6 +70,7 @@ interface Results {
 
 class ParquetColumnsReader implements ColumnsReader {
   readonly bytesPerRow: number;
+  readonly heldBytes: number;
   private readonly workspace = new Workspace();
   private readonly allowance = new ReadAllowance();
   private readonly leaves: LeafShape[];
@@ -93,6 +94,8 @@ class ParquetColumnsReader implements ColumnsReader {
     const rowBytes = ({ chunks }: GroupRead): number =>
       chunks.reduce((total, chunk) => total + chunk.decodedBytes / chunk.rowCount, 0);
     this.bytesPerRow = groups.reduce((largest, group) => Math.max(largest, rowBytes(group)), 1);
+    const pageBytes = ({ chunks }: GroupRead): number => chunks.reduce((total, chunk) => total + chunk.heldBytes, 0);
+    this.heldBytes = groups.reduce((largest, group) => Math.max(largest, pageBytes(group)), 0);
   }
 
   prefetch(rows: RowSelection, phase: PrefetchPhase): void {
