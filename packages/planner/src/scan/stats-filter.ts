@@ -19,11 +19,13 @@ import type { ScanScope } from "./scope.ts";
 
 const MAX_KEY_ALTERNATIVES = 64;
 
+type StatsReader = (entry: ManifestEntry) => ColumnStats;
+
 /** Tests files against the filter by their value statistics. */
 export class StatsFilter {
   private readonly predicate: Predicate;
   private readonly projections: ProjectedSchemaCache;
-  private readonly restated = new Map<ProjectedSchema, Predicate>();
+  private readonly tests = new Map<ProjectedSchema, (entry: ManifestEntry) => boolean>();
 
   constructor(
     private readonly scope: ScanScope,
@@ -36,29 +38,43 @@ export class StatsFilter {
   mayMatch(entry: ManifestEntry): boolean {
     if (this.predicate.op === "true") return true;
     const projection = this.projections.of(entry);
-    const { rowCount, valueStats } = entry;
-    const statsOf = onceEach(({ id, name }) => {
-      // Rows take a partition column's value from the manifest. The file itself may hold null there, or lack the column.
-      const position = this.scope.schema.partitionKeys.indexOf(name);
-      if (position >= 0) return constantStats(this.scope.splitBase(entry).partition[position], rowCount);
-      const state = projection.states.get(id);
-      if (state?.kind !== "stats") return state?.kind === "absent" ? constantStats(null, rowCount) : { rowCount };
-      const { type } = state.field;
-      return statsAsRead(readStats(valueStats, state.position, type, rowCount), type, entry.fileName);
-    });
-    return judge(this.predicateFor(projection), statsOf) !== "none";
+    const test = this.tests.get(projection) ?? this.testFor(projection);
+    return test(entry);
   }
 
-  private predicateFor(projection: ProjectedSchema): Predicate {
-    let predicate = this.restated.get(projection);
-    if (!predicate) {
-      predicate = mapLeaves(this.predicate, (leaf) => {
-        const fileField = projection.fields.get(leaf.field.id);
-        return fileField ? leafForFileType(leaf, fileField) : leaf;
-      });
-      this.restated.set(projection, predicate);
-    }
-    return predicate;
+  /** Settles all that files of one layout share, as a plan may test hundreds of thousands. */
+  private testFor(projection: ProjectedSchema): (entry: ManifestEntry) => boolean {
+    const predicate = mapLeaves(this.predicate, (leaf) => {
+      const fileField = projection.fields.get(leaf.field.id);
+      return fileField ? leafForFileType(leaf, fileField) : leaf;
+    });
+    const columns: { read: StatsReader; entry?: ManifestEntry; stats?: ColumnStats }[] = [];
+    for (const field of fieldsOf(predicate)) columns[field.id] = { read: this.readerOf(field, projection) };
+    let current: ManifestEntry;
+    const statsOf = ({ id }: Field): ColumnStats | undefined => {
+      const column = columns[id];
+      if (column.entry !== current) column.stats = column.read(current);
+      column.entry = current;
+      return column.stats;
+    };
+    const test = (entry: ManifestEntry): boolean => {
+      current = entry;
+      return judge(predicate, statsOf) !== "none";
+    };
+    this.tests.set(projection, test);
+    return test;
+  }
+
+  private readerOf({ id, name }: Field, projection: ProjectedSchema): StatsReader {
+    // Rows take a partition column's value from the manifest. The file itself may hold null there, or lack the column.
+    const position = this.scope.schema.partitionKeys.indexOf(name);
+    if (position >= 0) return (entry) => constantStats(this.scope.splitBase(entry).partition[position], entry.rowCount);
+    const state = projection.states.get(id);
+    if (state?.kind === "absent") return ({ rowCount }) => constantStats(null, rowCount);
+    if (state?.kind !== "stats") return ({ rowCount }) => ({ rowCount });
+    const { type } = state.field;
+    return ({ valueStats, rowCount, fileName }) =>
+      statsAsRead(readStats(valueStats, state.position, type, rowCount), type, fileName);
   }
 }
 
