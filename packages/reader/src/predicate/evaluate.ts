@@ -6,6 +6,7 @@ import { flaggedCodes } from "../kernels/calls.ts";
 import type { Field } from "../types/data-type.ts";
 import { compileKernel, type Kernel, type ValueLeaf } from "./kernels.ts";
 import { memoized } from "./meaning.ts";
+import { ignoresPadding } from "./padding.ts";
 import { isLeaf, type Leaf, type Predicate } from "./predicate.ts";
 
 export { testScalar } from "./meaning.ts";
@@ -13,6 +14,8 @@ export { testScalar } from "./meaning.ts";
 type ColumnOf = (field: Field) => Column | DictionaryColumn;
 
 const NO_ROWS = new Int32Array(0);
+/** Even a pattern gets through this much text in about a millisecond. */
+const BLOCK_BYTES = 256 * 1024;
 const kernels = new WeakMap<Leaf, Kernel>();
 const dictionaryFlags = new WeakMap<Leaf, WeakMap<Column, Uint8Array>>();
 
@@ -48,15 +51,13 @@ async function narrow(
 ): Promise<Int32Array> {
   if (rows.length === 0 || predicate.op === "true") return rows;
   if (predicate.op === "false") return NO_ROWS;
-  if (isLeaf(predicate)) return narrowByLeaf(predicate, columnOf(predicate.field), rows);
+  if (isLeaf(predicate)) return narrowInBlocks(predicate, columnOf(predicate.field), rows, pause);
   let open = rows;
   for (const child of predicate.children) {
     if (open.length === 0) break;
     const turn = pause?.();
     if (turn) await turn;
-    const passing = isLeaf(child)
-      ? narrowByLeaf(child, columnOf(child.field), open)
-      : await narrow(child, columnOf, open, pause);
+    const passing = await narrow(child, columnOf, open, pause);
     open = predicate.op === "and" ? passing : without(open, passing);
   }
   return predicate.op === "and" ? open : without(rows, open);
@@ -70,6 +71,27 @@ function without(rows: Int32Array, subset: Int32Array): Int32Array {
     else rest[i - skipped] = rows[i];
   }
   return rest;
+}
+
+/** Pauses within a long column of text. */
+async function narrowInBlocks(
+  leaf: Leaf,
+  column: Column | DictionaryColumn,
+  rows: Int32Array,
+  pause: Pause | undefined,
+): Promise<Int32Array> {
+  // Padding is taken off a whole column at once.
+  const bytes = column.layout === "bytes" && !ignoresPadding(leaf) ? column.data.length : 0;
+  const blockRows = Math.ceil((BLOCK_BYTES * column.length) / bytes);
+  if (rows.length <= blockRows) return narrowByLeaf(leaf, column, rows);
+  const kept = new Int32Array(rows.length);
+  let count = 0;
+  for (let start = 0; start < rows.length; start += blockRows) {
+    const turn = pause?.();
+    if (turn) await turn;
+    count += keepValues(leaf, column as Column, rows.subarray(start, start + blockRows), kept.subarray(count));
+  }
+  return kept.slice(0, count);
 }
 
 function narrowByLeaf(leaf: Leaf, column: Column | DictionaryColumn, rows: Int32Array): Int32Array {

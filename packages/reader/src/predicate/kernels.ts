@@ -211,7 +211,7 @@ function keepLike(
 ): number {
   const { data, offsets } = column;
   const { infix } = pattern;
-  if (infix && infix.length > 2 && rows.length * 4 > column.length)
+  if (infix && infix.length > 2 && rows.length * 4 > rows[rows.length - 1] - rows[0])
     return keepContaining(column, infix, wanted, rows, kept);
   let count = 0;
   for (let i = 0; i < rows.length; i++) {
@@ -228,12 +228,12 @@ function keepContaining(
   rows: Int32Array,
   kept: Int32Array,
 ): number {
-  const text = Buffer.from(data.buffer, data.byteOffset, data.length);
+  const text = Buffer.from(data.buffer, data.byteOffset, offsets[rows[rows.length - 1] + 1]);
   let found = -1;
   let count = 0;
   for (let i = 0; i < rows.length; i++) {
     if (found < offsets[rows[i]]) found = text.indexOf(infix, offsets[rows[i]]);
-    if (found < 0) found = data.length;
+    if (found < 0) found = text.length;
     if (found + infix.length <= offsets[rows[i] + 1] === wanted) kept[count++] = rows[i];
   }
   return count;
