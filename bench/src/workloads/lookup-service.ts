@@ -18,6 +18,8 @@ import type { Workload } from "./workload.ts";
 
 const TABLE = "upserts";
 const REPLY_TIMEOUT_MS = 60_000;
+/** Below the server's own, so that no request goes out on a connection that it is closing. */
+const IDLE_TIMEOUT_MS = 3_000;
 /** The unit of the times in /proc/PID/stat. */
 const TICK_MS = 10;
 
@@ -52,7 +54,10 @@ function fetchRow(agent: Agent, { hostname, port }: URL, key: number): Promise<R
         else reject(new Error(`the service answered ${response.statusCode} for the key ${key}: ${body}`));
       });
     };
-    const request = get({ agent, hostname, port, path: `/row?id=${key}` }, read).on("error", reject);
+    const request = get({ agent, hostname, port, path: `/row?id=${key}`, timeout: REPLY_TIMEOUT_MS }, read).on(
+      "error",
+      reject,
+    );
     request.on("timeout", () => request.destroy(new Error("the service did not answer")));
   }).then(JSON.parse);
 }
@@ -64,7 +69,7 @@ function cpuMsOf(pid?: number): number {
 
 async function run({ product, runs }: Settings): Promise<Outcome> {
   const check = new AnswerCheck(TABLE);
-  const agent = new Agent({ keepAlive: true, timeout: REPLY_TIMEOUT_MS });
+  const agent = new Agent({ keepAlive: true, timeout: IDLE_TIMEOUT_MS });
   const service = spawn(process.execPath, [...product.nodeFlags, bundleExample(product.dist), tablePath(TABLE)], {
     env: { ...process.env, PORT: "0", WORKERS: "2", AWS_EC2_METADATA_DISABLED: "true" },
     stdio: ["ignore", "pipe", "inherit"],

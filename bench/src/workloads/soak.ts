@@ -78,7 +78,7 @@ export const SOAK: Workload = {
       atMost: 1.2,
     },
     { label: "scans read to the end and checked", value: ours?.extras.checked, atLeast: 1_000 },
-    { label: "lookups checked that the last commit had changed", value: ours?.extras.liveTelling, atLeast: 100 },
+    { label: "lookups that a stale snapshot would have got wrong", value: ours?.extras.liveTelling, atLeast: 100 },
     { label: "lookups of the live table checked", value: ours?.extras.liveLookups },
     { label: "scans of the live table checked", value: ours?.extras.liveScans },
     { label: "commits", value: ours?.extras.commits },
