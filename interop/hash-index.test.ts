@@ -27,7 +27,7 @@ test("Java's hash index passes its checks, for keys of every hashed type", async
 });
 
 test("a large index is loaded once lookups have paid for it, and again after a commit", async () => {
-  const path = join(folder, "large");
+  const path = join(folder, "many-keys");
   const rows = (from: number, count: number) => times(count, (i) => [from + i, `row ${from + i}`]);
   await java.apply(
     path,
