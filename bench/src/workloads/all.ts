@@ -5,6 +5,7 @@ import { GETS_BESIDE_SCANS } from "./gets-beside-scans.ts";
 import { IN_SERVICE } from "./in-service.ts";
 import { LOOKUP_SERVICE } from "./lookup-service.ts";
 import { LOOKUPS } from "./lookups.ts";
+import { LARGE_METADATA, MANY_RUNS } from "./memory.ts";
 import { NEIGHBOUR } from "./neighbour.ts";
 import { PLANNING } from "./planning.ts";
 import { SCALING } from "./scaling.ts";
@@ -18,7 +19,18 @@ import type { Workload } from "./workload.ts";
 export const GROUPS: Record<string, Workload[]> = {
   scans: SCANS,
   lookups: LOOKUPS,
-  serving: [GETS, GETS_LARGE, GETS_BESIDE_SCANS, BURST, LOOKUP_SERVICE, STALLED, NEIGHBOUR, IN_SERVICE],
+  serving: [
+    GETS,
+    GETS_LARGE,
+    GETS_BESIDE_SCANS,
+    BURST,
+    LOOKUP_SERVICE,
+    STALLED,
+    NEIGHBOUR,
+    MANY_RUNS,
+    LARGE_METADATA,
+    IN_SERVICE,
+  ],
   resources: [START_UP, ...SCALING, SOAK],
   cliffs: CLIFFS,
   planning: PLANNING,
