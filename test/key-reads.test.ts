@@ -90,6 +90,33 @@ describe("a merge", () => {
   });
 });
 
+describe.each(["pk_bloom_embedded", "pk_bloom_files", "pk_bloom_parquet"])("the bloom filters of %s", (name) => {
+  const ROWS_IN_PAGE = 50;
+
+  test.each([[[300]], [[30, 331, 542]]])("leave one page to probe for each of the keys %j", async (ids) => {
+    const { rows, metrics } = await read(fixturePath(name), ids);
+    expect([rows, metrics["read.rows-probed"]]).toEqual([rowsWithIds(name, ids), ids.length * ROWS_IN_PAGE]);
+  });
+
+  test("keep the files that lack a key closed, unless they lie within them", async () => {
+    const { metrics } = await read(fixturePath(name), [300]);
+    expect(metrics["read.files"]).toBe(name === "pk_bloom_parquet" ? 3 : 1);
+  });
+});
+
+test("an .index file is fetched once", async () => {
+  const name = "pk_bloom_files";
+  const store = await FakeStore.start(dirname(fixturePath(name)));
+  onTestFinished(() => store.close());
+  const requests: number[] = [];
+  for (const id of [300, 301, 302]) {
+    expect((await read(store.path(name), [id], store.options)).rows).toEqual(rowsWithIds(name, [id]));
+    requests.push(store.requests.splice(0).filter(({ key }) => key.endsWith(".index")).length);
+  }
+  // For its size, and for its bytes.
+  expect(requests).toEqual([2 * 3, 0, 0]);
+});
+
 describe("the hash index", () => {
   const indexFiles = (table: string) => readdirSync(join(table, "index")).map((name) => join(table, "index", name));
   const ALL = Array.from({ length: 150 }, (_, id) => id);

@@ -1,7 +1,8 @@
 import type { Pause } from "@paimon-scan/base/abort";
 import { corrupt } from "@paimon-scan/base/errors";
-import { isLeaf, type Leaf, type Predicate } from "../predicate/predicate.ts";
+import { isLeaf, type Leaf, mapLeaves, oneOf, type Predicate } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
+import type { Scalar } from "../types/scalar.ts";
 import { searchBitSlices } from "./bit-slice.ts";
 import { searchBitmap } from "./bitmap.ts";
 import { searchBloomFilter } from "./bloom-filter.ts";
@@ -13,6 +14,8 @@ import { RowBits } from "./row-bits.ts";
 const MAGIC = 1493475289347502n;
 /** Indexes number rows in 32 bits. A larger count is the manifest's word, and must not be allocated unseen. */
 const MAX_INDEXED_ROWS = 2 ** 31 - 1;
+/** Of more values, enough get past a filter to touch nearly every page. */
+const MAX_TESTED_VALUES = 1024;
 
 /** Returns at least the rows whose key passes, or nothing if the index cannot tell. */
 type Search = (cursor: IndexCursor, leaf: Leaf, rowCount: number) => RowBits | undefined;
@@ -44,6 +47,21 @@ export async function selectByFileIndex(
   if (rowCount > MAX_INDEXED_ROWS) return rows;
   const candidates = await candidatesOf(predicate, listIndexes(new IndexCursor(bytes)), rowCount, pause);
   return candidates ? rows.intersect(candidates.toSelection()) : rows;
+}
+
+/** The predicate without those values of its lists that a bloom filter shows the file to lack. */
+export function withoutAbsentValues(bytes: Uint8Array, predicate: Predicate): Predicate {
+  const filters = listIndexes(new IndexCursor(bytes)).filter(({ search }) => search === searchBloomFilter);
+  let tested = 0;
+  return mapLeaves(predicate, (leaf) => {
+    const { field } = leaf;
+    const filter = filters.find(({ column }) => column === field.name);
+    if (!filter || leaf.op !== "in" || tested + leaf.values.length > MAX_TESTED_VALUES) return leaf;
+    tested += leaf.values.length;
+    const mayHold = (value: Scalar): boolean =>
+      searchBloomFilter(new IndexCursor(filter.bytes), leafOnKeys({ op: "eq", field, value }), 0) === undefined;
+    return oneOf(field, leaf.values.filter(mayHold));
+  });
 }
 
 function listIndexes(cursor: IndexCursor): ColumnIndex[] {

@@ -1,5 +1,6 @@
 import { addMetric } from "@paimon-scan/base/metrics";
-import { batchBytes, type Column, type DictionaryColumn, type FixedColumn } from "../column/column.ts";
+import { spares } from "@paimon-scan/base/spares";
+import { batchBytes, buffersOf, type Column, type DictionaryColumn, type FixedColumn } from "../column/column.ts";
 import { lookUpBytes, ReadAllowance } from "../column/sizes.ts";
 import { decodeDictionary, take } from "../column/take.ts";
 import { selectRows } from "../predicate/evaluate.ts";
@@ -36,7 +37,10 @@ export async function* probe(
     const plain = { rowCount: part.count, columns: columns.filter((column) => column.layout !== "dictionary") };
     addMetric(context.metrics, "read.rows-probed", part.count);
     const batch = { rowCount: passed.length, columns: kept.map((column) => keepRows(column, passed)) };
-    return { rows: part.pick(passed), batch, bytes: batchBytes(plain) + lookedUp };
+    const bytes = batchBytes(plain) + lookedUp;
+    // A key is one row of a page. Fresh buffers for all the others would have the thread's whole heap collected.
+    if (passed.length < part.count) spares.reclaim(buffersOf({ ...plain, columns: plain.columns.filter(isFlat) }));
+    return { rows: part.pick(passed), batch, bytes };
   };
   const maxRows = mayStopEarly || context.remote ? undefined : MAX_LOCAL_PROBE_ROWS;
   const reader = await PartReader.open(source, fields, rows, maxRows);
@@ -52,6 +56,10 @@ export async function* probe(
   } finally {
     reader.close();
   }
+}
+
+function isFlat({ layout }: Column): boolean {
+  return layout === "fixed" || layout === "bytes";
 }
 
 function keepRows(column: Column | DictionaryColumn, positions: Int32Array): Column {

@@ -58,10 +58,10 @@ export class TableFile implements RowSource {
     if (onFile.op === "true") return rows;
     if (onFile.op === "false") return RowSelection.EMPTY;
     const indexed = await pruneByFileIndex(this.file, onFile, rows, this.context);
-    if (indexed.isEmpty) return indexed;
+    if (indexed.rows.isEmpty) return indexed.rows;
     const matched = await this.open();
     for (const field of fieldsOf(onFile)) this.checkPresent(matched, field);
-    return matched.prune(onFile, indexed);
+    return matched.prune(indexed.predicate, indexed.rows);
   }
 
   async openColumns(fields: readonly Field[], rows: RowSelection): Promise<ColumnsReader> {

@@ -39,16 +39,20 @@ function storedForm(value: Scalar, { physical, width }: Leaf): Uint8Array | unde
   return isDecimal ? bytes.reverse() : bytes;
 }
 
-/** False only if the chunk's bloom filter passes our checks and holds none of the hashes. */
-export async function mayContain(file: FileHandle, chunk: ColumnChunk, hashes: readonly bigint[]): Promise<boolean> {
+/** Whether the chunk may hold each hash. Absent if its bloom filter fails our checks. */
+export async function mayContain(
+  file: FileHandle,
+  chunk: ColumnChunk,
+  hashes: readonly bigint[],
+): Promise<boolean[] | undefined> {
   const { writer } = file.metadata;
   // A filter that lacks a value that the chunk is known to hold was hashed in some other way.
   const sample = writer.isEstablished ? undefined : sampleValue(chunk);
   const witnesses = sample ? [xxHash64(sample)] : [];
   const found = writer.mishashes ? undefined : await lookUp(file, chunk, [...witnesses, ...hashes]);
-  if (found && (!sample || found[0])) return found.includes(true, witnesses.length);
+  if (found && (!sample || found[0])) return found.slice(witnesses.length);
   file.distrust(chunk, "bloom filter");
-  return true;
+  return undefined;
 }
 
 /** Whether the filter holds each hash, or nothing if it is malformed or of an unknown kind. */

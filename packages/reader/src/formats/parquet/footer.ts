@@ -4,7 +4,7 @@ import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
-import { LRUCache } from "lru-cache";
+import { type HeldPart, heldParts } from "../../source/held-parts.ts";
 import type { ColumnChunk } from "./column-chunk.ts";
 import { FileMetadata } from "./metadata.ts";
 
@@ -12,19 +12,15 @@ const KIB = 1024;
 /** The footer's length and the magic. */
 const TRAILER_BYTES = 8;
 const MIN_FILE_BYTES = 12;
-const CACHE_BYTES = 32 * KIB * KIB;
 const MANY_FOOTERS = 256;
 /** Roughly how much larger metadata is as objects than as Thrift. */
 const PARSED_GROWTH = 6;
 
-interface Footer {
+interface Footer extends HeldPart {
   metadata: FileMetadata;
   /** The end of the file, which often holds the page indexes too. */
   tail: Uint8Array;
-  weight: number;
 }
-
-const footers = new LRUCache<string, Footer>({ maxSize: CACHE_BYTES, sizeCalculation: (footer) => footer.weight });
 
 /** An open file and its parsed footer. */
 export class FileHandle {
@@ -49,7 +45,7 @@ export class FileHandle {
   }
 
   static async open(source: ByteSource, metrics: Metrics, pause?: Pause): Promise<FileHandle> {
-    const cached = source.cacheKey === undefined ? undefined : footers.get(source.cacheKey);
+    const cached = source.cacheKey === undefined ? undefined : (heldParts.get(source.cacheKey) as Footer | undefined);
     addMetric(metrics, cached ? "read.footer-cache.hits" : "read.footer-cache.misses");
     const file = new FileHandle(source, metrics, pause, cached ?? (await readFooter(source)), !cached);
     if (!cached) file.remember(0);
@@ -81,12 +77,12 @@ export class FileHandle {
   remember(indexBytes: number): void {
     const { cacheKey } = this.source;
     // A small file takes one request with its footer or without, and thousands of them would only burden the collector.
-    if (cacheKey === undefined || (this.isInMemory && footers.size >= MANY_FOOTERS)) return;
-    const held = footers.peek(cacheKey);
+    if (cacheKey === undefined || (this.isInMemory && heldParts.size >= MANY_FOOTERS)) return;
+    const held = heldParts.peek(cacheKey) as Footer | undefined;
     const { weight } = held?.metadata === this.metadata ? held : this.footer;
     // The cache weighs an entry only when it is a new object.
     this.footer = { ...this.footer, weight: weight + indexBytes * PARSED_GROWTH };
-    footers.set(cacheKey, this.footer);
+    heldParts.set(cacheKey, this.footer);
   }
 
   /** Bytes that came with the footer. */

@@ -6,20 +6,28 @@ import {
   fieldsOf,
   isLeaf,
   mapLeaves,
+  oneOf,
   type Predicate,
   type Leaf as Test,
   TRUE,
 } from "../../predicate/predicate.ts";
 import { RowSelection, RowSelectionBuilder } from "../../selection/row-selection.ts";
 import type { Field } from "../../types/data-type.ts";
+import { typeName } from "../../types/type-name.ts";
 import { hashValues, mayContain } from "./bloom-filter.ts";
-import type { ColumnChunk } from "./column-chunk.ts";
+import type { ColumnChunk, PageStatistics } from "./column-chunk.ts";
 import { isReadableAs } from "./convert.ts";
 import type { FileHandle } from "./footer.ts";
 import type { RowGroup } from "./metadata.ts";
 import { loadPageIndexes } from "./page-index.ts";
 import type { Leaf } from "./schema.ts";
 import { chunkStats, contradicts, hasKnownOrder, isReversed, pageStats } from "./statistics.ts";
+
+/** A page's decoded bounds weigh as much as so many more bytes of index. */
+const DECODED_PAGE_INDEX_BYTES = 20;
+
+/** Column indexes in the type that they were last read as, for as long as their footer is held. */
+const decodedPages = new WeakMap<PageStatistics, { typeName: string; pages: ColumnStats[]; isSound: boolean }>();
 
 /** A row group, and what is still undecided about its rows. */
 interface Candidate {
@@ -93,7 +101,7 @@ class Pruner {
     const { group, predicate } = candidate;
     const turn = file.pause?.();
     if (turn) await turn;
-    const absent = new Set<Test>();
+    const narrowed = new Map<Test, Predicate>();
     const checks: Promise<unknown>[] = [];
     mapLeaves(predicate, (test) => {
       const values = test.op === "eq" ? [test.value] : test.op === "in" ? test.values : undefined;
@@ -101,12 +109,22 @@ class Pruner {
       if (!values || !chunk?.bloomFilter) return test;
       if (!hashes.has(test)) hashes.set(test, hashValues(values, chunk.leaf, test.field.type));
       const wanted = hashes.get(test);
-      if (wanted) checks.push(mayContain(file, chunk, wanted).then((found) => found || absent.add(test)));
+      // The values that are left rule out pages.
+      const narrow = (found: boolean[] | undefined): unknown =>
+        found?.includes(false) &&
+        narrowed.set(
+          test,
+          oneOf(
+            test.field,
+            values.filter((_, i) => found[i]),
+          ),
+        );
+      if (wanted) checks.push(mayContain(file, chunk, wanted).then(narrow));
       return test;
     });
     if (checks.length === 0) return;
     await Promise.all(checks);
-    candidate.predicate = mapLeaves(predicate, (test) => (absent.has(test) ? FALSE : test));
+    candidate.predicate = mapLeaves(predicate, (test) => narrowed.get(test) ?? test);
     candidate.isInNoBloomFilter = candidate.predicate.op === "false";
   }
 
@@ -128,10 +146,17 @@ class Pruner {
     await loadPageIndexes(file, chunks, chunks);
     this.pages.clear();
     for (const [chunk, { type }] of fields) {
-      if (!chunk.locations || !chunk.pageStatistics) continue;
-      const pages = pageStats(metadata, chunk, chunk.locations, chunk.pageStatistics, type);
-      if (contradicts(chunkStats(metadata, chunk, type), pages)) this.unsound.add(chunk.leaf);
-      else this.pages.set(chunk, pages);
+      const { locations, pageStatistics } = chunk;
+      if (!locations || !pageStatistics) continue;
+      let decoded = decodedPages.get(pageStatistics);
+      if (decoded?.typeName !== typeName(type)) {
+        if (!decoded) file.remember(locations.offsets.length * DECODED_PAGE_INDEX_BYTES);
+        const pages = pageStats(metadata, chunk, locations, pageStatistics, type);
+        decoded = { typeName: typeName(type), pages, isSound: !contradicts(chunkStats(metadata, chunk, type), pages) };
+        decodedPages.set(pageStatistics, decoded);
+      }
+      if (decoded.isSound) this.pages.set(chunk, decoded.pages);
+      else this.unsound.add(chunk.leaf);
     }
   }
 
