@@ -7,20 +7,26 @@ const SLICE_MILLIS = 4;
 const MAX_CONCURRENT_READS = 64;
 
 let sliceEnd = 0;
-const waiting: (() => void)[] = [];
+const waiting: { resume: () => void; isSecondSlice: boolean }[] = [];
+/** Short work that a slice's end cuts off gets one more. Behind a whole burst, it would be answered last. */
+let mayGoOn = false;
 
 /** Nothing while the current slice of time lasts; after that, a wait for a turn of the event loop. */
 export function pause(): Promise<void> | undefined {
   if (performance.now() < sliceEnd) return undefined;
-  return new Promise((resolve) => {
-    if (waiting.push(resolve) === 1) setImmediate(resumeOne);
+  return new Promise((resume) => {
+    const waiter = { resume, isSecondSlice: mayGoOn };
+    mayGoOn = false;
+    if (waiting[waiter.isSecondSlice ? "unshift" : "push"](waiter) === 1) setImmediate(resumeOne);
   });
 }
 
 // One waiter a turn: resumed together, many plans would add their slices up.
 function resumeOne(): void {
   sliceEnd = performance.now() + SLICE_MILLIS;
-  waiting.shift()?.();
+  const waiter = waiting.shift();
+  mayGoOn = waiter?.isSecondSlice === false;
+  waiter?.resume();
   if (waiting.length > 0) setImmediate(resumeOne);
 }
 
