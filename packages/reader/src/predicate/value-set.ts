@@ -55,6 +55,14 @@ export class WordSet extends HashSlots {
     const { marks, size } = this;
     const markShift = this.shift - 2;
     let count = 0;
+    if (wanted && rows.length * size === words.length) {
+      // Every row is tested, as in a page that is searched for a few keys.
+      for (let at = nextMarked(words, 0, size, marks, markShift); at < words.length; ) {
+        if (this.has(words, at / size)) kept[count++] = at / size;
+        at = nextMarked(words, at + size, size, marks, markShift);
+      }
+      return count;
+    }
     for (let i = 0; i < rows.length; i++) {
       const row = rows[i];
       const isMember = marks[mixHash(0, words[row * size]) >>> markShift] === 1 && this.has(words, row);
@@ -78,6 +86,14 @@ export class WordSet extends HashSlots {
     for (let i = 0; i < this.size; i++) hash = mixHash(hash, words[row * this.size + i]);
     return hash;
   }
+}
+
+/** The first of every `size`th word from `from` on whose mark is set, or else the end. */
+function nextMarked(words: Int32Array, from: number, size: number, marks: Uint8Array, shift: number): number {
+  const end = words.length;
+  let at = from;
+  while (at < end && marks[mixHash(0, words[at]) >>> shift] === 0) at += size;
+  return at;
 }
 
 export class BytesSet extends HashSlots {
