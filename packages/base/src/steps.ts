@@ -48,3 +48,20 @@ export function* sortInSteps<T>(items: readonly T[], compare: (a: T, b: T) => nu
   const takesLeft = (): boolean => r === right.length || (l < middle && compare(left[l], right[r]) <= 0);
   return yield* mapInSteps(items, () => (takesLeft() ? left[l++] : right[r++]));
 }
+
+/** A value for each key, worked out once. Those who want it meanwhile take its steps in turn. */
+export class SteppedMemo<K extends object, V> {
+  private readonly known = new WeakMap<K, { value: V } | { steps: Steps<V> }>();
+
+  *get(key: K, compute: () => Steps<V>): Steps<V> {
+    for (;;) {
+      const state = this.known.get(key) ?? { steps: compute() };
+      if ("value" in state) return state.value;
+      // Steps that throw are forgotten, so each caller meets the failure itself.
+      this.known.delete(key);
+      const step = state.steps.next();
+      this.known.set(key, step.done ? { value: step.value } : state);
+      if (!step.done) yield;
+    }
+  }
+}

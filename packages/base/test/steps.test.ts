@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { atOnce, filterInSteps, mapInSteps, STEP_ITEMS, sortInSteps } from "../src/steps.ts";
+import { atOnce, filterInSteps, mapInSteps, STEP_ITEMS, SteppedMemo, sortInSteps } from "../src/steps.ts";
 
 const lists = fc
   .record({
@@ -36,4 +36,21 @@ test("a step of a sort makes a bounded number of comparisons", () => {
     most = Math.max(most, comparisons);
   }
   expect(most).toBeLessThan(20 * STEP_ITEMS);
+});
+
+test("callers of a memo share its steps, and a failure reaches each of them and is not kept", () => {
+  const [memo, key] = [new SteppedMemo(), {}];
+  let [starts, fails] = [0, true];
+  function* compute() {
+    starts++;
+    yield;
+    yield;
+    if (fails) throw new Error("failed");
+    return starts;
+  }
+  const begin = () => [memo.get(key, compute), memo.get(key, compute)].filter((steps) => !steps.next().done);
+  for (const steps of begin()) expect(() => atOnce(steps)).toThrow("failed");
+  [starts, fails] = [0, false];
+  expect(begin().map(atOnce)).toEqual([1, 1]);
+  expect(memo.get(key, compute).next()).toEqual({ done: true, value: 1 });
 });

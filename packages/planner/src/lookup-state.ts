@@ -11,7 +11,7 @@ import { type Snapshot, snapshotIdentity } from "./metadata/snapshot.ts";
 import { sortKeyFields } from "./metadata/table-schema.ts";
 import type { Plan, PlanRequest } from "./plan.ts";
 import { checkScanOptions } from "./planner-options.ts";
-import { beginPlan, finishPlan } from "./scan/layout.ts";
+import { checkReadable, finishPlan, systemFieldsOf } from "./scan/layout.ts";
 import { planScan } from "./scan/plan-scan.ts";
 import { type PlanWork, SnapshotScan } from "./scan/snapshot-scan.ts";
 import type { LookupKey } from "./table/lookup-key.ts";
@@ -56,7 +56,9 @@ export class LookupState {
 
   /** The columns that a caller names, if they can be read. */
   columns(bind: PlanRequest["bind"]): Field[] {
-    return beginPlan(this.state, { bind, settings: this.state.caller, metrics: {} }).query.columns;
+    const { columns } = bind(this.state.schema.fields, systemFieldsOf(this.state));
+    checkReadable(this.state, { columns, predicate: TRUE });
+    return columns;
   }
 
   /** An ordinary scan, of one bucket if that is given. */
@@ -79,7 +81,7 @@ export class LookupState {
     const { table, state } = this;
     const scan = new SnapshotScan(state, state.snapshot as Snapshot, this.work(partition, user));
     const files = scan.liveFiles().catch((error) => blameExpiry(error, table, () => pinsOfState(state), user.signal));
-    return new Homes(scan, await files);
+    return Homes.of(scan, await files);
   }
 
   private work(predicate: Predicate, { metrics, signal }: CacheUser): PlanWork {

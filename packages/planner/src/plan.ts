@@ -16,8 +16,15 @@ export interface StateSelector {
 }
 
 export interface PlanRequest extends StateSelector {
-  /** Resolves the caller's names once the schema is known. `systemFields` may be named too, but are not in `*`. */
-  bind(fields: readonly Field[], systemFields: readonly Field[]): { columns: Field[]; predicate: Predicate };
+  /**
+   * Resolves the caller's names once the schema is known. `systemFields` may be named too, but are not in `*`. A long
+   * filter takes several turns of the event loop.
+   */
+  bind(
+    fields: readonly Field[],
+    systemFields: readonly Field[],
+    signal?: AbortSignal,
+  ): { columns: Field[]; predicate: Predicate | Promise<Predicate> };
   limit?: number | undefined;
   /** Other processes plan the same scan, and must get the same splits whatever their release and caches. */
   isSharded?: boolean;

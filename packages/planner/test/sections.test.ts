@@ -1,3 +1,4 @@
+import { atOnce } from "@paimon-scan/base/steps";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { byKeyRange, sortedRunsOf } from "../src/keys/sections.ts";
@@ -14,7 +15,7 @@ test("each file joins the first run that ends before it", () => {
       if (run) run.push(position);
       else expected.push([position]);
     }
-    expect(sortedRunsOf(section)).toEqual(expected);
+    expect(atOnce(sortedRunsOf(section))).toEqual(expected);
   };
   fc.assert(fc.property(files, check), { seed: 1, numRuns: 500, examples: [[[]], [[[0, 0]]]] });
 });
@@ -28,6 +29,6 @@ test("runs are found without comparing every file with every run", () => {
   };
   const counted = (key) => new Proxy(key, { get });
   const section = Array.from({ length: count }, (_, i) => ({ min: counted([i]), max: counted([i + count / 2 - 1]) }));
-  expect(sortedRunsOf(section)).toHaveLength(count / 2);
+  expect(atOnce(sortedRunsOf(section))).toHaveLength(count / 2);
   expect(reads).toBeLessThan(count * 100);
 });

@@ -1,3 +1,4 @@
+import { atOnce } from "@paimon-scan/base/steps";
 import { bindFilter } from "@paimon-scan/reader/predicate/bind";
 import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -5,7 +6,7 @@ import { expect, it } from "vitest";
 import { wantedKeys } from "../src/keys/wanted-keys.ts";
 
 const FIELDS = ["a", "b", "v"].map((name, id): Field => ({ id, name, type: { kind: "int32", nullable: true } }));
-const keysOf = (sql: string) => wantedKeys(bindFilter(parseSql(sql), FIELDS), FIELDS.slice(0, 2));
+const keysOf = (sql: string) => atOnce(wantedKeys(bindFilter(parseSql(sql), FIELDS), FIELDS.slice(0, 2)));
 
 it.each([
   ["a IN (1, 2) AND b = 3 AND v > 0", "1,3 2,3"],
@@ -20,7 +21,7 @@ it.each([
 it("wants a CHAR with every padding that fits its length in characters", () => {
   const fields: Field[] = [{ id: 0, name: "c", type: { kind: "string", length: 2, fixed: true, nullable: false } }];
   const wanted = (sql: string) =>
-    wantedKeys(bindFilter(parseSql(sql), fields), fields)?.map(([key]) => Buffer.from(key).toString());
+    atOnce(wantedKeys(bindFilter(parseSql(sql), fields), fields))?.map(([key]) => Buffer.from(key).toString());
   expect(["c = 'é😀'", "c = 'a    '", "c = 'é'", "c IN ('ab', '')"].map(wanted)).toEqual([
     ["é😀"],
     ["a", "a "],

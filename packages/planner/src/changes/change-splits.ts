@@ -31,7 +31,7 @@ export async function splitsOfLists(
   const splits = await loadAll(scan.settings.dataEvolution ? withoutRewritten(commits) : commits, async (added) => {
     const files = await loader.group(added, scan.partitionFields);
     await scan.loadSchemasOf(files);
-    return changeSplits(scan, scan.matchingBuckets(files));
+    return changeSplits(scan, await scan.matchingBuckets(files));
   });
   stages.push(...summedByName(stages.splice(0)));
   return splits.flat();

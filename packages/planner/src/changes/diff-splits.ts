@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { unsupported } from "@paimon-scan/base/errors";
 import type { TableSettings } from "@paimon-scan/base/settings";
+import { mapInSteps } from "@paimon-scan/base/steps";
 import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
 import type { EarlierRules, Split } from "@paimon-scan/reader/scan/split";
 import { distinctFields } from "@paimon-scan/reader/types/data-type";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { type FileSet, fileIdentity } from "../manifest/live-files.ts";
 import type { Snapshot } from "../metadata/snapshot.ts";
-import { forEachPaced } from "../pacing.ts";
+import { pause } from "../pacing.ts";
 import { resolveEarlierRules, shapeOf } from "../scan/layout.ts";
 import { BucketPlanner, batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
 import { type Bucket, type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
@@ -66,15 +67,16 @@ async function changedBuckets(
   skipsSharedFiles: boolean,
 ): Promise<BucketPair[]> {
   const pairs: BucketPair[] = [];
-  await forEachPaced(new Set([...before.buckets.keys(), ...after.buckets.keys()]), (key) => {
-    const [older, newer] = [before.versionsIn(key), after.versionsIn(key)];
+  for (const key of new Set([...before.buckets.keys(), ...after.buckets.keys()])) {
+    await pause();
+    const [older, newer] = [await before.versionsIn(key), await after.versionsIn(key)];
     // Under other rules, the same files may hold other rows.
     const shared = new Set(earlierRules ? [] : [...older].filter((version) => newer.has(version)));
-    if (shared.size === older.size && shared.size === newer.size) return;
+    if (shared.size === older.size && shared.size === newer.size) continue;
     if (!skipsSharedFiles) shared.clear();
-    const pair = { before: before.splitsOf(key, shared), after: after.splitsOf(key, shared) };
+    const pair = { before: await before.splitsOf(key, shared), after: await after.splitsOf(key, shared) };
     if (pair.before.length + pair.after.length > 0) pairs.push(pair);
-  });
+  }
   return pairs;
 }
 
@@ -82,8 +84,8 @@ async function changedBuckets(
 interface Side {
   files?: FileSet;
   buckets: Map<string, Bucket>;
-  versionsIn(bucketKey: string): Set<string>;
-  splitsOf(bucketKey: string, skippedVersions: ReadonlySet<string>): Split[];
+  versionsIn(bucketKey: string): Promise<Set<string>>;
+  splitsOf(bucketKey: string, skippedVersions: ReadonlySet<string>): Promise<Split[]>;
 }
 
 interface Sides {
@@ -100,7 +102,7 @@ async function sidesOf(
   visibilityOf: (settings: TableSettings) => Visibility,
 ): Promise<Sides> {
   const earlier = from ? await underOwnRules({ ...state, snapshot: from }) : state;
-  const empty: Side = { buckets: new Map(), versionsIn: () => new Set(), splitsOf: () => [] };
+  const empty: Side = { buckets: new Map(), versionsIn: async () => new Set(), splitsOf: async () => [] };
   const [before, after] = await Promise.all([
     from ? sideOf(new SnapshotScan(earlier, from, { ...work, stages: [] }), visibilityOf(earlier.settings)) : empty,
     sideOf(new SnapshotScan(state, to, work), visibilityOf(state.settings)),
@@ -118,9 +120,10 @@ async function sidesOf(
 
 async function sideOf(scan: SnapshotScan, isVisible: Visibility): Promise<Side> {
   const files = await scan.liveFiles();
-  const buckets = new Map(scan.matchingBuckets(files).map((own) => [`${own[0].bucket} ${own[0].partitionKey}`, own]));
+  const matching = await scan.matchingBuckets(files);
+  const buckets = new Map(matching.map((own) => [`${own[0].bucket} ${own[0].partitionKey}`, own]));
   // An old value that fails the filter still decides whether the new one is a change.
-  const planner = new BucketPlanner(scan, false);
+  const planner = await BucketPlanner.of(scan, false);
   const versionOf = (entry: ManifestEntry): string => {
     const vector = scan.dataFile(entry).deletionVector;
     return `${fileIdentity(entry)}\0${vector?.path}\0${vector?.offset}`;
@@ -128,10 +131,12 @@ async function sideOf(scan: SnapshotScan, isVisible: Visibility): Promise<Side> 
   return {
     files,
     buckets,
-    versionsIn: (key) => new Set(buckets.get(key)?.filter(isVisible).map(versionOf)),
-    splitsOf: (key, skipped) => {
+    versionsIn: async (key) =>
+      new Set(await scan.paced(mapInSteps(buckets.get(key)?.filter(isVisible) ?? [], versionOf))),
+    splitsOf: async (key, skipped) => {
       const bucket = buckets.get(key);
-      return bucket ? planner.splitsOf(bucket, (entry) => isVisible(entry) && !skipped.has(versionOf(entry))) : [];
+      const isRead: Visibility = (entry) => isVisible(entry) && !skipped.has(versionOf(entry));
+      return bucket ? scan.paced(planner.splitsOf(bucket, isRead)) : [];
     },
   };
 }

@@ -37,7 +37,7 @@ export async function planFollowStart(table: Table, request: FollowRequest): Pro
   const { branch } = state;
   checkScanOptions(state.settings);
   checkOverwritesComeOnce(state.settings);
-  const work = beginPlan(state, request, [VALUE_KIND]);
+  const work = await beginPlan(state, request, [VALUE_KIND]);
   if (request.from !== undefined) {
     const { id, tag } = await endpoint(branch.snapshots, request.from);
     return { plan: await finishPlan(state, work, []), position: await positionAfter(branch, id, tag) };
@@ -62,7 +62,7 @@ export async function planFollowNext(
   const state = await underOwnRules(stateAt({ ...head, schema, snapshot }, request.settings));
   checkOverwritesComeOnce(tableSettings(schema.options, request.settings));
   // Even with no commit to read, so that a wrong column or filter is reported at once.
-  const work = beginPlan(state, request, [VALUE_KIND]);
+  const work = await beginPlan(state, request, [VALUE_KIND]);
   if (!snapshot) return undefined;
   const plan = await finishPlan(state, work, await splitsOfCommit(state, snapshot, work));
   return { plan, position: await positionAt(head.branch, snapshot, position) };

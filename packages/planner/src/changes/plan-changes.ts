@@ -37,7 +37,7 @@ export async function planChanges(table: Table, request: ChangesRequest): Promis
   const last = to.id === 0 ? undefined : (to.tag ?? (await history.byId(to.id)));
   const state = await underOwnRules(stateAt({ ...head, snapshot: last }, request.settings));
   const mode = modeOf(request, state.settings, from.tag !== undefined && to.tag !== undefined);
-  const work = beginPlan(state, request, [VALUE_KIND]);
+  const work = await beginPlan(state, request, [VALUE_KIND]);
   if (!last || from.id === to.id) return finishPlan(state, work, []);
   if (mode === "diff") {
     const earlier = from.id === 0 ? undefined : (from.tag ?? (await history.byId(from.id)));

@@ -1,3 +1,4 @@
+import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { isLeaf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import type { DataFile } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
@@ -5,6 +6,9 @@ import { ROW_ID } from "@paimon-scan/reader/types/system-fields";
 import { unionOf } from "../index/index-format.ts";
 
 export const ALL_ROW_IDS: RowSelection = RowSelection.range(0, Number.MAX_SAFE_INTEGER);
+
+/** Every file is narrowed by the same list. */
+const rowIdsOfLists = new WeakMap<Leaf, RowSelection>();
 
 /** The row IDs that can pass; undefined if the filter does not narrow them. */
 export function rowIdsOf(predicate: Predicate): RowSelection | undefined {
@@ -18,9 +22,11 @@ export function rowIdsOf(predicate: Predicate): RowSelection | undefined {
 
 function rowIdsOfLeaf(leaf: Leaf): RowSelection | undefined {
   if ("values" in leaf || leaf.op === "eq" || leaf.op === "ne") {
-    const values = "values" in leaf ? leaf.values : [leaf.value];
-    const listed = ALL_ROW_IDS.intersect(RowSelection.fromRows(values.map(Number)));
-    return leaf.op === "in" || leaf.op === "eq" ? listed : ALL_ROW_IDS.subtract(listed);
+    return memoized(rowIdsOfLists, leaf, () => {
+      const values = "values" in leaf ? leaf.values : [leaf.value];
+      const listed = ALL_ROW_IDS.intersect(RowSelection.fromRows(values.map(Number)));
+      return leaf.op === "in" || leaf.op === "eq" ? listed : ALL_ROW_IDS.subtract(listed);
+    });
   }
   if (!("value" in leaf)) return undefined;
   const cut = Number(leaf.value) + (leaf.op === "le" || leaf.op === "gt" ? 1 : 0);

@@ -1,4 +1,5 @@
 import { columnSettings } from "@paimon-scan/base/settings";
+import { SteppedMemo, type Steps } from "@paimon-scan/base/steps";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
@@ -14,9 +15,10 @@ const SAMPLED_FILES = 256;
 /** Java's default; statistics keep no more characters of a text. */
 const TRUNCATED_LENGTH = 16;
 const NO_DOUBT = "";
+const FILES_PER_STEP = 256;
 
 const sortKeys = new WeakMap<TableSchema, Field[]>();
-const doubts = new WeakMap<readonly ManifestEntry[], string>();
+const doubts = new SteppedMemo<readonly ManifestEntry[], string>();
 
 /** How a table's rows should be dealt to its buckets. */
 export interface Bucketing {
@@ -30,6 +32,8 @@ export interface Bucketing {
  * fit, and Java's compaction mixes such keys with its own, so one failure anywhere discredits every bucket.
  */
 export class BucketCheck {
+  private checkedFiles = 0;
+
   constructor(
     private readonly bucketing: Bucketing,
     private readonly schemaOf: (id: number) => TableSchema,
@@ -39,18 +43,26 @@ export class BucketCheck {
    * Why bucket numbers cannot be relied on, if so: by each file of `buckets`, and a sample of `allFiles`. It is worked
    * out once for as long as those arrays are cached.
    */
-  doubt(buckets: readonly (readonly ManifestEntry[])[], allFiles: readonly ManifestEntry[]): string | undefined {
-    let doubt = this.doubtAmong(allFiles, Math.ceil(allFiles.length / SAMPLED_FILES));
-    for (let i = 0; i < buckets.length && !doubt; i++) doubt = this.doubtAmong(buckets[i], 1);
+  *doubt(
+    buckets: readonly (readonly ManifestEntry[])[],
+    allFiles: readonly ManifestEntry[],
+  ): Steps<string | undefined> {
+    let doubt = yield* this.doubtAmong(allFiles, Math.ceil(allFiles.length / SAMPLED_FILES));
+    for (let i = 0; i < buckets.length && !doubt; i++) doubt = yield* this.doubtAmong(buckets[i], 1);
     return doubt || undefined;
   }
 
-  private doubtAmong(files: readonly ManifestEntry[], step: number): string {
-    return memoized(doubts, files, () => {
-      let doubt = NO_DOUBT;
-      for (let i = 0; i < files.length && !doubt; i += step) doubt = this.doubtAbout(files[i]);
-      return doubt;
-    });
+  private doubtAmong(files: readonly ManifestEntry[], stride: number): Steps<string> {
+    return doubts.get(files, () => this.check(files, stride));
+  }
+
+  private *check(files: readonly ManifestEntry[], stride: number): Steps<string> {
+    let doubt = NO_DOUBT;
+    for (let i = 0; i < files.length && !doubt; i += stride) {
+      doubt = this.doubtAbout(files[i]);
+      if (++this.checkedFiles % FILES_PER_STEP === 0) yield;
+    }
+    return doubt;
   }
 
   private doubtAbout(entry: ManifestEntry): string {

@@ -1,3 +1,4 @@
+import { STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
@@ -13,12 +14,12 @@ import { bucketFunction } from "./bucket-functions.ts";
 export interface KeyedScan {
   readonly schema: TableSchema;
   /** Distinct and ascending, and worked out once. Absent if the filter does not pin all of the fields. */
-  keysOf(fields: readonly Field[]): Scalar[][] | undefined;
+  keysOf(fields: readonly Field[]): Promise<Scalar[][] | undefined>;
 }
 
 export interface BucketFilter extends Bucketing {
-  /** Whether the file's bucket can hold a key that the filter wants. */
-  mayHoldKey(entry: ManifestEntry): boolean;
+  /** The buckets that can hold a key that the filter wants. */
+  keep<B extends readonly ManifestEntry[]>(buckets: readonly B[]): Steps<B[]>;
   /** Those of the wanted sort keys that the bucket can hold. */
   keysIn(bucket: readonly ManifestEntry[], keys: readonly Scalar[][]): Promise<readonly Scalar[][]>;
 }
@@ -37,26 +38,34 @@ export function bucketingOf(schema: TableSchema, fileSchemas: readonly TableSche
 }
 
 /** Absent if every bucket can hold a key that the filter wants. */
-export function bucketFilter(scan: KeyedScan, fileSchemas: readonly TableSchema[]): BucketFilter | undefined {
+export async function bucketFilter(
+  scan: KeyedScan,
+  fileSchemas: readonly TableSchema[],
+): Promise<BucketFilter | undefined> {
   const { schema } = scan;
   const bucketing = bucketingOf(schema, fileSchemas);
-  const keys = bucketing && scan.keysOf(bucketing.fields);
+  const keys = bucketing && (await scan.keysOf(bucketing.fields));
   if (!bucketing || !keys) return undefined;
   const { fields, functionName, bucketOf } = bucketing;
-  // Partitions are rescaled one at a time, so each file says how many buckets its own had.
-  const wantedByTotal = new Map<number, Set<number>>();
   const mayHoldAny = ({ bucket, totalBuckets, fileName }: ManifestEntry): boolean =>
     bucket < 0 || totalBuckets <= 1 || fields.some(({ type }) => mayShift(type, fileName));
-  const mayHoldKey = (entry: ManifestEntry): boolean => {
-    if (mayHoldAny(entry)) return true;
-    const { bucket, totalBuckets } = entry;
-    let wanted = wantedByTotal.get(totalBuckets);
-    if (!wanted) {
-      wanted = new Set();
-      for (let i = 0; i < keys.length && wanted.size < totalBuckets; i++) wanted.add(bucketOf(keys[i], totalBuckets));
-      wantedByTotal.set(totalBuckets, wanted);
+  const wantedAmong = function* (total: number): Steps<Set<number>> {
+    const wanted = new Set<number>();
+    for (let i = 0; i < keys.length && wanted.size < total; i++) {
+      wanted.add(bucketOf(keys[i], total));
+      if ((i + 1) % STEP_ITEMS === 0) yield;
     }
-    return wanted.has(bucket);
+    return wanted;
+  };
+  const keep: BucketFilter["keep"] = function* (buckets) {
+    // Partitions are rescaled one at a time, so each file says how many buckets its own had.
+    const totals = new Set<number>();
+    for (const files of buckets) for (const entry of files) if (!mayHoldAny(entry)) totals.add(entry.totalBuckets);
+    const wantedByTotal = new Map<number, Set<number>>();
+    for (const total of totals) wantedByTotal.set(total, yield* wantedAmong(total));
+    const mayHoldKey = (entry: ManifestEntry): boolean =>
+      mayHoldAny(entry) || (wantedByTotal.get(entry.totalBuckets) as Set<number>).has(entry.bucket);
+    return buckets.filter((files) => files.some(mayHoldKey));
   };
   const sortKey = sortKeyFields(schema);
   const positions = fields.map(({ id }) => sortKey.findIndex((field) => field.id === id));
@@ -79,17 +88,17 @@ export function bucketFilter(scan: KeyedScan, fileSchemas: readonly TableSchema[
     }
     return dealt[bucket] ?? [];
   };
-  return { fields, functionName, bucketOf, mayHoldKey, keysIn };
+  return { fields, functionName, bucketOf, keep, keysIn };
 }
 
 /**
  * Whether `bucketFilter` needs every earlier schema. A bucket key outside a primary key can change its type, and a
  * compaction then leaves rows in their old bucket, in files of the new schema.
  */
-export function needsSchemaHistory(scan: KeyedScan): boolean {
+export async function needsSchemaHistory(scan: KeyedScan): Promise<boolean> {
   const { schema } = scan;
   const fields = schema.id > 0 && schema.primaryKeys.length === 0 ? bucketKeyFields(schema) : undefined;
-  return fields !== undefined && scan.keysOf(fields) !== undefined;
+  return fields !== undefined && (await scan.keysOf(fields)) !== undefined;
 }
 
 function bucketKeyFields(schema: TableSchema): Field[] | undefined {

@@ -11,7 +11,7 @@ import { forEachPaced, inBackground, loadAll } from "../pacing.ts";
 import { type Bucket, fileCount, type SnapshotScan } from "../scan/snapshot-scan.ts";
 import { type KeyHash, keyHash } from "./bucket-functions.ts";
 import { HASH_BYTES, holdsHash, readHashFile } from "./hash-file.ts";
-import type { KeyFilter } from "./key-filter.ts";
+import type { KeyFilter, SortedBucket } from "./key-filter.ts";
 
 const DYNAMIC_BUCKETS = -1;
 /** About what it takes to find that a file lacks a key: a page of its keys. */
@@ -88,7 +88,8 @@ export class HashIndex {
 
   /** Returns why the partition's index cannot be relied on, if so. */
   private async dealPartition(partition: readonly Bucket[], dealt: Map<Bucket, Keys>): Promise<string | undefined> {
-    const costs = partition.map((bucket) => this.probeBytes(bucket));
+    const costs: number[] = [];
+    for (const bucket of partition) costs.push(this.probeBytes(await this.scan.paced(this.filter.sorted(bucket))));
     const buckets = partition.filter((_, i) => costs[i] > 0);
     if (buckets.length < 2) return undefined;
     const saving = costs.reduce((a, b) => a + b) * (1 - 1 / buckets.length);
@@ -119,8 +120,7 @@ export class HashIndex {
   }
 
   /** What looking for all the keys in a bucket would fetch. */
-  private probeBytes(bucket: Bucket): number {
-    const { ranged, unranged } = this.filter.sorted(bucket);
+  private probeBytes({ ranged, unranged }: SortedBucket): number {
     const bytesFor = ({ fileSize }: ManifestEntry, keyCount: number): number =>
       Math.min(fileSize, keyCount * PROBE_BYTES);
     const sum = unranged.reduce((total, entry) => total + bytesFor(entry, this.keys.length), 0);
@@ -176,7 +176,7 @@ export class HashIndex {
   ): Promise<string | undefined> {
     let check = checks.get(bucket);
     if (check?.fileName !== fileName) {
-      const { ranged, unranged } = this.filter.sorted(bucket);
+      const { ranged, unranged } = await this.scan.paced(this.filter.sorted(bucket));
       let [failed]: (ManifestEntry | undefined)[] = unranged;
       await forEachPaced(ranged, ({ entry, min, max }) => {
         if (![min, max].every((key) => key.includes(null) || holdsHash(hashes, this.hashOf(key as Scalar[])))) {

@@ -34,18 +34,23 @@ export function isExactKey({ type }: Field): boolean {
 
 /** The homes of the keys in the partitions that a scan's filter names. */
 export class Homes {
-  readonly bucketOf: HomeFinder;
+  bucketOf: HomeFinder = wholePartition;
   private readonly buckets: Bucket[];
   private readonly sortKey: Field[];
 
-  constructor(
+  static async of(scan: SnapshotScan, files: FileSet): Promise<Homes> {
+    const homes = new Homes(scan, files);
+    homes.bucketOf = (await homes.hashFinder(files)) ?? wholePartition;
+    return homes;
+  }
+
+  private constructor(
     private readonly scan: SnapshotScan,
     files: FileSet,
   ) {
     const isVisible = batchVisibility(scan.settings);
     this.sortKey = sortKeyFields(scan.schema);
     this.buckets = scan.bucketsOfPartitions(files).filter((bucket) => bucket.some(isVisible));
-    this.bucketOf = this.hashFinder(files) ?? wholePartition;
   }
 
   /** What a batch read sees of one home. */
@@ -57,7 +62,7 @@ export class Homes {
     const files: HomeFile[] = [];
     for (const bucket of this.buckets) {
       if (home !== undefined && bucket[0].bucket !== home) continue;
-      const ranged = hasRanges ? (await keys.sorted(bucket)).ranged : [];
+      const ranged = hasRanges ? (await scan.paced(keys.sorted(bucket))).ranged : [];
       const ranges = new Map(ranged.map((file) => [file.entry, file]));
       await forEachPaced(bucket.filter(isVisible), (entry) => {
         const keyed = this.shiftsKeys(entry) ? undefined : ranges.get(entry);
@@ -74,7 +79,7 @@ export class Homes {
     return { id, range, split: { ...base, kind: "changes", partition: detached(base.partition), files: [file] } };
   }
 
-  private hashFinder(files: FileSet): HomeFinder | undefined {
+  private async hashFinder(files: FileSet): Promise<HomeFinder | undefined> {
     const { scan, buckets, sortKey } = this;
     const schemas = [...files.schemaIds].map((id) => scan.schemaOf(id));
     const bucketing = bucketingOf(scan.schema, schemas);
@@ -83,7 +88,8 @@ export class Homes {
     const total = buckets[0][0].totalBuckets;
     const isHashed = (entry: ManifestEntry): boolean => entry.totalBuckets === total && !this.shiftsKeys(entry);
     if (total <= 1 || positions.includes(-1) || !buckets.every((bucket) => bucket.every(isHashed))) return undefined;
-    if (new BucketCheck(bucketing, (id) => scan.schemaOf(id)).doubt(buckets, files.entries)) return undefined;
+    const check = new BucketCheck(bucketing, (id) => scan.schemaOf(id));
+    if (await scan.paced(check.doubt(buckets, files.entries))) return undefined;
     return hashing(bucketing.bucketOf, positions, total);
   }
 

@@ -1,8 +1,8 @@
 import { unsupported } from "@paimon-scan/base/errors";
+import { mapInSteps, SteppedMemo, type Steps, sortInSteps } from "@paimon-scan/base/steps";
 import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { mayShift, statsAsRead, withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
-import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import type { Predicate } from "@paimon-scan/reader/predicate/predicate";
 import { type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
@@ -13,7 +13,6 @@ import { sortKeyFields } from "../metadata/table-schema.ts";
 import { restrictTo } from "../scan/partition-filter.ts";
 import type { ScanScope } from "../scan/scope.ts";
 import { onceEach, withoutLongAlternatives } from "../scan/stats-filter.ts";
-import type { KeyedScan } from "./bucket-filter.ts";
 import { byKeyRange, compareKeys, holdsAny, type Key, type KeyedFile } from "./sections.ts";
 
 /** A bucket's files. */
@@ -27,34 +26,31 @@ export interface SortedBucket {
 /** Statistics bound these by values that the file holds, in every format. */
 const EXACTLY_BOUNDED: readonly string[] = ["int8", "int16", "int32", "int64", "decimal"];
 
-const sortedBuckets = new WeakMap<readonly ManifestEntry[], SortedBucket>();
+const sortedBuckets = new SteppedMemo<readonly ManifestEntry[], SortedBucket>();
 
 /** Tests files by their keys alone, which is sound even below a merge: all versions of a row have the same key. */
 export class KeyFilter {
   /** The scan's predicate, less what the search for keys has taken over. */
   readonly remaining: Predicate;
-  /** The sort keys that the predicate names, if it pins all their columns. */
-  readonly wanted: readonly Scalar[][] | undefined;
   readonly fields: readonly Field[];
   private readonly predicate: Predicate;
   private readonly checkedSchemas = new Set<number>();
 
-  constructor(private readonly scope: ScanScope & KeyedScan) {
+  constructor(
+    private readonly scope: ScanScope,
+    /** The sort keys that the predicate names, if it pins all their columns. */
+    readonly wanted?: readonly Scalar[][],
+  ) {
     const { predicate } = scope.query;
     this.fields = sortKeyFields(scope.schema);
-    this.wanted = this.fields.length > 0 ? scope.keysOf(this.fields) : undefined;
     this.remaining = this.wanted ? withoutLongAlternatives(predicate) : predicate;
     this.predicate = withoutAlteredTimes(restrictTo(this.remaining, this.fields));
   }
 
   /** Worked out once for as long as the bucket is cached. */
-  sorted(bucket: readonly ManifestEntry[]): SortedBucket {
+  sorted(bucket: readonly ManifestEntry[]): Steps<SortedBucket> {
     for (const entry of bucket) this.checkKeyTypes(entry.schemaId);
-    return memoized(sortedBuckets, bucket, () => {
-      const files = bucket.map((entry) => this.withKeys(entry));
-      const ranged = files.filter((file) => file !== undefined).sort(byKeyRange);
-      return { ranged, unranged: bucket.filter((_, i) => files[i] === undefined) };
-    });
+    return sortedBuckets.get(bucket, () => this.sort(bucket));
   }
 
   /** `keys` are those of `wanted` that the file's bucket can hold. */
@@ -94,6 +90,13 @@ export class KeyFilter {
   /** False if the file may give other keys than its range and their hashes were made from. */
   keepsKeys({ fileName }: ManifestEntry): boolean {
     return !this.fields.some(({ type }) => mayShift(type, fileName));
+  }
+
+  private *sort(bucket: readonly ManifestEntry[]): Steps<SortedBucket> {
+    const files = yield* mapInSteps(bucket, (entry) => this.withKeys(entry));
+    const withRanges = files.filter((file) => file !== undefined);
+    const ranged = yield* sortInSteps(withRanges, byKeyRange);
+    return { ranged, unranged: bucket.filter((_, i) => files[i] === undefined) };
   }
 
   /** Absent if the key range cannot be decoded, or contradicts itself or the statistics of its first column. */

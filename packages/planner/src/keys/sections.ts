@@ -1,3 +1,4 @@
+import { forEachInSteps, type Steps } from "@paimon-scan/base/steps";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import type { ManifestEntry } from "../manifest/entry.ts";
 
@@ -42,13 +43,13 @@ export function sectionsOf(files: readonly KeyedFile[]): KeyedFile[][] {
  * Deals a section's files into the fewest runs of files that do not overlap; a run lists positions in the section.
  * Each file joins the first run that ends before it.
  */
-export function sortedRunsOf(section: readonly KeyedFile[]): number[][] {
+export function* sortedRunsOf(section: readonly KeyedFile[]): Steps<number[][]> {
   const runs: number[][] = [];
   // A binary tree: leaf `width + i` holds the last key of run i, and every other node the least key below it.
   const width = 2 ** Math.ceil(Math.log2(section.length));
   const ends = new Array<Key | undefined>(2 * width).fill(undefined);
   const isBefore = (a: Key | undefined, b: Key | undefined): boolean => !!a && (!b || compareKeys(a, b) < 0);
-  for (const [position, { min, max }] of section.entries()) {
+  yield* forEachInSteps(section, ({ min, max }, position) => {
     let node = isBefore(ends[1], min) ? 1 : width + runs.length;
     while (node < width) node = isBefore(ends[2 * node], min) ? 2 * node : 2 * node + 1;
     if (node - width < runs.length) runs[node - width].push(position);
@@ -57,7 +58,7 @@ export function sortedRunsOf(section: readonly KeyedFile[]): number[][] {
       ends[node] = least;
       if (isBefore(ends[node ^ 1], least)) least = ends[node ^ 1];
     }
-  }
+  });
   return runs;
 }
 

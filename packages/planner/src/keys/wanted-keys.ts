@@ -1,8 +1,10 @@
+import { filterInSteps, mapInSteps, STEP_ITEMS, type Steps, sortInSteps } from "@paimon-scan/base/steps";
 import { namesAlteredTime } from "@paimon-scan/reader/predicate/altered-times";
 import { onWrittenText } from "@paimon-scan/reader/predicate/padding";
 import { isLeaf, mapLeaves, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import { type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
+import { compareKeys } from "./sections.ts";
 
 /** A product of IN lists is given up beyond this many keys. */
 const MAX_COMBINATIONS = 20_000;
@@ -14,37 +16,49 @@ type PartialKey = (Scalar | undefined)[];
 
 interface Budget {
   combinations: number;
+  /** The conditions and keys that have been gone through since the last step. */
+  work: number;
 }
 
-/** A list of keys, one of which every passing row has; absent if the filter does not pin all of the fields. */
-export function wantedKeys(predicate: Predicate, fields: readonly Field[]): Scalar[][] | undefined {
+/** Distinct and ascending keys, one of which every passing row has; absent if the filter does not pin all of the fields. */
+export function* wantedKeys(predicate: Predicate, fields: readonly Field[]): Steps<Scalar[][] | undefined> {
   const asWritten = fields.some(({ type }) => mayLosePadding(type)) ? mapLeaves(predicate, onWrittenText) : predicate;
-  const keys = partialKeys(asWritten, fields, { combinations: MAX_TOTAL_COMBINATIONS });
+  const keys = yield* partialKeys(asWritten, fields, { combinations: MAX_TOTAL_COMBINATIONS, work: 0 });
   const isWhole = (key: PartialKey): key is Scalar[] => !key.includes(undefined);
-  return keys?.every(isWhole) ? keys : undefined;
+  if (!keys?.every(isWhole)) return undefined;
+  const sorted = yield* sortInSteps(keys, compareKeys);
+  return yield* filterInSteps(sorted, (key, i) => i === 0 || compareKeys(sorted[i - 1], key) !== 0);
 }
 
-function partialKeys(predicate: Predicate, fields: readonly Field[], budget: Budget): PartialKey[] | undefined {
+function* partialKeys(predicate: Predicate, fields: readonly Field[], budget: Budget): Steps<PartialKey[] | undefined> {
   if (isLeaf(predicate)) {
-    if (namesAlteredTime(predicate)) return undefined;
     const position = fields.findIndex((field) => field.id === predicate.field.id);
     const values = predicate.op === "eq" ? [predicate.value] : predicate.op === "in" ? predicate.values : undefined;
-    return position < 0
-      ? undefined
-      : values?.map((value) => fields.map((_, i) => (i === position ? value : undefined)));
+    if (position < 0 || !values || namesAlteredTime(predicate)) return undefined;
+    return yield* mapInSteps(values, (value) => fields.map((_, i) => (i === position ? value : undefined)));
   }
   if (predicate.op === "true" || predicate.op === "false") return predicate.op === "true" ? undefined : [];
-  const parts = predicate.children
-    .map((child) => partialKeys(child, fields, budget))
-    .filter((part) => part !== undefined);
-  if (predicate.op === "or") return parts.length === predicate.children.length ? parts.flat() : undefined;
-  return parts.length === 0 ? undefined : parts.reduce((left, right) => combine(left, right, budget));
+  let keys: PartialKey[] | undefined = predicate.op === "or" ? [] : undefined;
+  for (const child of predicate.children) {
+    const part = yield* partialKeys(child, fields, budget);
+    if (predicate.op === "and") keys = keys && part ? yield* combine(keys, part, budget) : (keys ?? part);
+    else if (!part) return undefined;
+    else for (const key of part) keys?.push(key);
+    budget.work += 1 + (part?.length ?? 0);
+    if (budget.work < STEP_ITEMS) continue;
+    budget.work = 0;
+    yield;
+  }
+  return keys;
 }
 
 /** Where both sides pin a field, the left one stands: too many keys only cost time. */
-function combine(left: PartialKey[], right: PartialKey[], budget: Budget): PartialKey[] {
+function* combine(left: PartialKey[], right: PartialKey[], budget: Budget): Steps<PartialKey[]> {
   const count = left.length * right.length;
   if (count > budget.combinations || count > Math.max(MAX_COMBINATIONS, left.length, right.length)) return left;
   budget.combinations -= count;
-  return left.flatMap((key) => right.map((other) => key.map((value, i) => value ?? other[i])));
+  return yield* mapInSteps(new Array(count), (_, at) => {
+    const other = right[at % right.length];
+    return left[Math.floor(at / right.length)].map((value, i) => value ?? other[i]);
+  });
 }

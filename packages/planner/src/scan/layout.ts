@@ -31,13 +31,21 @@ const rulesOfStates = new WeakMap<TableSettings, MergeRules>();
 const layoutsOfStates = new WeakMap<TableSettings, PlannedLayout>();
 
 /** Binds the request's names to the state's schema, and refuses what cannot be read. */
-export function beginPlan(state: TableState, request: PlanRequest, moreSystemFields: readonly Field[] = []): PlanWork {
-  const systemFields = [...(state.settings.rowTracking ? [ROW_ID, SEQUENCE_NUMBER] : []), ...moreSystemFields];
-  const query: Query = { ...request.bind(state.schema.fields, systemFields) };
+export async function beginPlan(
+  state: TableState,
+  request: PlanRequest,
+  moreSystemFields: readonly Field[] = [],
+): Promise<PlanWork> {
+  const bound = request.bind(state.schema.fields, [...systemFieldsOf(state), ...moreSystemFields], request.signal);
+  const query: Query = { ...bound, predicate: await bound.predicate };
   if (request.limit !== undefined) query.limit = request.limit;
   checkReadable(state, query);
   const { metrics, signal, isSharded = false } = request;
   return { query, metrics, signal, isSharded, stages: [], indexes: [] };
+}
+
+export function systemFieldsOf({ settings }: TableState): Field[] {
+  return settings.rowTracking ? [ROW_ID, SEQUENCE_NUMBER] : [];
 }
 
 export function checkReadable(state: TableState, query: Query): void {

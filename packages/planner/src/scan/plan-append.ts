@@ -32,7 +32,7 @@ function firstManifests(manifests: ManifestMeta[]): ManifestMeta[] {
 
 async function splitsOf(scan: SnapshotScan, files: FileSet): Promise<Split[]> {
   const { predicate } = scan.query;
-  const buckets = scan.matchingBuckets(files);
+  const buckets = await scan.matchingBuckets(files);
   const stats = scan.pruning && predicate.op !== "true" ? new StatsFilter(scan, predicate) : undefined;
   const rowIds = scan.pruning ? rowIdsOf(predicate) : undefined;
   const splits: Split[] = [];

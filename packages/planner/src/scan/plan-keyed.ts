@@ -1,6 +1,7 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import { WRITING } from "@paimon-scan/base/option-table";
 import type { TableSettings } from "@paimon-scan/base/settings";
+import { filterInSteps, forEachInSteps, mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
@@ -8,6 +9,7 @@ import { HashIndex } from "../keys/hash-index.ts";
 import { KeyFilter } from "../keys/key-filter.ts";
 import { type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
+import { sortKeyFields } from "../metadata/table-schema.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { type Bucket, fileCount, type SnapshotScan } from "./snapshot-scan.ts";
 import { StatsFilter } from "./stats-filter.ts";
@@ -30,16 +32,16 @@ export function hasKeyIndexes({ btreeColumns, bitmapColumns }: TableSettings): b
 
 export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Promise<Split[]> {
   const usesIndex = scan.query.predicate.op !== "true" && hasKeyIndexes(scan.settings) && scan.settings.globalIndexes;
-  const planner = new BucketPlanner(scan);
+  const planner = await BucketPlanner.of(scan);
   const { wanted } = planner.keys;
   const hashIndex = HashIndex.of(scan, planner.keys);
-  const { buckets: hashed, filter } = scan.hashedBuckets(await scan.liveFiles());
+  const { buckets: hashed, filter } = await scan.hashedBuckets(await scan.liveFiles());
   const indexed = await hashIndex?.deal(hashed);
   const buckets = hashed.filter((bucket) => indexed?.get(bucket)?.length !== 0);
   const splits: Split[][] = [];
   for (const bucket of buckets) {
     const keys = wanted && filter && !scan.isSharded ? await filter.keysIn(bucket, wanted) : indexed?.get(bucket);
-    splits.push(planner.splitsOf(bucket, isVisible, keys));
+    splits.push(await scan.paced(planner.splitsOf(bucket, isVisible, keys)));
     await scan.pause();
   }
   planner.recordStages(fileCount(buckets));
@@ -59,13 +61,19 @@ export class BucketPlanner {
   private readonly kept = { visible: 0, byKey: 0, byValue: 0, unranged: 0 };
   private carried = 0;
 
-  constructor(
+  static async of(scan: SnapshotScan, prunesByValue = true): Promise<BucketPlanner> {
+    const fields = sortKeyFields(scan.schema);
+    return new BucketPlanner(scan, fields.length > 0 ? await scan.keysOf(fields) : undefined, prunesByValue);
+  }
+
+  private constructor(
     private readonly scan: SnapshotScan,
-    prunesByValue = true,
+    wanted: readonly Scalar[][] | undefined,
+    prunesByValue: boolean,
   ) {
     const { engine, deletionVectors, clusteringOverride } = scan.settings;
     this.engine = engine;
-    this.keys = new KeyFilter(scan);
+    this.keys = new KeyFilter(scan, wanted);
     this.values = scan.pruning && prunesByValue ? new StatsFilter(scan, this.keys.remaining) : undefined;
     this.picksRows = picksWholeRows(engine);
     this.isUniqueAcrossLevels = deletionVectors || engine === "first-row";
@@ -73,37 +81,37 @@ export class BucketPlanner {
   }
 
   /** `keys` are those of the wanted ones that the bucket can hold. */
-  splitsOf(bucket: Bucket, isVisible: Visibility, keys = this.keys.wanted): Split[] {
-    const visible = bucket.filter(isVisible);
+  *splitsOf(bucket: Bucket, isVisible: Visibility, keys = this.keys.wanted): Steps<Split[]> {
+    const visible = yield* filterInSteps(bucket, isVisible);
     this.kept.visible += visible.length;
     const needsMerge = this.needsMerge(visible);
     if (!this.isSortedByKey) {
       if (needsMerge) throw unsupported(UNSORTED_MERGE, { option: WRITING.clusteringOverride.names[0] });
       this.kept.byKey += visible.length;
-      return this.carrying(
-        visible.flatMap((entry) => this.plainSplit(entry)),
-        keys,
-      );
+      return this.carrying((yield* mapInSteps(visible, (entry) => this.plainSplit(entry))).flat(), keys);
     }
     const mayMatch = (file: KeyedFile): boolean => !this.scan.pruning || this.keys.mayMatch(file, keys);
-    const sorted = this.keys.sorted(bucket);
-    const files = sorted.ranged.filter((file) => isVisible(file.entry) && mayMatch(file));
+    const sorted = yield* this.keys.sorted(bucket);
+    const files = yield* filterInSteps(sorted.ranged, (file) => isVisible(file.entry) && mayMatch(file));
     const unranged = sorted.unranged.filter(isVisible);
     this.kept.byKey += files.length + unranged.length;
     this.kept.unranged += unranged.length;
     if (!needsMerge) {
-      return [
-        ...files.flatMap((file) => this.carrying(this.plainSplit(file.entry), keys, [file])),
-        ...unranged.flatMap((entry) => this.carrying(this.plainSplit(entry), keys)),
-      ];
+      const ofRanged = yield* mapInSteps(files, (file) => this.carrying(this.plainSplit(file.entry), keys, [file]));
+      const ofUnranged = yield* mapInSteps(unranged, (entry) => this.carrying(this.plainSplit(entry), keys));
+      return ofRanged.concat(ofUnranged).flat();
     }
     if (unranged.length === 0) {
-      return sectionsOf(files).flatMap((section) =>
-        this.carrying(this.sectionSplit(entriesOf(section), sortedRunsOf(section)), keys, section),
-      );
+      const splits: Split[] = [];
+      for (const [i, section] of sectionsOf(files).entries()) {
+        const own = yield* this.sectionSplit(entriesOf(section), yield* sortedRunsOf(section));
+        splits.push(...this.carrying(own, keys, section));
+        if ((i + 1) % STEP_ITEMS === 0) yield;
+      }
+      return splits;
     }
-    const runs = [...sortedRunsOf(files), ...unranged.map((_, i) => [files.length + i])];
-    return this.carrying(this.sectionSplit([...entriesOf(files), ...unranged], runs), keys);
+    const runs = [...(yield* sortedRunsOf(files)), ...unranged.map((_, i) => [files.length + i])];
+    return this.carrying(yield* this.sectionSplit([...entriesOf(files), ...unranged], runs), keys);
   }
 
   recordStages(before: number): void {
@@ -142,12 +150,14 @@ export class BucketPlanner {
   }
 
   /** All of the section or none: without a newer file, an old version of a row would come back. */
-  private sectionSplit(section: readonly ManifestEntry[], runs: number[][]): Split[] {
+  private *sectionSplit(section: readonly ManifestEntry[], runs: number[][]): Steps<Split[]> {
     const { scan, values } = this;
     if (section.length === 1 && !this.repeatsKeys(section[0])) return this.plainSplit(section[0]);
-    if (values && this.picksRows && !section.some((entry) => values.mayMatch(entry))) return [];
+    let mayMatch = !values || !this.picksRows;
+    if (!mayMatch) yield* forEachInSteps(section, (entry) => (mayMatch ||= values?.mayMatch(entry) ?? true));
+    if (!mayMatch) return [];
     this.kept.byValue += section.length;
-    const files = section.map((entry) => scan.dataFile(entry));
+    const files = yield* mapInSteps(section, (entry) => scan.dataFile(entry));
     return [{ kind: "merge", ...scan.splitBase(section[0]), files, runs }];
   }
 }

@@ -11,7 +11,7 @@ import { splitsOfState } from "./splits-of-state.ts";
 /** Plans a read of one whole state of the table. */
 export async function planScan(table: Table, state: TableState, request: PlanRequest): Promise<Plan> {
   checkScanOptions(state.settings);
-  const work = beginPlan(state, request);
+  const work = await beginPlan(state, request);
   if (state.settings.fallbackBranch || state.settings.primaryBranch) {
     const plan = await (await import("./fallback-branch.ts")).planWithOtherBranch(table, state, work);
     if (plan) return plan;

@@ -1,6 +1,7 @@
 import { assert, corrupt, throwIfAborted } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { TableSettings } from "@paimon-scan/base/settings";
+import type { Steps } from "@paimon-scan/base/steps";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
@@ -11,7 +12,6 @@ import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields
 import type { PlannerContext } from "../context.ts";
 import { BucketCheck } from "../keys/bucket-check.ts";
 import { type BucketFilter, bucketFilter, needsSchemaHistory } from "../keys/bucket-filter.ts";
-import { compareKeys } from "../keys/sections.ts";
 import { wantedKeys } from "../keys/wanted-keys.ts";
 import type { BucketedFile, IndexManifestEntry, ManifestEntry } from "../manifest/entry.ts";
 import type { FileSet } from "../manifest/live-files.ts";
@@ -20,7 +20,7 @@ import { ManifestLoader } from "../manifest/manifest-loader.ts";
 import { isTimestampOrWideDecimal } from "../manifest/writers.ts";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { fieldsNamed, type TableSchema } from "../metadata/table-schema.ts";
-import { inBackground, loadAll, pause } from "../pacing.ts";
+import { inBackground, loadAll, paced, pause } from "../pacing.ts";
 import { FileLocator } from "../paths/file-locator.ts";
 import type { PlanStage } from "../plan.ts";
 import type { TableState } from "../table/state.ts";
@@ -65,7 +65,7 @@ export class SnapshotScan implements ScanScope {
   private readonly onlyBucket: number | undefined;
   private readonly schemas = new Map<number, TableSchema>();
   private readonly writtenIds = new Map<TableSchema, Map<readonly string[], number[]>>();
-  private readonly keysByFields = new Map<string, Scalar[][] | undefined>();
+  private readonly keysByFields = new Map<string, Promise<Scalar[][] | undefined>>();
   private vectorFiles: readonly IndexManifestEntry[] = [];
   private live: Promise<FileSet> | undefined;
 
@@ -130,7 +130,7 @@ export class SnapshotScan implements ScanScope {
   }
 
   async loadSchemasOf(files: FileSet): Promise<void> {
-    const needsHistory = this.pruning && needsSchemaHistory(this);
+    const needsHistory = this.pruning && (await needsSchemaHistory(this));
     const ids = new Set([...files.schemaIds, ...(needsHistory ? Array(this.schema.id).keys() : [])]);
     await loadAll([...ids], async (id) => this.schemas.set(id, await this.loadSchema(id)));
   }
@@ -146,36 +146,31 @@ export class SnapshotScan implements ScanScope {
   }
 
   /** The buckets that can hold a passing row, by partition and by hash. */
-  matchingBuckets(files: FileSet): Bucket[] {
-    return this.hashedBuckets(files).buckets;
+  async matchingBuckets(files: FileSet): Promise<Bucket[]> {
+    return (await this.hashedBuckets(files)).buckets;
   }
 
   /** The same, and the filter that chose them if bucket numbers could be relied on. */
-  hashedBuckets(files: FileSet): { buckets: Bucket[]; filter?: BucketFilter } {
+  async hashedBuckets(files: FileSet): Promise<{ buckets: Bucket[]; filter?: BucketFilter }> {
     const buckets = this.bucketsOfPartitions(files);
     this.recordPartitions(files, fileCount(buckets));
-    const filter = this.pruning && bucketFilter(this, [...this.schemas.values()]);
+    const filter = this.pruning && (await bucketFilter(this, [...this.schemas.values()]));
     if (!filter) return { buckets };
-    const doubt = new BucketCheck(filter, (id) => this.schemaOf(id)).doubt(buckets, files.entries);
+    const doubt = await this.paced(new BucketCheck(filter, (id) => this.schemaOf(id)).doubt(buckets, files.entries));
     if (doubt) {
       this.recordDistrust("bucket numbers", fileCount(buckets), doubt);
       return { buckets };
     }
-    const kept = buckets.filter((bucket) => bucket.some(filter.mayHoldKey));
+    const kept = await this.paced(filter.keep(buckets));
     this.record("buckets", "files", fileCount(buckets), fileCount(kept));
     return { buckets: kept, filter };
   }
 
-  keysOf(fields: readonly Field[]): Scalar[][] | undefined {
+  keysOf(fields: readonly Field[]): Promise<Scalar[][] | undefined> {
     const name = fields.map(({ id }) => id).join();
-    if (!this.keysByFields.has(name)) {
-      const keys = wantedKeys(this.query.predicate, fields)?.sort(compareKeys);
-      this.keysByFields.set(
-        name,
-        keys?.filter((key, i) => i === 0 || compareKeys(keys[i - 1], key) !== 0),
-      );
-    }
-    return this.keysByFields.get(name);
+    const keys = this.keysByFields.get(name) ?? Promise.resolve(this.paced(wantedKeys(this.query.predicate, fields)));
+    this.keysByFields.set(name, keys);
+    return keys;
   }
 
   async liveEntries(rowIds?: RowSelection): Promise<readonly ManifestEntry[]> {
@@ -207,6 +202,10 @@ export class SnapshotScan implements ScanScope {
   pause(): Promise<void> | undefined {
     throwIfAborted(this.signal);
     return pause();
+  }
+
+  paced<T>(steps: Steps<T>): T | Promise<T> {
+    return paced(steps, this.signal);
   }
 
   loadSchema(schemaId: number): Promise<TableSchema> {

@@ -1,4 +1,5 @@
 import { type DataType, mayLosePadding, timestampUnit, UNITS_PER_SECOND } from "../types/data-type.ts";
+import { lowerBound } from "./meaning.ts";
 import { unpaddedStats } from "./padding.ts";
 import { type ColumnStats, type Leaf, mapLeaves, type Predicate, TRUE } from "./predicate.ts";
 
@@ -15,9 +16,8 @@ export function namesAlteredTime(leaf: Leaf): boolean {
   const { type } = leaf.field;
   if (type.kind !== "timestamp") return false;
   const second = UNITS_PER_SECOND[timestampUnit(type.precision)];
-  const isDoubtful = (time: bigint): boolean => time < SECONDS_AT_1583 * second || (-second < time && time < second);
-  const literals = "values" in leaf ? leaf.values : "value" in leaf ? [leaf.value] : [];
-  return literals.some((literal) => isDoubtful(literal as bigint));
+  const times = ("values" in leaf ? leaf.values : "value" in leaf ? [leaf.value] : []) as bigint[];
+  return times[0] < SECONDS_AT_1583 * second || times[lowerBound(times, 1n - second)] < second;
 }
 
 export function withoutAlteredTimes(predicate: Predicate): Predicate {

@@ -5,10 +5,11 @@ import { atOnce, filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@
 import { type Field, marksOf, mayLosePadding } from "../types/data-type.ts";
 import { distinctInSteps, type Scalar } from "../types/scalar.ts";
 import { typeName } from "../types/type-name.ts";
-import type { ColumnFilter, Filter, Literal, SqlLiteral } from "./filter.ts";
+import { type ColumnFilter, type Filter, type ListItem, type Literal, LiteralRun, type SqlLiteral } from "./filter.ts";
 import { LikePattern } from "./like.ts";
 import { keyScalar, type Place, placeLiteral } from "./literal.ts";
 import { ABOVE, ACCEPTED_ORDERS, BELOW } from "./meaning.ts";
+import { unpadded } from "./padding.ts";
 import { allOf, anyOf, type ComparisonOp, FALSE, type Predicate, TRUE } from "./predicate.ts";
 
 const NEGATED: Record<ComparisonOp, ComparisonOp> = { eq: "ne", ne: "eq", lt: "ge", le: "gt", gt: "le", ge: "lt" };
@@ -82,16 +83,24 @@ function bindComparison(op: ComparisonOp, { floor, exact }: Place, field: Field)
   return { op: takesBelow ? "le" : "gt", field, value: floor };
 }
 
-function* bindList(literals: readonly (Literal | SqlLiteral)[], field: Field, negated: boolean): Steps<Predicate> {
+function* bindList(literals: readonly ListItem[], field: Field, negated: boolean): Steps<Predicate> {
   if (!Array.isArray(literals)) throw new PaimonScanError("INVALID_FILTER", "The values of IN must be an array.");
   if (negated && literals.length === 0) return TRUE;
   const values: Scalar[] = [];
   let hasNull = false;
-  yield* forEachInSteps(literals, (literal) => {
+  // Comparisons ignore it anyway, and pruning would strip and sort the list again in one piece.
+  const isPadded = mayLosePadding(field.type);
+  const add = (literal: Literal | SqlLiteral): void => {
     const value = keyScalar(literal, field);
     if (value === null) hasNull = true;
-    else if (value !== undefined) values.push(value);
-  });
+    else if (value !== undefined) values.push(isPadded ? unpadded(value as Uint8Array) : value);
+  };
+  const runs: LiteralRun[] = [];
+  yield* forEachInSteps(literals, (item) => (item instanceof LiteralRun ? runs.push(item) : add(item)));
+  for (const run of runs) {
+    yield;
+    run.read().forEach(add);
+  }
   return negated && hasNull ? FALSE : membership(yield* distinctInSteps(values), field, negated);
 }
 

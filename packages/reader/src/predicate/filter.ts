@@ -10,13 +10,20 @@ export interface SqlLiteral {
   text: string;
 }
 
+/** A part of a long list, as SQL text that is known to be sound. Its literals are read when the filter is bound. */
+export class LiteralRun {
+  constructor(readonly read: () => (Literal | SqlLiteral)[]) {}
+}
+
+export type ListItem = Literal | SqlLiteral | LiteralRun;
+
 export type ColumnFilter = {
   column: string;
   /** Where the column's name starts in SQL text, from 1. */
   position?: number;
 } & (
   | { op: ComparisonOp; value: Literal | SqlLiteral }
-  | { op: "in"; values: readonly (Literal | SqlLiteral)[] }
+  | { op: "in"; values: readonly ListItem[] }
   | { op: "isNull" }
   | { op: "like"; pattern: string | null }
 );

@@ -7,7 +7,8 @@ import { escapeLike, LikePattern } from "./like.ts";
 import { allOf, type ColumnStats, type Leaf, type Predicate } from "./predicate.ts";
 
 const SPACE = 0x20;
-/** Beyond this many bytes of spellings, the wanted values are looked for as one range. */
+/** Beyond this many spellings, or bytes of them, the wanted values are looked for as one range. */
+const MAX_SPELLINGS = 8192;
 const MAX_SPELLING_BYTES = 2 ** 18;
 
 export function ignoresPadding(leaf: Leaf): boolean {
@@ -16,6 +17,11 @@ export function ignoresPadding(leaf: Leaf): boolean {
 
 export function unpadded(text: Uint8Array): Uint8Array {
   return text.subarray(0, text.findLastIndex((byte) => byte !== SPACE) + 1);
+}
+
+/** Distinct and ascending, as `texts` are. */
+function unpaddedList(texts: Uint8Array[]): Uint8Array[] {
+  return texts.some((text) => text[text.length - 1] === SPACE) ? distinctAscending(texts.map(unpadded)) : texts;
 }
 
 export function unpaddedColumn(column: BytesColumn): BytesColumn {
@@ -47,7 +53,7 @@ export function unpaddedLeaf(leaf: Leaf): Leaf {
   if (!result) {
     result = { ...leaf, field: asExactText(leaf.field) };
     if ("value" in result) result.value = unpadded(result.value as Uint8Array);
-    if ("values" in result) result.values = distinctAscending((result.values as Uint8Array[]).map(unpadded));
+    if ("values" in result) result.values = unpaddedList(result.values as Uint8Array[]);
     unpaddedLeaves.set(leaf, result);
   }
   return result;
@@ -82,7 +88,7 @@ export function onWrittenText(leaf: Leaf, stored: Field = leaf.field): Predicate
     }
     case "eq":
     case "in": {
-      const texts = distinctAscending((("value" in leaf ? [leaf.value] : leaf.values) as Uint8Array[]).map(unpadded));
+      const texts = unpaddedList(("value" in leaf ? [leaf.value] : leaf.values) as Uint8Array[]);
       const values = spellingsOf(texts, (stored.type as TypeOfKind<"string">).length ?? 0);
       return values ? { op: "in", field, values } : allOf([from(texts[0]), upTo(texts[texts.length - 1])]);
     }
@@ -92,12 +98,20 @@ export function onWrittenText(leaf: Leaf, stored: Field = leaf.field): Predicate
 }
 
 /** Each text with every number of spaces that fits the column. */
-function spellingsOf(texts: readonly Uint8Array[], length: number): Uint8Array[] | undefined {
-  const rooms = texts.map((text) => Math.max(0, length - [...Buffer.from(text).toString()].length));
-  if (rooms.reduce((total, room) => total + room * length, 0) > MAX_SPELLING_BYTES) return undefined;
+function spellingsOf(texts: Uint8Array[], length: number): Uint8Array[] | undefined {
+  const rooms = texts.map((text) => Math.max(0, length - characterCount(text)));
+  const added = rooms.reduce((total, room) => total + room, 0);
+  if (added === 0) return texts;
+  if (added * length > MAX_SPELLING_BYTES || added + texts.length > MAX_SPELLINGS) return undefined;
   return distinctAscending(
     texts.flatMap((text, i) => Array.from({ length: rooms[i] + 1 }, (_, count) => followedBy(text, " ".repeat(count)))),
   );
+}
+
+function characterCount(text: Uint8Array): number {
+  let count = 0;
+  for (let i = 0; i < text.length; i++) if ((text[i] & 0xc0) !== 0x80) count++;
+  return count;
 }
 
 /** A lower bound that holds with and without trailing spaces. Control characters sort below a space. */

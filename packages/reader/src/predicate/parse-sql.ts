@@ -1,9 +1,9 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
-import { and, type Filter, type Literal, not, type SqlLiteral } from "./filter.ts";
+import { and, type Filter, type ListItem, type Literal, LiteralRun, not, type SqlLiteral } from "./filter.ts";
 import { escapeLike } from "./like.ts";
 import type { ComparisonOp } from "./predicate.ts";
-import { nextToken, syntaxError, type Token } from "./sql-tokens.ts";
+import { endOfRun, nextToken, RUN_ITEMS, syntaxError, type Token } from "./sql-tokens.ts";
 
 type Parameter = Literal | readonly Literal[];
 
@@ -114,15 +114,54 @@ class Parser {
     return { op: "constant", value: first.text === this.advance().text };
   }
 
-  private list(): Operand[] {
-    const item = (): Operand | Parameter => (this.token.kind === "parameter" ? this.parameter() : this.literal());
-    if (this.token.kind === "parameter") return [item()].flat();
-    this.expect("(");
-    const items: (Operand | Parameter)[] = [];
-    do items.push(item());
+  /** The literals of a run, without its last comma. */
+  literals(): Operand[] {
+    const literals: Operand[] = [];
+    do literals.push(this.literal());
     while (this.accept(","));
+    return literals;
+  }
+
+  private list(): ListItem[] {
+    const items: ListItem[] = [];
+    const add = (item: ListItem | Parameter): void => {
+      if (!Array.isArray(item)) items.push(item as ListItem);
+      else for (let i = 0; i < item.length; i++) if (i in item) items.push(item[i]);
+    };
+    if (this.token.kind === "parameter") {
+      add(this.parameter());
+      return items;
+    }
+    this.expect("(");
+    let count = 0;
+    do {
+      // Not at every item: a failed try costs up to a run's length.
+      if (++count % RUN_ITEMS === 0) for (let run = this.run(); run; run = this.run()) run.forEach(add);
+      add(this.listItem());
+    } while (this.accept(","));
     this.expect(")");
-    return items.flat();
+    return items;
+  }
+
+  private listItem(): Operand | Parameter {
+    return this.token.kind === "parameter" ? this.parameter() : this.literal();
+  }
+
+  /** Takes the next items of a list at once, if they are all literals, or all marks that have their values. */
+  private run(): readonly (LiteralRun | Parameter)[] | undefined {
+    const { sql, params, usedParams } = this;
+    const { start, kind } = this.token;
+    const end = endOfRun(kind === "parameter" ? "marks" : "literals", sql, start);
+    if (end === undefined) return undefined;
+    if (kind !== "parameter") {
+      this.token = nextToken(sql, end);
+      return [new LiteralRun(() => new Parser(sql.slice(start, end - 1), []).literals())];
+    }
+    const values = Array.isArray(params) ? params.slice(usedParams, usedParams + RUN_ITEMS) : [];
+    if (values.length < RUN_ITEMS || values.includes(undefined)) return undefined;
+    this.usedParams += RUN_ITEMS;
+    this.token = nextToken(sql, end);
+    return values;
   }
 
   private pattern(): string | null {

@@ -9,13 +9,34 @@ export interface Token {
 }
 
 const SPACE = /\s*/y;
+const NUMBER = /[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?/y;
 const PATTERNS: readonly [Token["kind"], RegExp][] = [
-  ["number", /[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?/y],
+  ["number", NUMBER],
   ["symbol", /<=|>=|<>|!=|==|[=<>(),]/y],
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_$]{0,999}/uy],
   ["parameter", /\?|:\w+/y],
 ];
 const EXCERPT_CHARACTERS = 30;
+
+/** The items of a long list are first passed over so many at a time, which is far quicker than by their tokens. */
+export const RUN_ITEMS = 256;
+const TEXT = "(?:(?:date|time|timestamp)\\s*)?(?:'[^']*'){1,16}";
+const HEX = "x\\s*'(?:[0-9a-f]{2}){0,256}'";
+const RUNS = {
+  literals: runOf(`${NUMBER.source}|${TEXT}|${HEX}|null`),
+  marks: runOf("\\?"),
+};
+
+function runOf(item: string): RegExp {
+  return new RegExp(`(?:\\s*(?:${item})\\s*,){${RUN_ITEMS}}`, "iy");
+}
+
+/** Where a run of items ends that starts at `from`, if one does. Each of them has a comma after it. */
+export function endOfRun(kind: keyof typeof RUNS, sql: string, from: number): number | undefined {
+  const pattern = RUNS[kind];
+  pattern.lastIndex = from;
+  return pattern.test(sql) ? pattern.lastIndex : undefined;
+}
 
 /** The first token at or after `from`. */
 export function nextToken(sql: string, from: number): Token {

@@ -4,7 +4,7 @@ import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import { fileWorkload } from "../engine/workload.ts";
 import type { Calls, ReadSettings } from "../pool/protocol.ts";
-import { storeFileSplit } from "../splits/stored-split.ts";
+import { storeFileSplits } from "../splits/stored-split.ts";
 import { checkSettings, QUERY_SETTINGS, wholeNumber } from "./arguments.ts";
 import { columnInfo, queryBinder } from "./query.ts";
 import { type Planned, ScanImpl } from "./scan.ts";
@@ -56,7 +56,8 @@ export class DataFileImpl implements DataFile {
     const plan = async (_: unknown, signal: AbortSignal): Promise<Planned> => {
       const { file, summary } = await describe(options, signal);
       const { fields, rowCount } = summary;
-      const query = { ...bind(fields, []), limit };
+      const { columns, predicate } = bind(fields, [], signal);
+      const query = { columns, predicate: await predicate, limit };
       const exactCount = (): number | undefined => (query.predicate.op === "true" ? rowCount : undefined);
       return { ...plannedFile(this.#engine, { ...file, rowCount }, query), exactCount };
     };
@@ -76,7 +77,7 @@ export function plannedFile(engine: Engine, file: SplitFile, query: Query): Plan
   const { path, size, rowCount } = file;
   return {
     plan: { snapshotId: null, query, layouts: [], splits: [], stages: [], indexes: [] },
-    splits: () => [storeFileSplit({ location: path, snapshotId: null, query }, file)],
+    splits: () => storeFileSplits({ location: path, snapshotId: null, query }, file),
     workload: (asked) => fileWorkload({ path, size }, asked, engine.pool.size),
     exactCount: () => undefined,
     async diagnose(error, options, signal): Promise<never> {

@@ -1,3 +1,4 @@
+import type { Steps } from "@paimon-scan/base/steps";
 import type { Plan } from "@paimon-scan/planner/plan";
 import { exactRowCount } from "@paimon-scan/planner/row-count";
 import { blameExpiry, type PinnedPlan } from "@paimon-scan/planner/table/pins";
@@ -26,7 +27,7 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
   };
   return {
     plan,
-    splits(): ScanSplit[] {
+    splits(): Steps<ScanSplit[]> {
       const stored = narrowLayouts(layouts, query, splits).map((layout, i) =>
         withPins({ ...layout, options: plan.layouts[i].options }, pins),
       );

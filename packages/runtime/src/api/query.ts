@@ -1,7 +1,8 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { suggestNames } from "@paimon-scan/base/near-names";
+import { paced } from "@paimon-scan/planner/pacing";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
-import { bindFilter } from "@paimon-scan/reader/predicate/bind";
+import { bindInSteps } from "@paimon-scan/reader/predicate/bind";
 import type { Filter } from "@paimon-scan/reader/predicate/filter";
 import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
@@ -14,11 +15,11 @@ import type { ColumnInfo, QuerySettings } from "./types.ts";
 export function queryBinder({ columns, where, params }: QuerySettings): PlanRequest["bind"] {
   const names = columnNames(columns);
   const filter = filterOf(where, params);
-  return (fields, systemFields) => {
+  return (fields, systemFields, signal) => {
     const known = [...fields, ...systemFields];
     const chosen = names ? resolveColumns(names, known) : [...fields];
     for (const field of chosen) checkReadable(field, field.type);
-    return { columns: chosen, predicate: filter ? bindFilter(filter, known) : TRUE };
+    return { columns: chosen, predicate: filter ? paced(bindInSteps(filter, known), signal) : TRUE };
   };
 }
 

@@ -3,7 +3,9 @@ import { setImmediate } from "node:timers/promises";
 import { PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import { suggestNames } from "@paimon-scan/base/near-names";
+import type { Steps } from "@paimon-scan/base/steps";
 import { newCounters, toMetrics } from "@paimon-scan/cache-actor/cache/counters";
+import { paced } from "@paimon-scan/planner/pacing";
 import type { Plan } from "@paimon-scan/planner/plan";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
@@ -51,7 +53,7 @@ const ALWAYS_REPORTED: Metrics = {
 /** A planned scan of a table, a file or a single split. */
 export interface Planned {
   plan: Plan;
-  splits(): ScanSplit[];
+  splits(): Steps<ScanSplit[]>;
   workload(query: Query): Workload;
   /** The number of rows, if metadata alone gives it. */
   exactCount(): number | undefined;
@@ -166,7 +168,7 @@ export class ScanImpl implements Scan {
   plan(): Promise<ScanPlan> {
     return traced(this.#operation("plan"), async () => {
       const planned = await this.#current();
-      return { snapshotId: planned.plan.snapshotId, splits: planned.splits() };
+      return { snapshotId: planned.plan.snapshotId, splits: await this.#splitsOf(planned) };
     });
   }
 
@@ -175,13 +177,13 @@ export class ScanImpl implements Scan {
       checkSettings(settings, ["analyze"], "explain()");
       const { location } = this.#setup;
       const planned = await this.#current();
-      if (!settings.analyze) return explanationOf(location, planned.plan, planned.splits());
+      if (!settings.analyze) return explanationOf(location, planned.plan, await this.#splitsOf(planned));
       const metrics: Metrics = {};
       for await (const _ of this.#read(planned, { kind: "count" }, { metrics }));
       return explanationOf(
         location,
         planned.plan,
-        planned.splits(),
+        await this.#splitsOf(planned),
         sumOf([ALWAYS_REPORTED, planned.metrics, metrics]),
       );
     });
@@ -292,6 +294,10 @@ export class ScanImpl implements Scan {
 
   async *#encoded(format: Encoding): AsyncGenerator<Uint8Array> {
     yield* encode(await this.result(), format, (cells) => addMetric(this.#pastMetrics, "encode.guarded-cells", cells));
+  }
+
+  #splitsOf(planned: Planned): ScanSplit[] | Promise<ScanSplit[]> {
+    return paced(planned.splits(), this.#setup.signal);
   }
 
   #operation(kind: TracedOperation["kind"]): TracedOperation {

@@ -112,10 +112,11 @@ function requestOf(settings: FollowSettings, options: ReadSettings): Pick<PlanRe
 function changeBinder({ columns, where, params }: QuerySettings): PlanRequest["bind"] {
   const others = Array.isArray(columns) ? columns.filter((name) => name !== ROW_KIND.name) : columns;
   const bind = queryBinder({ columns: others, where, params });
-  return (fields, systemFields) => {
+  return (fields, systemFields, signal) => {
     const query = bind(
       fields,
       systemFields.filter((field) => field !== VALUE_KIND),
+      signal,
     );
     return { ...query, columns: [{ ...VALUE_KIND, name: ROW_KIND.name }, ...query.columns] };
   };

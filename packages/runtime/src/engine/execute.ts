@@ -1,8 +1,10 @@
 import { onAbort } from "@paimon-scan/base/abort";
 import { hasCode, throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
+import { paced } from "@paimon-scan/planner/pacing";
 import { laneOf } from "@paimon-scan/storage/backend";
 import type { RowKinds } from "../changes/row-kinds.ts";
+import { withPackedLists } from "../pool/packed-lists.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { Shelf } from "../pool/shelf.ts";
@@ -33,8 +35,9 @@ export interface Execution {
  * Runs a workload on the pool. When the generator ends, every task has ended and reported its metrics, unless it is
  * slow to heed an abort. Such a task stays charged to the budget until it ends.
  */
-export async function* execute(engine: Engine, workload: Workload, execution: Execution): AsyncGenerator<Piece> {
+export async function* execute(engine: Engine, planned: Workload, execution: Execution): AsyncGenerator<Piece> {
   const { sink, rowKinds, settings, metrics, keepsAll } = execution;
+  const workload = await paced(withPackedLists(planned), execution.signals[0]);
   const { shares, layouts, query, remotePath, isLookup } = workload;
   const { signal, end } = engine.begin(execution.signals);
   const bytes = shares.reduce((total, share) => total + Math.round(share.bytes), 0);

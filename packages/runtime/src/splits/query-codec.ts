@@ -1,4 +1,5 @@
-import type { Predicate } from "@paimon-scan/reader/predicate/predicate";
+import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
+import { type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataType, Field, TypeOfKind } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
@@ -82,3 +83,24 @@ const predicate: Codec<Predicate> = variants<Predicate, "op">("op", () => {
 });
 
 export const query: Codec<Query> = record<Query>({ columns: fields, predicate, limit: optional(count) });
+
+/** As `query.write`. */
+export function* writeQuery(value: Query): Steps<object> {
+  return {
+    ...(query.write({ ...value, predicate: TRUE }) as object),
+    predicate: yield* writePredicate(value.predicate),
+  };
+}
+
+function* writePredicate(value: Predicate): Steps<unknown> {
+  if ("values" in value) {
+    const values = yield* mapInSteps(value.values, scalar.write);
+    return { ...(predicate.write({ ...value, values: [] }) as object), values };
+  }
+  if (!("children" in value)) return predicate.write(value);
+  const children: unknown[] = [];
+  for (const child of value.children) {
+    if (children.push(yield* writePredicate(child)) % STEP_ITEMS === 0) yield;
+  }
+  return { op: value.op, children };
+}

@@ -1,3 +1,4 @@
+import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import type { PlannedLayout } from "@paimon-scan/planner/plan";
 import { resolveEarlierRules, resolveLayout, type StoredLayout } from "@paimon-scan/planner/scan/layout";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
@@ -21,7 +22,7 @@ import {
   text,
   variants,
 } from "./codec.ts";
-import { fields, query, scalar, tag } from "./query-codec.ts";
+import { fields, query, scalar, tag, writeQuery } from "./query-codec.ts";
 
 const VERSION = 1;
 
@@ -114,29 +115,40 @@ const split: Codec<Split> = variants<Split, "kind">("kind", () => {
 });
 
 /** The splits share one object for what they have in common, so a plan's size does not multiply. */
-export function storeSplits(
+export function* storeSplits(
   from: SplitSource,
   splits: readonly Split[],
   layouts: readonly StoredLayout[],
-): ScanSplit[] {
-  const scan = source.write(from);
+): Steps<ScanSplit[]> {
+  const scan = yield* writeSource(from);
   const tables = layouts.map((one) => layout.write(one));
-  return splits.map((one) => ({
-    version: VERSION,
-    ...(split.write(one) as Pick<ScanSplit, "files">),
-    scan,
-    table: tables[one.layout],
-  }));
+  const stored: ScanSplit[] = [];
+  let unpausedFiles = 0;
+  for (const one of splits) {
+    const isLong = one.files.length > STEP_ITEMS;
+    const json = split.write(isLong ? { ...one, files: [] } : one) as { files: unknown[] };
+    if (isLong) json.files = yield* mapInSteps(one.files, dataFile.write);
+    stored.push({ version: VERSION, ...json, scan, table: tables[one.layout] } as ScanSplit);
+    unpausedFiles += one.files.length;
+    if (unpausedFiles < STEP_ITEMS) continue;
+    unpausedFiles = 0;
+    yield;
+  }
+  return stored;
 }
 
-export function storeFileSplit(from: SplitSource, file: SplitFile): ScanSplit {
+export function* storeFileSplits(from: SplitSource, file: SplitFile): Steps<ScanSplit[]> {
   const stored = {
     version: VERSION,
     kind: "file",
     files: [singleFile.write(file) as SplitFile],
-    scan: source.write(from),
+    scan: yield* writeSource(from),
   };
-  return stored;
+  return [stored];
+}
+
+function* writeSource({ location, snapshotId, query }: SplitSource): Steps<Record<keyof SplitSource, unknown>> {
+  return { location, snapshotId, query: yield* writeQuery(query) };
 }
 
 export function openSplit(stored: unknown): OpenedSplit {

@@ -5,6 +5,7 @@ import { type Decompressor, loadCodec } from "@paimon-scan/reader/codec/decompre
 import { formatByExtension } from "@paimon-scan/reader/formats/formats";
 import { describeFile } from "@paimon-scan/reader/scan/single-file";
 import { withSignal } from "@paimon-scan/storage/store";
+import { unpackLists } from "../pool/packed-lists.ts";
 import type { CallRequest, ZstdNotice } from "../pool/protocol.ts";
 import type { ReadRequest } from "../pool/read-task.ts";
 import { actorClient, hostLink, openReadSession } from "./connections.ts";
@@ -15,7 +16,7 @@ void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd").then(a
 actorClient();
 
 export default async function handle(request: CallRequest | ReadRequest): Promise<unknown> {
-  if (request.call === "read") return streamTask(request.input, request.port);
+  if (request.call === "read") return streamTask(unpackLists(request.input), request.port);
   try {
     return await answer(request);
   } catch (error) {
