@@ -1,5 +1,6 @@
 import { BURST } from "./burst.ts";
 import { CLIFFS } from "./cliffs.ts";
+import { EVENT_LOOP } from "./event-loop.ts";
 import { GETS, GETS_LARGE } from "./gets.ts";
 import { GETS_BESIDE_SCANS } from "./gets-beside-scans.ts";
 import { IN_SERVICE } from "./in-service.ts";
@@ -27,6 +28,7 @@ export const GROUPS: Record<string, Workload[]> = {
     LOOKUP_SERVICE,
     STALLED,
     NEIGHBOUR,
+    EVENT_LOOP,
     MANY_RUNS,
     LARGE_METADATA,
     IN_SERVICE,
