@@ -83,7 +83,14 @@ test("a damaged binary row gives values or a typed error, and as statistics neve
   expect(readRow(valueStats.maxValues, schema.fields)).toHaveLength(schema.fields.length);
   const damaged = mutationsOf(valueStats.maxValues);
   const asStatistics = (maxValues: Uint8Array) =>
-    schema.fields.map(({ type }, position) => readStats({ ...valueStats, maxValues }, position, type, rowCount));
+    schema.fields.map(({ type }, position) =>
+      readStats(
+        { minValues: valueStats.minValues, maxValues, nullCounts: valueStats.nullCounts },
+        position,
+        type,
+        rowCount,
+      ),
+    );
   expect(await checkDamage(damaged, 500, asStatistics)).toMatchObject({ refused: 0 });
   const types = schema.fields.map(({ type }) => type);
   for (const read of [readRow, readPythonRow]) {
@@ -153,7 +160,8 @@ test("large manifests whose buffers are reused give their own entries, and a sho
   const manifests = [await grown("types_parquet", 3000), await grown("types_orc", 3000)];
   for (let round = 0; round < 2; round++) {
     const entries = await Promise.all(manifests.map(({ read }) => read()));
-    expect(entries.map((all) => all.at(-1)?.valueStats)).toEqual(manifests.map(({ last }) => last?.valueStats));
+    const plain = ({ fileName, valueStats: stats }) => [fileName, stats.minValues, stats.maxValues, stats.nullCounts];
+    expect(entries.map((all) => plain(all.at(-1)))).toEqual(manifests.map(({ last }) => plain(last)));
     expect(entries.map((all) => all[0].fileName)).toEqual(manifests.map(({ last }) => last?.fileName));
   }
   truncateSync(manifests[0].copy, 2 ** 20);

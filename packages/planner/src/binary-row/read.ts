@@ -16,10 +16,12 @@ export function headerBytes(fieldCount: number): number {
   return Math.floor((fieldCount + 71) / 64) * 8;
 }
 
-function fieldCountOf(row: Uint8Array): number {
-  const count = ((row[0] << 24) | (row[1] << 16) | (row[2] << 8) | row[3]) >>> 0;
-  if (count > 0 && COUNT_BYTES + headerBytes(count) + 8 * count > row.length) {
-    throw corrupt(`A binary row of ${row.length} bytes cannot hold ${count} fields.`);
+function fieldCountOf(row: Uint8Array, start = 0, end = row.length): number {
+  const length = end - start;
+  if (length === 0) return 0;
+  const count = ((row[start] << 24) | (row[start + 1] << 16) | (row[start + 2] << 8) | row[start + 3]) >>> 0;
+  if (count > 0 && COUNT_BYTES + headerBytes(count) + 8 * count > length) {
+    throw corrupt(`A binary row of ${length} bytes cannot hold ${count} fields.`);
   }
   return count;
 }
@@ -40,12 +42,21 @@ export function tryReadRow(row: Uint8Array, fields: readonly Field[]): (Scalar |
   return ifWellFormed(() => readRow(row, fields));
 }
 
-/** `type` must be the one the row was written with. Strings and binary are views of the row. */
-export function readRowField(row: Uint8Array, position: number, type: DataType): Scalar | null {
-  const count = fieldCountOf(row);
+/**
+ * `type` must be the one the row was written with. Strings and binary are views of the row. It may lie within longer
+ * bytes, from `start` up to `end`.
+ */
+export function readRowField(
+  row: Uint8Array,
+  position: number,
+  type: DataType,
+  start = 0,
+  end = row.length,
+): Scalar | null {
+  const count = fieldCountOf(row, start, end);
   if (position >= count) throw corrupt(`A binary row of ${count} fields has no field ${position}.`);
-  if ((row[COUNT_BYTES + 1 + (position >>> 3)] >>> (position & 7)) & 1) return null;
-  const slot = COUNT_BYTES + headerBytes(count) + 8 * position;
+  if ((row[start + COUNT_BYTES + 1 + (position >>> 3)] >>> (position & 7)) & 1) return null;
+  const slot = start + COUNT_BYTES + headerBytes(count) + 8 * position;
   switch (type.kind) {
     case "boolean":
       return row[slot] !== 0;
@@ -66,12 +77,13 @@ export function readRowField(row: Uint8Array, position: number, type: DataType):
     case "string":
     case "binary":
       if (row[slot + 7] >= 0x80) return row.subarray(slot, slot + (row[slot + 7] & 7));
-      return pointedAt(row, slot, int32At(row, slot));
+      return pointedAt(row.subarray(start, end), slot - start, int32At(row, slot));
     case "decimal":
       if (type.precision <= MAX_COMPACT_DECIMAL) return wordAt(row, slot).getBigInt64(0, true);
-      return wideDecimal(pointedAt(row, slot, int32At(row, slot)));
+      return wideDecimal(pointedAt(row.subarray(start, end), slot - start, int32At(row, slot)));
     case "timestamp":
-      return timestampAt(row, slot, type.precision);
+      if (type.precision <= MAX_COMPACT_TIMESTAMP) return wordAt(row, slot).getBigInt64(0, true);
+      return wideTimestamp(row.subarray(start, end), slot - start, type.precision);
     default:
       throw unsupported(`A key or partition of type ${typeName(type)} is not supported.`);
   }
@@ -116,8 +128,7 @@ function wideDecimal(bigEndian: Uint8Array): bigint {
   return BigInt.asIntN(8 * bigEndian.length, bits);
 }
 
-function timestampAt(row: Uint8Array, slot: number, precision: number): bigint {
-  if (precision <= MAX_COMPACT_TIMESTAMP) return wordAt(row, slot).getBigInt64(0, true);
+function wideTimestamp(row: Uint8Array, slot: number, precision: number): bigint {
   const millis = wordAt(pointedAt(row, slot, 8), 0).getBigInt64(0, true);
   const nanos = BigInt(int32At(row, slot));
   if (nanos < 0n || nanos >= 1_000_000n) throw corrupt("A timestamp in a binary row has too many nanoseconds.");

@@ -14,9 +14,9 @@ export type StatsHolder = Pick<ManifestEntry, "fileName" | "minSequence" | "maxS
 
 /** Whether the statistics of these columns may be a bad copy. */
 export function mayBeMiscopied(entry: StatsHolder, columns: readonly { type: DataType; position: number }[]): boolean {
-  const { fileName, minSequence, maxSequence } = entry;
+  const { minSequence, maxSequence } = entry;
   if (minSequence !== maxSequence) return false;
-  const provenance = provenanceOf({ path: fileName, maxSequence });
+  const provenance = provenanceOf({ path: entry.fileName, maxSequence });
   if (provenance === "paimon") return false;
   // Migration numbers no rows, though row tracking may then give them the snapshot's number.
   if (provenance === "foreign" && maxSequence === 0n) return true;

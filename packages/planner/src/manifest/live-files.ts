@@ -20,7 +20,7 @@ export interface FileSet {
 }
 
 // A slot in two arrays, one of which grows by half. A file with keys has them decoded and sorted once it is planned.
-const FILE_BYTES = { plain: 24, keyed: 200 };
+const FILE_BYTES = { plain: 24, keyed: 240 };
 const BUCKET_BYTES = 300;
 const PARTITION_BYTES = 500;
 
@@ -43,7 +43,8 @@ export async function liveEntriesOf(manifests: readonly (readonly ManifestEntry[
   });
   const live: ManifestEntry[] = [];
   await forEachIn(manifests, (entry) => {
-    if (!entry.deleted && !(deletedNames.has(entry.fileName) && deleted.has(fileIdentity(entry)))) live.push(entry);
+    const isGone = deleted.size > 0 && deletedNames.has(entry.fileName) && deleted.has(fileIdentity(entry));
+    if (!entry.deleted && !isGone) live.push(entry);
   });
   return live;
 }

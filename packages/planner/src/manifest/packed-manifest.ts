@@ -3,12 +3,13 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import type { MetadataRecord } from "../metadata/record.ts";
 import type { Corrections } from "./corrections.ts";
 import { type ManifestEntry, partitionKeyOf } from "./entry.ts";
-import { type EncodedStats, statsOfRecord } from "./stats.ts";
+import { type EncodedStats, StatsInPlace, statsOfRecord } from "./stats.ts";
 import { WRITERS, type Writer } from "./writers.ts";
 
 /** A manifest in a few flat arrays, which cross threads and enter caches at the cost of a copy. */
 export interface PackedManifest {
-  fileNames: string[];
+  /** End to end: as strings of their own, they would hold up the thread that receives them, and its collector. */
+  fileNames: string;
   /** `NUMBERS` for each entry, NaN where absent. */
   numbers: Float64Array;
   /** `WORDS` for each entry, `ABSENT` where absent. */
@@ -55,11 +56,14 @@ const BLOBS_END = 20;
 const KEY_COUNTS = 21;
 const VALUE_COUNTS = 22;
 const COUNTS_END = 23;
-const WORDS = 24;
+// And for `fileNames`.
+const NAME_START = 24;
+const NAME_END = 25;
+const WORDS = 26;
 const ABSENT = -1;
 
-// As V8 lays them out: an entry and its slots in two arrays; a string less its characters; a typed array with its buffer.
-const ENTRY_OBJECT_BYTES = 64;
+// As V8 lays them out: an entry and its slot in an array; a string less its characters; a typed array with its buffer.
+const ENTRY_OBJECT_BYTES = 48;
 const STRING_BYTES = 24;
 const ARRAY_BYTES = 200;
 const NO_FILES: readonly string[] = [];
@@ -125,7 +129,10 @@ export class ManifestPacker {
       : row[STATED_PARTITION];
     row[BUCKET] = entry.number("_BUCKET");
     row[TOTAL_BUCKETS] = entry.number("_TOTAL_BUCKETS");
-    this.fileNames.push(file.string("_FILE_NAME"));
+    const name = file.string("_FILE_NAME");
+    this.fileNames.push(name);
+    row[NAME_START] = row[NAME_END];
+    row[NAME_END] += name.length;
     this.sequences.push(BigInt(file.long("_MIN_SEQUENCE_NUMBER")), BigInt(file.long("_MAX_SEQUENCE_NUMBER")));
     this.addNumbers(file, corrections);
     row[SCHEMA_ID] = file.number("_SCHEMA_ID");
@@ -145,7 +152,7 @@ export class ManifestPacker {
       "The size of a manifest's statistics",
     );
     return {
-      fileNames: this.fileNames,
+      fileNames: this.fileNames.join(""),
       numbers: this.numbers.finish(),
       words: this.words.finish(),
       sequences: BigInt64Array.from(this.sequences),
@@ -203,7 +210,7 @@ function intern<T>(positions: Map<T, number>, value: T): number {
 
 export function unpackEntries(packed: PackedManifest): ManifestEntry[] {
   const manifest = { ...packed, partitionKeys: packed.partitions.map(partitionKeyOf) };
-  return manifest.fileNames.map((name, index) => new PackedEntry(manifest, index, name));
+  return Array.from({ length: packed.words.length / WORDS }, (_, index) => new PackedEntry(manifest, index));
 }
 
 /** An estimate of the memory that the manifest and its unpacked entries take. */
@@ -212,7 +219,8 @@ export function unpackedBytes({ fileNames, partitions, lists, ...arrays }: Packe
     items.reduce((total, item) => total + bytes(item), 0);
   const stringBytes = (text: string): number => STRING_BYTES + text.length;
   return (
-    sum(fileNames, (name) => ENTRY_OBJECT_BYTES + stringBytes(name)) +
+    (arrays.words.length / WORDS) * ENTRY_OBJECT_BYTES +
+    stringBytes(fileNames) +
     sum(Object.values(arrays), (array) => ARRAY_BYTES + array.byteLength) +
     sum(partitions, (row) => ARRAY_BYTES + STRING_BYTES + 2 * row.length) +
     sum(lists, (list) => ENTRY_OBJECT_BYTES + sum(list, stringBytes))
@@ -224,8 +232,11 @@ class PackedEntry implements ManifestEntry {
   constructor(
     private readonly manifest: PackedManifest & { partitionKeys: readonly string[] },
     private readonly index: number,
-    readonly fileName: string,
   ) {}
+
+  get fileName(): string {
+    return this.manifest.fileNames.slice(this.word(NAME_START), this.word(NAME_END));
+  }
 
   get deleted(): boolean {
     return this.word(DELETED) === 1;
@@ -354,7 +365,13 @@ class PackedEntry implements ManifestEntry {
   }
 
   private stats(bounds: number, counts: number): EncodedStats {
-    const nullCounts = this.manifest.nullCounts.subarray(this.word(counts), this.word(counts + 1));
-    return { minValues: this.blob(bounds), maxValues: this.blob(bounds + 1), nullCounts };
+    return new StatsInPlace(
+      this.manifest,
+      this.word(bounds),
+      this.word(bounds + 1),
+      this.word(bounds + 2),
+      this.word(counts),
+      this.word(counts + 1),
+    );
   }
 }

@@ -2,7 +2,7 @@ import { hasCode } from "@paimon-scan/base/errors";
 import { beforePadding } from "@paimon-scan/reader/predicate/padding";
 import type { ColumnStats } from "@paimon-scan/reader/predicate/predicate";
 import { type DataType, mayLosePadding } from "@paimon-scan/reader/types/data-type";
-import { compareScalars } from "@paimon-scan/reader/types/scalar";
+import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { isRowScalar, readRowField } from "../binary-row/read.ts";
 import type { MetadataRecord } from "../metadata/record.ts";
 
@@ -14,18 +14,56 @@ export interface EncodedStats {
   nullCounts: ArrayLike<number>;
 }
 
+/** Statistics that lie in a manifest's arrays. To make views of them would cost several times as much as to read one. */
+export class StatsInPlace implements EncodedStats {
+  constructor(
+    private readonly arrays: { blobs: Uint8Array; nullCounts: Float64Array },
+    private readonly minStart: number,
+    private readonly maxStart: number,
+    private readonly maxEnd: number,
+    private readonly countsStart: number,
+    private readonly countsEnd: number,
+  ) {}
+
+  get minValues(): Uint8Array {
+    return this.arrays.blobs.subarray(this.minStart, this.maxStart);
+  }
+
+  get maxValues(): Uint8Array {
+    return this.arrays.blobs.subarray(this.maxStart, this.maxEnd);
+  }
+
+  get nullCounts(): Float64Array {
+    return this.arrays.nullCounts.subarray(this.countsStart, this.countsEnd);
+  }
+
+  min(position: number, type: DataType): Scalar | null {
+    return readRowField(this.arrays.blobs, position, type, this.minStart, this.maxStart);
+  }
+
+  max(position: number, type: DataType): Scalar | null {
+    return readRowField(this.arrays.blobs, position, type, this.maxStart, this.maxEnd);
+  }
+
+  nullCount(position: number): number | undefined {
+    const at = this.countsStart + position;
+    return at < this.countsEnd ? this.arrays.nullCounts[at] : undefined;
+  }
+}
+
 /**
  * One column's statistics; `type` is the one the file was written with. Whatever contradicts itself or cannot be
  * decoded yields nothing but the row count.
  */
 export function readStats(stats: EncodedStats, position: number, type: DataType, rowCount: number): ColumnStats {
-  const counted = position < stats.nullCounts.length ? stats.nullCounts[position] : Number.NaN;
+  const isInPlace = stats instanceof StatsInPlace;
+  const counted = (isInPlace ? stats.nullCount(position) : stats.nullCounts[position]) ?? Number.NaN;
   if (counted < 0 || counted > rowCount) return { rowCount };
   const nullCount = Number.isNaN(counted) ? undefined : counted;
   if (!isRowScalar(type)) return { rowCount, nullCount };
   try {
-    const min = readRowField(stats.minValues, position, type);
-    const max = readRowField(stats.maxValues, position, type);
+    const min = isInPlace ? stats.min(position, type) : readRowField(stats.minValues, position, type);
+    const max = isInPlace ? stats.max(position, type) : readRowField(stats.maxValues, position, type);
     if (min === null && max === null) return { rowCount, nullCount };
     if (min === null || max === null || nullCount === rowCount || compareScalars(min, max) > 0) return { rowCount };
     return { rowCount, nullCount, min: mayLosePadding(type) ? beforePadding(min as Uint8Array) : min, max };
