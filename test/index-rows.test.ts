@@ -7,6 +7,8 @@ import { alterSchema } from "./support/edit-metadata.ts";
 import { fixturePath, loadExpected } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
+import { heldStore } from "./support/held-store.ts";
+import { actorOf, eventually } from "./support/leftovers.ts";
 import { seeded } from "./support/mutate.ts";
 import { rowFilters } from "./support/row-filters.ts";
 import { createRuntime } from "./support/runtime.ts";
@@ -144,4 +146,19 @@ test("held rows outlast a commit and a scan, but not a change of their columns",
 test("with no cache, every lookup reads", async () => {
   const { table } = await open(fixturePath("global_btree"), "0");
   for (let repeat = 0; repeat < 4; repeat++) expect((await lookUp(table, 3)).files).toBe(1);
+});
+
+test("a lookup that waits for a silent store can be aborted, and leaves nothing behind", async () => {
+  const { options: store, path, asked } = await heldStore();
+  const { runtime } = await open(fixturePath("global_btree"));
+  const table = await runtime.openTable(path("global_btree"), { options: store });
+  const controller = new AbortController();
+  const rows = table.scan({ where: "id = 3", options, signal: controller.signal }).toArrow();
+  await asked;
+  controller.abort();
+  await expect(rows).rejects.toMatchObject({ code: "ABORTED" });
+  await eventually(async () => {
+    expect(runtime.stats().work).toMatchObject({ tasks: 0, heldBytes: 0 });
+    expect(await actorOf(runtime).stats()).toMatchObject({ sessions: 0, leases: 0, fetches: 0 });
+  });
 });

@@ -38,7 +38,7 @@ test("a new runtime holds nothing, and gives its limits as plain data", async ()
 test("hits and misses are the sums of the scans' own", async () => {
   const runtime = await start();
   const table = await runtime.openTable(fixturePath("global_btree"));
-  const scans = [table.scan({ where: "id = 7" }), table.scan({ where: "id = 7" })];
+  const scans = [table.scan({ where: "id = 7" }), table.scan({ where: "id = 8" })];
   for (const scan of scans) await scan.toArrow();
   const sum = (name) => scans.reduce((total, scan) => total + (scan.metrics()[name] ?? 0), 0);
   const expectSums = (cache, prefix) => {
@@ -48,7 +48,8 @@ test("hits and misses are the sums of the scans' own", async () => {
   const { caches, workers } = runtime.stats();
   expectSums(caches.metadata, "plan.cache-");
   expectSums(caches.indexPages, "index.page-");
-  expectSums(caches.readAhead, "read-ahead-cache.read.");
+  // A lookup does not wait for the actor to close its session.
+  await eventually(() => expectSums(runtime.stats().caches.readAhead, "read-ahead-cache.read."));
   expect(caches.metadata.heldBytes).toBeGreaterThan(0);
   expect(caches.indexPages.heldBytes).toBeGreaterThan(0);
   expect(caches.indexPages.limitBytes).toBe(128 * MIB);

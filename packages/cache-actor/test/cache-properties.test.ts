@@ -76,7 +76,7 @@ function check(limitBytes: fc.Arbitrary<number>): (name: string) => number {
 it("keeps every invariant under any order of messages, and evicts nothing from an ample budget", () => {
   const total = check(fc.constant(1_000_000));
   expect(total("memory.evicted-bytes")).toBe(0);
-  for (const name of ["read.hits", "read.misses", "block.hits", "late.stale-bytes"]) {
+  for (const name of ["read.hits", "read.misses", "block.hits", "late.stale-bytes", "outlooks"]) {
     expect(total(name), name).toBeGreaterThan(0);
   }
   expect(total("late.dropped-bytes")).toBeGreaterThan(total("late.stale-bytes"));

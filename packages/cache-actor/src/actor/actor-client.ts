@@ -13,6 +13,15 @@ export interface Session {
   close(): Promise<void>;
 }
 
+export interface SessionTask {
+  /** The host can reset the session by this number. */
+  id?: number;
+  /** Its fetches go before others. */
+  isShort?: boolean;
+  /** It is short, and also spares messages: it may end before the actor has heard so. */
+  isLookup?: boolean;
+}
+
 /** One thread's way to the actor. */
 export class ActorClient {
   private readonly reconnect: (() => MessagePort) | undefined;
@@ -25,19 +34,30 @@ export class ActorClient {
     this.connection = new Connection(typeof port === "function" ? port() : port);
   }
 
-  /** With a `task`, the host can reset the session by that number. A short session's fetches go before others. */
-  openSession(settings: SessionSettings, metrics: Metrics, task?: number, isShort = false): Session {
+  openSession(settings: SessionSettings, metrics: Metrics, task: SessionTask = {}): Session {
+    const { isShort = false, isLookup = false } = task;
     const [{ backend }, tunings] = [settings, tuningsOf(settings)];
     if (this.connection.failure && this.reconnect && !this.closed) this.connection = new Connection(this.reconnect());
     const { connection } = this;
     const id = connection.nextId();
-    const state: SessionState = { id, connection, tunings, metrics, backend, sources: new Set(), closed: false };
+    const state: SessionState = {
+      id,
+      connection,
+      tunings,
+      metrics,
+      backend,
+      sources: new Set(),
+      isLookup,
+      requests: 0,
+      outlook: undefined,
+      closed: false,
+    };
     let announced = false;
     let closing: Promise<void> | undefined;
     return {
       open(file) {
         if (!announced && !state.closed) {
-          connection.sendLater({ kind: "Open", session: id, task, isShort, ...tunings, backend });
+          connection.sendLater({ kind: "Open", session: id, task: task.id, isShort, ...tunings, backend });
           announced = true;
         }
         return new CachedSource(state, file);
@@ -56,8 +76,13 @@ export class ActorClient {
   }
 }
 
-function closeSession({ id, connection, sources, metrics }: SessionState): Promise<void> {
+function closeSession({ id, connection, sources, metrics, requests, outlook }: SessionState): Promise<void> {
   for (const source of sources) source.close();
+  if (outlook?.requests === requests) {
+    connection.sendLater({ kind: "Close", session: id, isQuiet: true });
+    mergeMetrics(metrics, outlook.metrics);
+    return Promise.resolve();
+  }
   return new Promise((resolve) => {
     connection.request(id, { kind: "Close", session: id }, (outcome) => {
       if (!(outcome instanceof PaimonScanError) && outcome.kind === "Closed") mergeMetrics(metrics, outcome.metrics);

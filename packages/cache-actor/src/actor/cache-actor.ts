@@ -79,7 +79,7 @@ export class CacheActor implements ActorControl {
       else if (command.kind === "Fetch") void this.fetch(command);
       else this.fetcher.cancel(command.fetch);
     }
-    this.usage[USAGE.heldBytes] = this.cache.stats().heldBytes;
+    this.usage[USAGE.heldBytes] = this.cache.heldBytes;
     for (const mailbox of this.mailboxes.values()) mailbox.flush();
   }
 
@@ -88,6 +88,7 @@ export class CacheActor implements ActorControl {
       this.fetcher.closeSession(client, reply.session);
       this.usage[USAGE.hits] += reply.metrics["read-ahead-cache.read.hits"];
       this.usage[USAGE.misses] += reply.metrics["read-ahead-cache.read.misses"];
+      if (reply.isQuiet) return;
     }
     const mailbox = this.mailboxes.get(client);
     if (!mailbox) return;

@@ -7,7 +7,7 @@ import type { ByteRange, ByteSource, FileLocation, Lease, PrefetchPhase } from "
 import { isRemote } from "@paimon-scan/storage/paths";
 import { coalesce } from "../cache/coalesce.ts";
 import { countStale, newCounters, toMetrics } from "../cache/counters.ts";
-import type { CachedFile } from "../cache/messages.ts";
+import type { CachedFile, Outlook, Reply, RequestOf } from "../cache/messages.ts";
 import type { Connection } from "./connection.ts";
 import type { Tunings } from "./tuning.ts";
 
@@ -20,6 +20,10 @@ export interface SessionState {
   readonly backend: BackendDescriptor;
   /** The sources with an open round. */
   readonly sources: Set<CachedSource>;
+  readonly isLookup: boolean;
+  /** Those that an `Outlook` counts. */
+  requests: number;
+  outlook: Outlook | undefined;
   closed: boolean;
 }
 
@@ -53,7 +57,7 @@ export class CachedSource implements ByteSource {
 
   prefetch(ranges: readonly ByteRange[], phase: PrefetchPhase): void {
     const checked = this.check(ranges);
-    const { connection, id: session } = this.session;
+    const { id: session } = this.session;
     if (this.session.closed) {
       if (phase === "late") this.countAsStale(checked);
       return;
@@ -62,10 +66,10 @@ export class CachedSource implements ByteSource {
     if (checked.length === 0) return;
     const { id: source, round, remote } = this;
     if (!opened || phase === "late") {
-      connection.send({ kind: "AddRanges", session, source, round, remote, phase, ranges: checked });
+      this.send({ kind: "AddRanges", session, source, round, remote, phase, ranges: checked });
     }
     const fromOffset = checked.reduce((lowest, range) => Math.min(lowest, range.offset), this.size);
-    connection.send({ kind: "Warmup", session, source, round, fromOffset });
+    this.send({ kind: "Warmup", session, source, round, fromOffset });
   }
 
   read(ranges: readonly ByteRange[]): Promise<Lease> {
@@ -80,12 +84,17 @@ export class CachedSource implements ByteSource {
       const read = connection.nextId();
       const message = { kind: "Read", session, source: this.id, round: this.round, read, ranges: checked } as const;
       this.pendingReads.add(read);
-      connection.request(read, message, (outcome) => {
+      const settle = (outcome: Reply | PaimonScanError): void => {
         this.pendingReads.delete(read);
         if (outcome instanceof PaimonScanError) reject(outcome);
         else if (outcome.kind === "Failed") reject(errorFromWire(outcome.error));
-        else if (outcome.kind === "Granted") resolve(this.lease(read, checked, outcome.parts));
-      });
+        else if (outcome.kind === "Granted") {
+          if (this.session.isLookup) this.session.outlook = outcome.outlook;
+          resolve(this.lease(read, checked, outcome.parts));
+        }
+      };
+      this.session.requests++;
+      connection.request(read, message, settle, this.session.isLookup);
     });
   }
 
@@ -104,8 +113,13 @@ export class CachedSource implements ByteSource {
     this.round = connection.nextId();
     sources.add(this);
     const { id: source, round, remote } = this;
-    connection.send({ kind: "Init", session, source, round, file: this.describe(), remote, ranges });
+    this.send({ kind: "Init", session, source, round, file: this.describe(), remote, ranges });
     return true;
+  }
+
+  private send(message: RequestOf<"Init" | "AddRanges" | "Warmup">): void {
+    this.session.requests++;
+    this.session.connection.send(message, this.session.isLookup);
   }
 
   private describe(): CachedFile {

@@ -22,6 +22,7 @@ export class Connection {
   private outbox: ClientMessage[] = [];
   private lastId = 0;
   private flushIsDue = false;
+  private tickIsDue = false;
   private lateFlush: NodeJS.Immediate | undefined;
 
   constructor(private readonly port: MessagePort) {
@@ -35,15 +36,19 @@ export class Connection {
     return ++this.lastId;
   }
 
-  /** Sends once the running code has said all that it has to say. */
-  send(message: ClientMessage): void {
+  /**
+   * Sends once the running code has said all that it has to say. A lookup decodes little between its messages, so
+   * they also wait for every promise that is ready, and all its files ask in one call.
+   */
+  send(message: ClientMessage, isLookup = false): void {
     // With many replies to come, the actor is not idle, and a call for each message would cost more than it gains.
     if (this.waiters.size > FEW_WAITERS && this.outbox.length < FULL_BATCH) {
       this.sendLater(message);
       return;
     }
     this.outbox.push(message);
-    this.flushSoon();
+    if (isLookup) this.flushAfterPromises();
+    else this.flushSoon();
   }
 
   /** For a message that nobody waits on: it rides with the next one, if that comes in this turn of the event loop. */
@@ -55,14 +60,14 @@ export class Connection {
     });
   }
 
-  request(id: number, message: ClientMessage, waiter: Waiter): void {
+  request(id: number, message: ClientMessage, waiter: Waiter, isLookup = false): void {
     if (this.failure) {
       waiter(this.failure);
       return;
     }
     if (this.waiters.size === 0) this.port.ref();
     this.waiters.set(id, waiter);
-    this.send(message);
+    this.send(message, isLookup);
   }
 
   /** Stops waiting for a reply. */
@@ -89,6 +94,15 @@ export class Connection {
     });
   }
 
+  private flushAfterPromises(): void {
+    if (this.tickIsDue) return;
+    this.tickIsDue = true;
+    process.nextTick(() => {
+      this.tickIsDue = false;
+      this.flush();
+    });
+  }
+
   private flush(): void {
     const { outbox } = this;
     const needsCall = this.waiters.size > 0 && this.standingCalls === 0;
@@ -99,7 +113,7 @@ export class Connection {
       (messages) => {
         this.standingCalls--;
         for (const message of messages) this.receive(message);
-        if (this.standingCalls === 0) this.flushSoon();
+        if (this.standingCalls === 0 && this.waiters.size > 0) this.flushSoon();
       },
       (cause) => this.fail(new PaimonScanError("WORKER_FAILED", "The cache actor could not be reached.", { cause })),
     );

@@ -45,6 +45,15 @@ export function toMetrics(counters: Counters): Metrics {
   return metrics;
 }
 
+/** As `toMetrics`, less the zeroes. */
+export function toSparseMetrics(counters: Counters): Metrics {
+  const metrics: Metrics = {};
+  NAMES.forEach((name, i) => {
+    if (counters[name] !== 0) metrics[METRIC_NAMES[i]] = counters[name];
+  });
+  return metrics;
+}
+
 export function countStale(counters: Counters, pieces: readonly ByteRange[]): void {
   const bytes = totalLength(pieces);
   counters["late.reported-bytes"] += bytes;

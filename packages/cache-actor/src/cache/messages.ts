@@ -48,15 +48,26 @@ export type Request =
   | (ToSource & { kind: "Read"; round: number; read: number; ranges: readonly ByteRange[] })
   | (ToSource & { kind: "Reset" })
   | { kind: "Release"; read: number }
-  | { kind: "Close"; session: number };
+  /** A client that has the session's `Outlook` needs no answer. */
+  | { kind: "Close"; session: number; isQuiet?: boolean };
 
 export type RequestOf<Kind extends Request["kind"]> = Extract<Request, { kind: Kind }>;
 
+/**
+ * What `Closed` will report, less the zeroes, unless the session sends more that counts: an `Init`, `AddRanges`, `Warmup`
+ * or `Read`. It spares a short session the wait for that reply.
+ */
+export interface Outlook {
+  /** How many of those it has sent. */
+  requests: number;
+  metrics: Metrics;
+}
+
 export type Reply =
   /** `parts` holds an arena, an offset and a length for each stretch of memory, in the order of the ranges. */
-  | { kind: "Granted"; read: number; parts: number[] }
+  | { kind: "Granted"; read: number; parts: number[]; outlook?: Outlook | undefined }
   | { kind: "Failed"; read: number; error: WireError }
-  | { kind: "Closed"; session: number; metrics: Metrics };
+  | { kind: "Closed"; session: number; metrics: Metrics; isQuiet: boolean };
 
 export interface FetchCommand {
   kind: "Fetch";

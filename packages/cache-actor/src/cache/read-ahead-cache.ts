@@ -2,9 +2,9 @@ import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import { coalesce } from "./coalesce.ts";
-import { countStale, newCounters, toMetrics } from "./counters.ts";
+import { countStale, newCounters, toMetrics, toSparseMetrics } from "./counters.ts";
 import { Memory } from "./memory.ts";
-import type { CacheStats, Command, Reply, Request, RequestOf } from "./messages.ts";
+import type { CacheStats, Command, Outlook, Reply, Request, RequestOf } from "./messages.ts";
 import { intersection, overlapping, removeFrom } from "./ranges.ts";
 import { registerAnnounced, registerRead } from "./registration.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -37,10 +37,12 @@ export class ReadAheadCache {
 
   handle(clientId: number, request: Request): void {
     const client = this.clientOf(clientId);
+    const session = "session" in request ? client.sessions.get(request.session) : undefined;
+    if (session && "round" in request) session.requests++;
     if (request.kind === "Open") this.open(client, request);
     else if (request.kind === "Release") this.release(client.reads.get(request.read));
     else if (request.kind === "Read") this.read(client, request);
-    else this.handleInSession(client.sessions.get(request.session), request);
+    else this.handleInSession(session, request);
   }
 
   fetchSettled(fetch: number, error?: WireError): void {
@@ -94,6 +96,10 @@ export class ReadAheadCache {
     return entries.map(({ offset, length }) => ({ offset, length }));
   }
 
+  get heldBytes(): number {
+    return this.memory.pool.heldBytes;
+  }
+
   stats(): CacheStats {
     const clients = [...this.clients.values()];
     const sessions = clients.flatMap((client) => [...client.sessions.values()]);
@@ -120,7 +126,7 @@ export class ReadAheadCache {
     else if (request.kind === "AddRanges") this.addRanges(session, request);
     else if (request.kind === "Warmup") this.warmUp(session, request);
     else if (request.kind === "Reset") this.reset(session, request.source);
-    else this.close(session);
+    else if (request.kind === "Close") this.close(session, request.isQuiet);
   }
 
   private open(client: Client, { session: id, task, isShort = false, local, remote }: RequestOf<"Open">): void {
@@ -136,6 +142,7 @@ export class ReadAheadCache {
       remote,
       rounds: new Map(),
       counters,
+      requests: 0,
       heldBytes: 0,
       activeAt,
     });
@@ -208,7 +215,7 @@ export class ReadAheadCache {
     }
     session.activeAt = this.settings.now();
     session.counters["read.wait-ms"] += session.activeAt - read.parkedAt;
-    this.reply(session.client, { kind: "Granted", read: read.id, parts });
+    this.reply(session.client, { kind: "Granted", read: read.id, parts, outlook: outlookOf(session) });
   }
 
   private fail(read: Read, error: WireError): void {
@@ -242,10 +249,10 @@ export class ReadAheadCache {
     }
   }
 
-  private close(session: Session): void {
+  private close(session: Session, isQuiet = false): void {
     for (const source of session.rounds.keys()) this.reset(session, source);
     session.client.sessions.delete(session.id);
-    this.reply(session.client, { kind: "Closed", session: session.id, metrics: toMetrics(session.counters) });
+    this.reply(session.client, { kind: "Closed", session: session.id, metrics: toMetrics(session.counters), isQuiet });
   }
 
   private reply(client: Client, reply: Reply): void {
@@ -265,6 +272,20 @@ export class ReadAheadCache {
 function openRound(session: Session | undefined, tag: { source: number; round: number }): Round | undefined {
   const round = session?.rounds.get(tag.source);
   return round?.id === tag.round && !session?.isReset ? round : undefined;
+}
+
+/** There is none while a fetch, a grant or an eviction could still change the counters. */
+function outlookOf({ isShort, rounds, counters, requests }: Session): Outlook | undefined {
+  if (!isShort) return undefined;
+  let unread = counters["io.unread-bytes"];
+  for (const { entries, reads } of rounds.values()) {
+    for (const read of reads) if (read.missing > 0) return undefined;
+    for (const { state, wanted, isBlock, length, servedBytes } of entries) {
+      if (state !== "ready" || wanted.length > 0 || isBlock) return undefined;
+      unread += Math.max(0, length - servedBytes);
+    }
+  }
+  return { requests, metrics: toSparseMetrics({ ...counters, "io.unread-bytes": unread }) };
 }
 
 /** Slabs that lie side by side make one part, which spares the client a copy. */

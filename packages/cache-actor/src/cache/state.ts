@@ -25,6 +25,8 @@ export interface Session {
   /** The open round of each source. */
   readonly rounds: Map<number, Round>;
   readonly counters: Counters;
+  /** Those that an `Outlook` counts. */
+  requests: number;
   heldBytes: number;
   /** When it last sent a message or got a reply. */
   activeAt: number;

@@ -3,7 +3,7 @@ import { errorToWire } from "../../../base/src/error-wire.ts";
 import { PaimonScanError } from "../../../base/src/errors.ts";
 import type { ByteRange, PrefetchPhase } from "../../../storage/src/byte-source.ts";
 import { PREFETCH_SHARE, SHORT_SHARE, STALLED_MILLIS } from "../../src/cache/memory.ts";
-import type { Command, Tuning } from "../../src/cache/messages.ts";
+import type { Command, Outlook, Request, Tuning } from "../../src/cache/messages.ts";
 import { ReadAheadCache } from "../../src/cache/read-ahead-cache.ts";
 import {
   bytesOf,
@@ -43,12 +43,15 @@ const FETCH_FAILED = errorToWire(new PaimonScanError("UNAVAILABLE", "The store i
 /** Plays steps to a cache and to the model, and checks every invariant after each. */
 export class CacheSimulation {
   /** The sums of the sessions' metrics, to show what a run has covered. */
-  readonly totals: Record<string, number> = {};
+  readonly totals: Record<string, number> = { "read-ahead-cache.outlooks": 0 };
   private readonly cache: ReadAheadCache;
   private readonly model = new CacheModel(MAX_REQUEST_BYTES);
   private readonly slots: (ModelSession | undefined)[] = [];
   private readonly sessions = new Map<number, ModelSession>();
   private readonly rounds = new Map<string, ModelRound>();
+  /** The last of each session. */
+  private readonly outlooks = new Map<number, Outlook>();
+  private readonly requests = new Map<number, number>();
   private clock = 0;
   private lastId = 0;
 
@@ -98,11 +101,11 @@ export class CacheSimulation {
     const before = this.allRegistered();
     if (step.kind === "Init" && stale) {
       const file = this.fileOf(tag.round, source);
-      this.cache.handle(session.client, { ...tag, kind: "Init", file, remote: true, ranges: step.ranges });
+      this.handle(session.client, { ...tag, kind: "Init", file, remote: true, ranges: step.ranges });
     } else if (step.kind === "AddRanges") {
       const { phase, ranges } = step;
       const registered = this.announce(session, source, round, ranges, () =>
-        this.cache.handle(session.client, { ...tag, kind: "AddRanges", remote: true, phase, ranges }),
+        this.handle(session.client, { ...tag, kind: "AddRanges", remote: true, phase, ranges }),
       );
       if (phase === "late") {
         session.counts.registered += registered;
@@ -110,12 +113,12 @@ export class CacheSimulation {
         if (stale) session.counts.stale += new Set(bytesOf(ranges)).size;
       }
     } else if (step.kind === "Warmup") {
-      this.cache.handle(session.client, { ...tag, kind: "Warmup", fromOffset: step.fromOffset });
+      this.handle(session.client, { ...tag, kind: "Warmup", fromOffset: step.fromOffset });
     } else if (step.kind === "Read") {
       const read = { id: ++this.lastId, client: session.client, round, bytes: bytesOf(step.ranges), views: undefined };
       this.model.reads.set(read.id, read);
       if (round) session.counts.read += read.bytes.length;
-      this.cache.handle(session.client, { ...tag, kind: "Read", read: read.id, ranges: step.ranges });
+      this.handle(session.client, { ...tag, kind: "Read", read: read.id, ranges: step.ranges });
     } else if (step.kind !== "Init") {
       this.end(step.kind, session, source);
       return [];
@@ -130,7 +133,7 @@ export class CacheSimulation {
     const session = { client: slot >> 1, id: ++this.lastId, rounds: new Map(), ended: new Map(), counts };
     const { tuning, shortSession } = this.setup;
     const isShort = slot === shortSession;
-    this.cache.handle(session.client, { kind: "Open", session: session.id, isShort, local: tuning, remote: tuning });
+    this.handle(session.client, { kind: "Open", session: session.id, isShort, local: tuning, remote: tuning });
     this.sessions.set(session.id, session);
     this.slots[slot] = session;
     return session;
@@ -149,7 +152,7 @@ export class CacheSimulation {
     session.rounds.set(source, round);
     this.rounds.set(file.path, round);
     const request = { kind: "Init", session: session.id, source, round: id, file, remote: true, ranges } as const;
-    this.announce(session, source, round, ranges, () => this.cache.handle(session.client, request));
+    this.announce(session, source, round, ranges, () => this.handle(session.client, request));
   }
 
   /** Checks that `send` keeps what was registered and covers `ranges`. Returns how many bytes it added. */
@@ -187,13 +190,13 @@ export class CacheSimulation {
       for (const source of other.rounds.keys()) this.forgetRound(other, source);
       this.slots[slot] = undefined;
     });
-    if (kind === "Close") this.cache.handle(session.client, { kind, session: session.id });
+    if (kind === "Close") this.handle(session.client, { kind, session: session.id });
     else this.cache.disconnect(session.client);
   }
 
   private reset(session: ModelSession, source: number): void {
     this.forgetRound(session, source);
-    this.cache.handle(session.client, { kind: "Reset", session: session.id, source });
+    this.handle(session.client, { kind: "Reset", session: session.id, source });
   }
 
   private forgetRound(session: ModelSession, source: number): void {
@@ -217,10 +220,14 @@ export class CacheSimulation {
         fetch.cancelled = true;
       } else if (command.reply.kind === "Closed") {
         const { session, metrics } = command.reply;
+        this.checkOutlook(session, metrics);
         checkCounts(this.sessions.get(session) as ModelSession, metrics, tuning.late.holeBytes > 0);
         for (const [name, value] of Object.entries(metrics)) this.totals[name] = (this.totals[name] ?? 0) + value;
         this.sessions.delete(session);
       } else {
+        const { reply } = command;
+        const session = this.model.reads.get(reply.read)?.round?.session.id;
+        if (reply.kind === "Granted" && reply.outlook && session) this.outlooks.set(session, reply.outlook);
         this.model.answer(command.reply, mayFail);
       }
     }
@@ -230,6 +237,20 @@ export class CacheSimulation {
     if (demanded.at(-1) === false) assert(heldBytes <= limitBytes * share, "prefetch takes over its share");
     // Only memory that reads need at once may pass the budget.
     if (demanded.length > 0) assert(heldBytes <= Math.max(limitBytes, this.model.pinnedBytes()), "over the budget");
+  }
+
+  private handle(client: number, request: Request): void {
+    const { requests } = this;
+    if ("round" in request) requests.set(request.session, (requests.get(request.session) ?? 0) + 1);
+    this.cache.handle(client, request);
+  }
+
+  private checkOutlook(session: number, metrics: Record<string, number>): void {
+    const outlook = this.outlooks.get(session);
+    if (!outlook || outlook.requests !== this.requests.get(session)) return;
+    const counted = Object.fromEntries(Object.entries(metrics).filter(([, value]) => value !== 0));
+    assert.deepEqual(outlook.metrics, counted, "an outlook differs from the final metrics");
+    this.totals["read-ahead-cache.outlooks"] = 1;
   }
 
   private checkState(): void {

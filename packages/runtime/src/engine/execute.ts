@@ -55,6 +55,7 @@ export async function* execute(engine: Engine, planned: Workload, execution: Exe
       ...common,
       id,
       isShort: run.isShort,
+      isLookup,
       units,
       from: places,
       creditBytes: credit,

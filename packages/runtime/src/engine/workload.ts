@@ -24,6 +24,7 @@ const CREDIT_BYTES = { unordered: 4 * MIB, ordered: 32 * MIB };
 const EXPANSION = 64;
 /** Read in some tens of milliseconds at most. */
 const SMALL_SCAN = { bytes: 4 * MIB, rows: 10_000 };
+const TINY_READ = { splits: 4, rowsEach: 4 };
 
 export interface Share {
   units: ReadUnit[];
@@ -78,7 +79,9 @@ export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Qu
   const evenBytes = bytesLeft / (workers * TASKS_PER_WORKER);
   // Where all the bytes are decoded, the last tasks are cut smaller, so that the workers end together.
   const tapers = !remotePath && query.predicate.op === "true";
-  const packBytes = Math.min(MAX_PACK_BYTES, evenBytes);
+  // A few rows are decoded sooner than a second task could be started.
+  const isTiny = splits.length <= TINY_READ.splits && splits.every(hasFewRows);
+  const packBytes = isTiny ? Number.POSITIVE_INFINITY : Math.min(MAX_PACK_BYTES, evenBytes);
   const shares: Share[] = [];
   let pack: Share | undefined;
   for (const [i, split] of splits.entries()) {
@@ -131,6 +134,11 @@ function isSliceable(split: Split, query: Query): boolean {
   if (split.kind === "diff" || !isLong || split.keys) return false;
   // An index has left few rows, and an Avro file can only be read from its start.
   return split.files.every((file) => file.rows === undefined && extensionOf(file.path) !== "avro");
+}
+
+function hasFewRows({ files }: Split): boolean {
+  const count = (bounds: number[]): number => bounds.reduce((sum, bound, i) => sum + (i % 2 ? bound : -bound), 0);
+  return files.length > 0 && files.every(({ rows }) => rows !== undefined && count(rows) <= TINY_READ.rowsEach);
 }
 
 function isNarrowedByIndex(split: Split): boolean {

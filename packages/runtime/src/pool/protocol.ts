@@ -34,6 +34,12 @@ export interface LenderNotice {
   port: MessagePort;
 }
 
+/** A read task has opened a port for its messages. */
+export interface TaskPortNotice {
+  task: number;
+  port: MessagePort;
+}
+
 /** A worker says which zstd it has loaded. */
 export interface ZstdNotice {
   zstd: "native" | "portable";

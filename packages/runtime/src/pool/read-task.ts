@@ -37,6 +37,8 @@ export interface ReadTask {
   remote: boolean;
   /** It goes before other tasks, on its worker and in the cache actor. */
   isShort: boolean;
+  /** It decodes so little that messages are much of its cost. */
+  isLookup: boolean;
   /** How many bytes of pieces may await the consumer before the worker pauses. */
   creditBytes: number;
   /** If set, pieces go here and not to the task's own port. */
@@ -46,7 +48,6 @@ export interface ReadTask {
 export interface ReadRequest {
   call: "read";
   input: ReadTask;
-  port: MessagePort;
 }
 
 /** What a sink made of some rows. */
@@ -69,7 +70,7 @@ export interface Claim {
   rowCount: number;
 }
 
-/** A read ends on its own port, as the pool may report a task done before its last piece has arrived. */
+/** A read that has a port ends on it, as the pool may report a task done before its last piece has arrived. */
 export type TaskMessage = Piece | Claim | { kind: "end"; metrics: Metrics; error: WireError | undefined };
 
 /** To the worker: the bytes of a piece that the consumer took, the answer to a claim, or the end of all interest. */

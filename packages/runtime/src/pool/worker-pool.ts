@@ -14,11 +14,12 @@ import type {
   Calls,
   ConnectRequest,
   LenderNotice,
+  TaskPortNotice,
   WorkerSetup,
   ZstdNotice,
 } from "./protocol.ts";
-import { MIN_TASK_BYTES, type ReadRequest, type ReadTask } from "./read-task.ts";
-import { openTaskChannel, type TaskListener, type TaskRemote, workerFailure } from "./task-channel.ts";
+import { MIN_TASK_BYTES, type ReadRequest, type ReadTask, type TaskMessage } from "./read-task.ts";
+import { TaskChannel, type TaskListener, type TaskRemote, workerFailure } from "./task-channel.ts";
 
 type WorkerRequest = CallRequest | ReadRequest;
 
@@ -48,6 +49,7 @@ export class WorkerPool {
   private readonly entry = entryFile("worker.cjs");
   private piscina: Piscina<WorkerRequest, unknown> | undefined;
   private readonly unfinished = new Set<Promise<unknown>>();
+  private readonly channels = new Map<number, TaskChannel>();
   private readonly rejecters = new Set<(cause: unknown) => void>();
   private readonly placement: Placement;
   /** The key under which piscina shows its load balancer a part of a task. */
@@ -87,9 +89,10 @@ export class WorkerPool {
       execArgv: NO_REQUIRED_ESM,
       workerData: { ...setup, spareBytes: spareBytes(memoryLimit, size) } satisfies WorkerSetup,
     });
-    piscina.on("message", (message: ConnectRequest | LenderNotice | ZstdNotice) => {
+    piscina.on("message", (message: ConnectRequest | LenderNotice | TaskPortNotice | ZstdNotice) => {
       if ("lender" in message) this.lenders.accept(message);
       else if ("zstd" in message) this.zstd = message.zstd;
+      else if ("task" in message) this.attach(message);
       else connect(message);
     });
     // An idle worker that dies is replaced. One that cannot start is not, and piscina would keep its queue for ever.
@@ -112,18 +115,24 @@ export class WorkerPool {
 
   /** Starts a task that has been admitted. */
   read(input: ReadTask, listener: TaskListener): TaskRemote {
-    const start = (port: MessagePort): Promise<unknown> =>
-      this.run({ call: "read", input, port }, input.shelf ? [port, input.shelf] : [port]);
-    const { send, ended } = openTaskChannel(start, listener);
-    void this.track(ended);
-    return send;
+    const result = this.run({ call: "read", input }, input.shelf && [input.shelf]);
+    const channel = new TaskChannel(result as Promise<TaskMessage[]>, listener);
+    this.channels.set(input.id, channel);
+    void channel.ended.then(() => this.channels.delete(input.id));
+    return channel.send;
   }
 
   /** Waits for the tasks, which their scans have been told to stop. */
   async close(): Promise<void> {
     this.closed = true;
-    await Promise.allSettled(this.unfinished);
+    await Promise.allSettled([...this.unfinished, ...[...this.channels.values()].map(({ ended }) => ended)]);
     await this.piscina?.destroy();
+  }
+
+  private attach({ task, port }: TaskPortNotice): void {
+    const channel = this.channels.get(task);
+    if (channel) channel.attach(port);
+    else port.close();
   }
 
   private track<T>(work: Promise<T>): Promise<T> {
@@ -136,11 +145,13 @@ export class WorkerPool {
       const piscina = this.start();
       const seat: Seat = { isShort: request.call === "read" && request.input.isShort };
       this.rejecters.add(reject);
-      void piscina
-        .run({ ...request, [this.seatKey as symbol]: seat }, { transferList: ports as never })
-        .finally(() => this.placement.leave(seat))
-        .then(resolve, reject)
-        .finally(() => this.rejecters.delete(reject));
+      const running = piscina.run({ ...request, [this.seatKey as symbol]: seat }, { transferList: ports as never });
+      const leave = (): void => {
+        this.placement.leave(seat);
+        this.rejecters.delete(reject);
+      };
+      running.then(leave, leave);
+      running.then(resolve, reject);
     });
   }
 }

@@ -2,7 +2,7 @@ import { MessageChannel, type MessagePort, parentPort, threadId, workerData } fr
 import { sharedController } from "@paimon-scan/base/abort";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import { spares } from "@paimon-scan/base/spares";
-import { ActorClient } from "@paimon-scan/cache-actor/actor/actor-client";
+import { ActorClient, type SessionTask } from "@paimon-scan/cache-actor/actor/actor-client";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import { HostLink } from "@paimon-scan/storage/host/host-link";
 import type { ConnectRequest, LenderNotice, ReadSettings, WorkerSetup } from "../pool/protocol.ts";
@@ -47,14 +47,10 @@ export interface ReadSession {
   close(): Promise<void>;
 }
 
-export function openReadSession(
-  settings: ReadSettings,
-  remote: boolean,
-  task?: { id: number; isShort: boolean },
-): ReadSession {
+export function openReadSession(settings: ReadSettings, remote: boolean, task?: SessionTask): ReadSession {
   const { backend, reading } = settings;
   const metrics: Metrics = {};
-  const session = actorClient().openSession(settings, metrics, task?.id, task?.isShort ?? true);
+  const session = actorClient().openSession(settings, metrics, task ?? { isShort: true });
   let sizing: AbortController | undefined;
   const sizeOf = (path: string): Promise<number> => {
     sizing ??= sharedController();

@@ -1,4 +1,3 @@
-import type { MessagePort } from "node:worker_threads";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { spares } from "@paimon-scan/base/spares";
 import { buffersOf } from "@paimon-scan/reader/column/column";
@@ -13,6 +12,7 @@ import { isLent, pour } from "../sinks/sink.ts";
 import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
 import { joinSmall, type Portion, portionsOf } from "./portions.ts";
+import { TaskLine } from "./task-line.ts";
 import { type Turn, Turns } from "./turns.ts";
 
 const UNITS_IN_FLIGHT = { local: 16, remote: 32 };
@@ -22,14 +22,15 @@ const IDLE_MILLIS = 1000;
 const turns = new Turns();
 
 /** Reads a task's units into its sink and posts the pieces, as fast as the consumer gives credit. */
-export function streamTask(task: ReadTask, port: MessagePort): Promise<void> {
-  return new Promise((leavePool) => {
-    void new TaskSender(task, port, leavePool).run().finally(leavePool);
+export function streamTask(task: ReadTask): Promise<TaskMessage[]> {
+  return new Promise((leavePool, reject) => {
+    new TaskSender(task, () => leavePool([])).run().then(leavePool, reject);
   });
 }
 
 class TaskSender {
   private readonly turn: Turn;
+  private readonly line: TaskLine;
   private credit: number;
   private allowedRows = 0;
   private cancelled = false;
@@ -40,16 +41,14 @@ class TaskSender {
 
   constructor(
     private readonly task: ReadTask,
-    private readonly port: MessagePort,
     private readonly onIdle: () => void,
   ) {
     this.turn = turns.join(task);
     this.credit = task.creditBytes;
-    port.on("message", (control: TaskControl) => this.receive(control));
-    port.on("close", () => this.receive({ kind: "cancel" }));
+    this.line = new TaskLine(task, (control) => this.receive(control));
   }
 
-  async run(): Promise<void> {
+  async run(): Promise<TaskMessage[]> {
     let error: WireError | undefined;
     try {
       this.session = openReadSession(this.task.settings, this.task.remote, this.task);
@@ -60,7 +59,8 @@ class TaskSender {
     }
     this.turn.end();
     await this.session?.close();
-    this.port.postMessage({ kind: "end", metrics: this.session?.context.metrics ?? {}, error } satisfies TaskMessage);
+    this.line.post({ kind: "end", metrics: this.session?.context.metrics ?? {}, error });
+    return this.line.result();
   }
 
   private async sendPieces(context: ReadContext): Promise<void> {
@@ -85,7 +85,8 @@ class TaskSender {
         workMillis,
         lender,
       };
-      (shelf ?? this.port).postMessage(piece, buffers);
+      if (shelf) shelf.postMessage(piece, buffers);
+      else this.line.post(piece, buffers);
       this.credit -= bytes;
       wanted -= rowCount;
       if (wanted === 0 || rowCount < read.rowCount) return;
@@ -111,13 +112,14 @@ class TaskSender {
   /** How many of these rows are within the scan's limit. If none is, the answer waits until the scan ends. */
   private async claim(rowCount: number): Promise<number> {
     this.allowedRows = 0;
-    this.port.postMessage({ kind: "claim", rowCount } satisfies TaskMessage);
+    this.line.post({ kind: "claim", rowCount });
     await this.until(() => this.allowedRows > 0);
     return this.allowedRows;
   }
 
   private async until(isReady: () => boolean): Promise<void> {
     while (!isReady() && !this.cancelled) {
+      this.line.open();
       const [idle, pausedAt] = [setTimeout(this.onIdle, IDLE_MILLIS), performance.now()];
       this.turn.setIdle(true);
       await new Promise<void>((resolve) => {

@@ -16,7 +16,7 @@ void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd").then(a
 actorClient();
 
 export default async function handle(request: CallRequest | ReadRequest): Promise<unknown> {
-  if (request.call === "read") return streamTask(unpackLists(request.input), request.port);
+  if (request.call === "read") return streamTask(unpackLists(request.input));
   try {
     return await answer(request);
   } catch (error) {
