@@ -43,7 +43,8 @@ export function* sortInSteps<T>(items: readonly T[], compare: (a: T, b: T) => nu
   const left = yield* sortInSteps(items.slice(0, middle), compare);
   yield;
   const right = yield* sortInSteps(items.slice(middle), compare);
-  if (compare(left[middle - 1], right[0]) <= 0) return left.concat(right);
+  // Not `concat`, which takes 1 µs an item once apache-arrow has used `Symbol.isConcatSpreadable`.
+  if (compare(left[middle - 1], right[0]) <= 0) return [...left, ...right];
   let [l, r] = [0, 0];
   const takesLeft = (): boolean => r === right.length || (l < middle && compare(left[l], right[r]) <= 0);
   return yield* mapInSteps(items, () => (takesLeft() ? left[l++] : right[r++]));

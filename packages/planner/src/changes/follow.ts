@@ -43,7 +43,7 @@ export async function planFollowStart(table: Table, request: FollowRequest): Pro
     return { plan: await finishPlan(state, work, []), position: await positionAfter(branch, id, tag) };
   }
   const splits = await splitsOfState(state, work, startVisibility(state.settings));
-  const plan = await finishPlan(state, work, splits.concat(await postponedSplits(state, work)));
+  const plan = await finishPlan(state, work, [...splits, ...(await postponedSplits(state, work))]);
   return { plan, position: await positionAt(branch, state.snapshot) };
 }
 

@@ -99,7 +99,7 @@ export class BucketPlanner {
     if (!needsMerge) {
       const ofRanged = yield* mapInSteps(files, (file) => this.carrying(this.plainSplit(file.entry), keys, [file]));
       const ofUnranged = yield* mapInSteps(unranged, (entry) => this.carrying(this.plainSplit(entry), keys));
-      return ofRanged.concat(ofUnranged).flat();
+      return [...ofRanged, ...ofUnranged].flat();
     }
     if (unranged.length === 0) {
       const splits: Split[] = [];

@@ -2,6 +2,7 @@ import { Deserializer, Serializer } from "node:v8";
 import type { Sized } from "@paimon-scan/planner/cache/metadata-cache";
 import type { HomeFile, HomeFinder } from "@paimon-scan/planner/keys/homes";
 import type { Key } from "@paimon-scan/planner/keys/sections";
+import { forEachPaced } from "@paimon-scan/planner/pacing";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { Row } from "../api/types.ts";
 import { objectReader } from "../results/rows.ts";
@@ -121,10 +122,9 @@ export class HeldRows {
     const found = await this.reads.homesOf(partition, signal);
     const { bucketOf } = found;
     const files = new Map<number | undefined, HomeFile[]>();
-    for (const key of keys) {
-      const bucket = bucketOf(this.sortAt.map((at) => key[at] as Scalar));
-      if (!files.has(bucket)) files.set(bucket, await found.filesOf(bucket));
-    }
+    const buckets = new Set<number | undefined>();
+    await forEachPaced(keys, (key) => buckets.add(bucketOf(this.sortAt.map((at) => key[at] as Scalar))));
+    for (const bucket of buckets) files.set(bucket, await found.filesOf(bucket));
     const partitionId = this.idOf(partition);
     const homes = this.cache.get<HeldPartition>(partitionId)?.homes ?? new Map<number | undefined, Home>();
     for (const [bucket, own] of files) {
