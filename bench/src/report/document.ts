@@ -10,7 +10,7 @@ const DOCUMENT = join(ROOT, "docs/performance.md");
 const CHART = join(ROOT, "docs/performance.svg");
 const CHARTED = [
   ...["full", "filter", "late-local", "scattered", "late-remote", "merge"],
-  ...["lookup-local", "lookup-remote", "get", "plan"],
+  ...["lookup-local", "lookup-remote", "get", "gets", "in-service", "plan"],
 ];
 
 /** Rewrites what lies between `<!-- bench:NAME -->` and `<!-- /bench -->` from the saved results. */
@@ -72,7 +72,7 @@ function setup(results: Result[]): string {
   const versions = results.flatMap(({ measurements }) =>
     Object.entries(measurements)
       .filter(([label, { version }]) => version && !label.startsWith("ours") && label !== "floor")
-      .map(([label, { version }]) => `${label} ${version}`),
+      .map(([label, { version }]) => `${label.split(",")[0]} ${version}`),
   );
   const machines = new Set(results.map((result) => result.machine));
   return `Hardware: ${[...machines].join("; ")}.\n\nPeers: ${[...new Set(versions)].join(", ")}.`;

@@ -98,7 +98,7 @@ function commonFigures(all: Measurements): Figure[] {
 
 export const GETS: Workload = {
   name: "gets",
-  description: "Random keys of `upserts`, 64 in flight, after 8 s of warm-up. Times are for 100,000 lookups",
+  description: "100,000 random keys of `upserts`, 64 in flight, after a warm-up",
   run: runGets,
   figures: (all) => [
     rateOver(all, "java", 1, 3),
@@ -110,7 +110,7 @@ export const GETS: Workload = {
 
 export const GETS_LARGE: Workload = {
   name: "gets-large",
-  description: "`gets` on ten times the keys, with 90% of lookups on the newest 5%. Times are for 100,000 lookups",
+  description: "`gets` on ten times the keys, with 90% of lookups on the newest 5%",
   run: runLarge,
   figures: (all) => [rateOver(all, "ours, gets", 0.25, 0.5), ...commonFigures(all)],
 };
