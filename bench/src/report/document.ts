@@ -58,7 +58,7 @@ function loss(result: Result): string[] {
   const faster = Object.keys(others).filter(
     (label) => !label.startsWith("ours") && others[label].wallMs < ours?.wallMs,
   );
-  return faster.length > 0 ? [`${link(result)} (${faster.join(", ")})`] : [];
+  return faster.length > 0 ? [`${link(result)} (${faster.map((label) => label.replace(",", "")).join(", ")})`] : [];
 }
 
 function targets(results: Result[]): string {

@@ -47,7 +47,8 @@ async function raceGets(askers: Record<string, Asker>, runs: number): Promise<Ou
   try {
     for (const [label, asker] of Object.entries(askers)) sessions.set(label, await LookupSession.start(asker));
     for (const ms of turnLengths(runs)) {
-      for (const [label, session] of sessions) {
+      // Ours warms up last and goes first, so that it gains no time to load rows in the background.
+      for (const [label, session] of turns.size === 0 ? [...sessions].reverse() : sessions) {
         const turn = await session.lookUp({ pace: "steady", inFlight: IN_FLIGHT, ms });
         turns.set(label, [...(turns.get(label) ?? []), turn]);
       }
@@ -55,7 +56,7 @@ async function raceGets(askers: Record<string, Asker>, runs: number): Promise<Ou
   } finally {
     for (const session of sessions.values()) await session.stop();
   }
-  return checkedOutcome(Object.fromEntries([...turns].map(([label, taken]) => [label, combineTurns(taken)])));
+  return checkedOutcome(Object.fromEntries([...turns].reverse().map(([label, taken]) => [label, combineTurns(taken)])));
 }
 
 function runGets({ product, peers, runs }: Settings): Promise<Outcome> {
