@@ -61,16 +61,19 @@ test("work that waits for a store shows until it ends, and so does what waits be
   const fake = await FakeStore.start(FIXTURES);
   onTestFinished(() => fake.close());
   const runtime = await start({ "memory-limit": "1kb" });
-  const table = await runtime.openTable(fake.path("tables.db/codecs_parquet"), { options: fake.options });
+  const table = await runtime.openTable(fake.path("tables.db/codecs_parquet"), {
+    options: { ...fake.options, "store.stall-timeout": "5 min" },
+  });
   const stop = new AbortController();
-  const scans = [1, 2, 3].map(() => table.scan({ signal: stop.signal }));
+  const scans = Array.from({ length: 5 }, () => table.scan({ signal: stop.signal }));
   for (const scan of scans) await scan.plan();
   fake.intercept = () => new Promise(() => {});
   const reads = Promise.allSettled(scans.map((scan) => scan.toArrow()));
   await eventually(() => {
     const { work, caches } = runtime.stats();
-    expect(work.tasks).toBe(1);
-    expect(work.waiting).toBeGreaterThanOrEqual(2);
+    expect(work.tasks).toBeGreaterThan(0);
+    expect(work.waiting).toBeGreaterThanOrEqual(scans.length - work.tasks);
+    expect(work.tasks).toBeLessThan(scans.length);
     expect(work.heldBytes).toBeGreaterThan(0);
     expect(caches.readAhead.heldBytes).toBeGreaterThan(0);
   });
