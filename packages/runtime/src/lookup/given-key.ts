@@ -8,22 +8,29 @@ import { typeName } from "@paimon-scan/reader/types/type-name";
 import { invalidArgument } from "../api/arguments.ts";
 import type { Key } from "../api/types.ts";
 
-/** A caller's key, as it was at the call. Without names, its values are in the order of the key at opening. */
-export interface GivenKey {
-  values: (Literal | undefined)[];
-  names?: string[];
+/** Without names, the values are in the order of the key at opening. */
+class KeyParts {
+  constructor(
+    readonly values: (Literal | undefined)[],
+    readonly names?: string[],
+  ) {}
 }
+
+/** A caller's key, as it was at the call. All keys are copied in one piece, so each gets as few objects as it can. */
+export type GivenKey = Literal | undefined | (Literal | undefined)[] | KeyParts;
 
 export function givenKeys(keys: readonly Key[]): GivenKey[] {
   if (!Array.isArray(keys)) throw invalidArgument("getMany() takes an array of keys.");
-  return Array.from(keys, givenKey);
+  const given = new Array<GivenKey>(keys.length);
+  for (let i = 0; i < keys.length; i++) given[i] = givenKey(keys[i]);
+  return given;
 }
 
 function givenKey(key: Key): GivenKey {
   if (typeof key !== "object" || key === null || key instanceof Date || key instanceof Uint8Array) {
-    return { values: [key] };
+    return key;
   }
-  return Array.isArray(key) ? { values: [...key] } : { values: Object.values(key), names: Object.keys(key) };
+  return Array.isArray(key) ? key.slice() : new KeyParts(Object.values(key), Object.keys(key));
 }
 
 /**
@@ -38,12 +45,13 @@ export function keyReader(primaryKey: LookupKey): (key: GivenKey) => KeyValues |
       : changed(primaryKey);
   }
   const isRetyped = fields.some((field) => opened.some((old) => old.name === field.name && !haveOneType(old, field)));
-  const ordered = (key: GivenKey): Literal[] | undefined => {
+  const ordered = (key: KeyParts): Literal[] | undefined => {
     if (isAsOpened) return valuesFor(fields, key) ?? valuesFor(opened, key);
     return key.names && !isRetyped ? valuesFor(fields, key) : undefined;
   };
   return (key) => {
-    const values = ordered(key)?.map((literal, i) => keyScalar(literal, fields[i]));
+    const parts = key instanceof KeyParts ? key : new KeyParts(Array.isArray(key) ? key : [key]);
+    const values = ordered(parts)?.map((literal, i) => keyScalar(literal, fields[i]));
     if (values) return values.includes(undefined) ? undefined : (values as KeyValues);
     if (!isAsOpened) throw changed(primaryKey);
     const expected = fields.map(({ name }) => JSON.stringify(name)).join(", ");
@@ -51,7 +59,7 @@ export function keyReader(primaryKey: LookupKey): (key: GivenKey) => KeyValues |
   };
 }
 
-function valuesFor(fields: readonly Field[], { values, names }: GivenKey): Literal[] | undefined {
+function valuesFor(fields: readonly Field[], { values, names }: KeyParts): Literal[] | undefined {
   const literals = names ? fields.map(({ name }) => values[names.indexOf(name)]) : values;
   return values.length === fields.length && !literals.includes(undefined) ? (literals as Literal[]) : undefined;
 }

@@ -160,5 +160,10 @@ async function joined(
     if (bytes > maxBytes) return undefined;
     parts.push(batch);
   }
-  return parts.length === 0 ? batchOf({ fields, rows: [] }) : concatBatches(parts);
+  if (parts.length === 0) return batchOf({ fields, rows: [] });
+  // Joining a block and indexing it take milliseconds each, and many loads may end in one turn.
+  await pause();
+  const whole = concatBatches(parts);
+  await pause();
+  return whole;
 }

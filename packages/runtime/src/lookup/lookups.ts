@@ -170,7 +170,8 @@ export class Lookups {
       byView.get(next.view)?.push(next) ?? byView.set(next.view, [next]);
     }
     for (const [{ reads, held }, party] of byView) {
-      const misses = party.flatMap((one) => one.misses);
+      const misses: Miss[] = [];
+      for (const one of party) for (const miss of one.misses) misses.push(miss);
       void this.together(
         party.map(({ lookup }) => lookup),
         (signal) => new MissReader(this.table.engine.lookupCache, reads, held, signal).answer(misses),

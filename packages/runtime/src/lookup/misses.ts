@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { type ErrorCode, type PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
 import type { Key } from "@paimon-scan/planner/keys/sections";
 import { forEachPaced } from "@paimon-scan/planner/pacing";
@@ -12,6 +13,8 @@ import type { Lookup } from "./lookup.ts";
 
 /** A key may wait for the keys of changed files, for its region to be cut, and for its block. */
 const MAX_WAITS = 3;
+/** Loads that start together are planned together, in one turn of the event loop. */
+const LOADS_PER_TURN = 8;
 /** Of one gathering. The keys of further partitions are read, and not kept. */
 const MAX_NEW_PARTITIONS = 64;
 /** Of one read, so that a sweep over many keys flushes nothing. */
@@ -94,6 +97,7 @@ export class MissReader {
         (error) => passOverIfOwn(error) ?? 0,
       );
       waits.push(loaded.then((left) => this.seek(held, own, left)).catch((error) => fail(own, error)));
+      if (waits.length % LOADS_PER_TURN === 0) await setImmediate();
     }
     await Promise.all([...waits, this.read(unheld)]);
   }
