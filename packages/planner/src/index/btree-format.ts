@@ -3,6 +3,7 @@ import { crc32 } from "@paimon-scan/reader/codec/crc32";
 import { readRoaring64 } from "@paimon-scan/reader/selection/roaring";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
+import { forEachPaced, pause } from "../pacing.ts";
 import { Block, TRAILER_BYTES, unpackBlock, VarintCursor } from "./block.ts";
 import { type IndexFormat, type ParsedRoot, type RowsPage, rowsPage, UNKNOWN_LAYOUT, unionOf } from "./index-format.ts";
 import type { ReadRange } from "./page-reader.ts";
@@ -12,6 +13,8 @@ const FOOTER_BYTES = 52;
 const MAGIC = 0x50425449;
 const POSTING = { single: 0, gaps: 1, bitmap: 2 };
 const CRC_BYTES = 4;
+/** Sorting so many takes a few milliseconds. */
+const ROWS_PER_SORT = 32_768;
 /** A block ends with a number and a byte that says whether that is the size of every entry, or their count. */
 const BLOCK_END_BYTES = 5;
 
@@ -58,27 +61,37 @@ function parseNullBitmap(stored: Buffer): RowsPage {
 /** In version 1, a value is a count and that many rows. */
 async function rowsOfLists(values: VarintCursor[]): Promise<RowSelection> {
   const rows: number[] = [];
-  for (const value of values) {
+  await forEachPaced(values, (value) => {
     for (let count = value.next(); count > 0; count--) rows.push(value.next());
-  }
-  return RowSelection.fromRows(rows);
+  });
+  return selectionOf(rows);
 }
 
 /** In version 2, a value starts with its kind: one row, a count and the gaps between that many rows, or a bitmap. */
 async function rowsOfPostings(values: VarintCursor[]): Promise<RowSelection> {
   const rows: number[] = [];
   const bitmaps: RowSelection[] = [];
-  for (const value of values) {
+  await forEachPaced(values, (value) => {
     const kind = value.next();
     if (kind === POSTING.bitmap) {
       bitmaps.push(readRoaring64(value.rest()).rows);
-      continue;
+      return;
     }
     if (kind !== POSTING.single && kind !== POSTING.gaps) throw corrupt(`An index entry has the unknown kind ${kind}.`);
     for (let count = kind === POSTING.single ? 1 : value.next(), row = 0; count > 0; count--) {
       row += value.next();
       rows.push(row);
     }
-  }
-  return unionOf([RowSelection.fromRows(rows), ...bitmaps]);
+  });
+  return unionOf([await selectionOf(rows), ...bitmaps]);
+}
+
+async function selectionOf(rows: readonly number[]): Promise<RowSelection> {
+  if (rows.length <= ROWS_PER_SORT) return RowSelection.fromRows(rows);
+  const half = rows.length >>> 1;
+  const first = await selectionOf(rows.slice(0, half));
+  await pause();
+  const second = await selectionOf(rows.slice(half));
+  await pause();
+  return first.union(second);
 }

@@ -5,6 +5,7 @@ import { isLeaf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Backend } from "@paimon-scan/storage/backend";
 import { groupBy } from "../group-by.ts";
+import { paced } from "../pacing.ts";
 import { unionOf } from "./index-format.ts";
 import { toKeyQuery } from "./key-query.ts";
 import { keyDecoder } from "./keys.ts";
@@ -65,7 +66,8 @@ export class CandidateFinder {
     const index = indexes.get(field.id);
     const decodeKey = keyDecoder(field.type);
     if (!index || !decodeKey) return undefined;
-    const search = { query: toKeyQuery(leaves), decodeKey, access: this.access, maxRangeBytes: this.maxRangeBytes };
+    const query = await paced(toKeyQuery(leaves), this.access.signal);
+    const search = { query, decodeKey, access: this.access, maxRangeBytes: this.maxRangeBytes };
     const parts = index.shards.map(async (shard) => {
       const name = `${shard.files[0].type}(${field.name})`;
       const rows = await searchShard(shard, search).catch((error) => {

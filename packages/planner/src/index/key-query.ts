@@ -1,3 +1,4 @@
+import { filterInSteps, mapInSteps, type Steps } from "@paimon-scan/base/steps";
 import { patternOf, testScalar } from "@paimon-scan/reader/predicate/meaning";
 import type { Leaf } from "@paimon-scan/reader/predicate/predicate";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
@@ -21,7 +22,7 @@ export interface KeyQuery {
 }
 
 /** One search for conditions on one field that must all hold. It finds every row that passes, and may find more. */
-export function toKeyQuery(leaves: readonly Leaf[]): KeyQuery {
+export function* toKeyQuery(leaves: readonly Leaf[]): Steps<KeyQuery> {
   if (leaves.some((leaf) => leaf.op === "isNull")) {
     return { nulls: true, intervals: [], isPoints: true, accepts: () => false, isInverted: false };
   }
@@ -30,13 +31,14 @@ export function toKeyQuery(leaves: readonly Leaf[]): KeyQuery {
   const isFloat = leaves[0].field.type.kind.startsWith("float");
   const accepts = (key: Scalar): boolean => passes(key) || (isFloat && key === 0 && passes(-key));
   const points = leaves.map(wantedValues).find((values) => values !== undefined);
-  if (points) return { ...pointsOf(points.filter(accepts)), nulls: false, accepts, isInverted: false };
+  if (points)
+    return { ...(yield* pointsOf(yield* filterInSteps(points, accepts))), nulls: false, accepts, isInverted: false };
   const interval = leaves.map(intervalOf).reduce(intersect);
   if (interval.low !== undefined || interval.high !== undefined) {
     return { nulls: false, intervals: [bothZeros(interval)], isPoints: false, accepts, isInverted: false };
   }
   const unwanted = leaves.map(unwantedValues).find((values) => values !== undefined) ?? [];
-  return { ...pointsOf(unwanted), nulls: true, accepts: (key) => !accepts(key), isInverted: true };
+  return { ...(yield* pointsOf(unwanted)), nulls: true, accepts: (key) => !accepts(key), isInverted: true };
 }
 
 export function overlaps(interval: KeyInterval, first: Scalar, last: Scalar): boolean {
@@ -44,8 +46,8 @@ export function overlaps(interval: KeyInterval, first: Scalar, last: Scalar): bo
   return compareScalars(low, last) <= 0 && compareScalars(high, first) >= 0;
 }
 
-function pointsOf(values: readonly Scalar[]): Pick<KeyQuery, "intervals" | "isPoints"> {
-  return { intervals: values.map((value) => bothZeros({ low: value, high: value })), isPoints: true };
+function* pointsOf(values: readonly Scalar[]): Steps<Pick<KeyQuery, "intervals" | "isPoints">> {
+  return { intervals: yield* mapInSteps(values, (value) => bothZeros({ low: value, high: value })), isPoints: true };
 }
 
 function wantedValues(leaf: Leaf): Scalar[] | undefined {

@@ -3,6 +3,7 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { Backend } from "@paimon-scan/storage/backend";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
+import { pause } from "../pacing.ts";
 import type { Page, PageCache, PageUser } from "./page-cache.ts";
 
 /** Up to this size a file is read whole: its bytes cost less than a second round trip. */
@@ -69,7 +70,12 @@ export class PageReader {
         const { offset } = group[0];
         const span = { offset, length: endOf(group[group.length - 1]) - offset };
         const [bytes, base] = this.wholeFile ? [this.wholeFile, 0] : [await this.fetch(span, signal), offset];
-        return Promise.all(group.map(async (range) => parse(this.copy(range, bytes, base))));
+        const parsed: P[] = [];
+        for (const range of group) {
+          if (parsed.length > 0) await pause();
+          parsed.push(await parse(this.copy(range, bytes, base)));
+        }
+        return parsed;
       });
       return (await Promise.all(loading)).flat();
     };

@@ -1,7 +1,8 @@
 import { corrupt, inFile } from "@paimon-scan/base/errors";
+import { filterInSteps, forEachInSteps, type Steps } from "@paimon-scan/base/steps";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
-import { pause } from "../pacing.ts";
+import { paced, pause } from "../pacing.ts";
 import { BITMAP } from "./bitmap-format.ts";
 import { type Block, TRAILER_BYTES, type VarintCursor } from "./block.ts";
 import { BTREE } from "./btree-format.ts";
@@ -41,7 +42,8 @@ export async function searchFile(file: SortedIndexFile, search: KeySearch): Prom
     const { query, decodeKey } = search;
     const summary = parseKeySummary(file.keyMeta);
     const [first, last] = summary?.bounds?.map(decodeKey) ?? [];
-    const intervals = summary?.bounds ? query.intervals.filter((part) => overlaps(part, first, last)) : query.intervals;
+    const isInFile = (part: KeyInterval): boolean => !summary?.bounds || overlaps(part, first, last);
+    const intervals = await paced(filterInSteps(query.intervals, isInFile), search.access.signal);
     const wantsNulls = query.nulls && summary?.hasNulls !== false;
     if (intervals.length === 0 && !wantsNulls) return RowSelection.EMPTY;
 
@@ -76,7 +78,7 @@ class BlockSearch {
   ) {}
 
   async rowsWithin({ directory, rowsOf }: IndexRoot, intervals: KeyInterval[]): Promise<RowSelection | undefined> {
-    const intervalsByBlock = this.locate(directory, intervals);
+    const intervalsByBlock = await paced(this.locate(directory, intervals), this.search.access.signal);
     const ranges = [...intervalsByBlock.keys()].map((entry) => directory.pointer(entry, TRAILER_BYTES));
     // The blocks at the two ends may hold only a few of the keys.
     if (!this.isWorthReading((ranges.length - 2) / directory.count)) return undefined;
@@ -92,12 +94,12 @@ class BlockSearch {
     return rowsOf(values, this.pages);
   }
 
-  private locate(directory: Block, intervals: KeyInterval[]): Map<number, KeyInterval[]> {
+  private *locate(directory: Block, intervals: KeyInterval[]): Steps<Map<number, KeyInterval[]>> {
     const byLastKey = this.format.directoryKey === "last";
     const blockOf = (key: Scalar): number =>
       byLastKey ? this.firstAtOrAbove(directory, key) : this.firstAbove(directory, key) - 1;
     const intervalsByBlock = new Map<number, KeyInterval[]>();
-    for (const interval of intervals) {
+    yield* forEachInSteps(intervals, (interval) => {
       const from = interval.low === undefined ? 0 : blockOf(interval.low);
       const isPoint = Object.is(interval.low, interval.high);
       const to = interval.high === undefined ? directory.count : isPoint ? from : blockOf(interval.high);
@@ -106,7 +108,7 @@ class BlockSearch {
         if (parts) parts.push(interval);
         else intervalsByBlock.set(entry, [interval]);
       }
-    }
+    });
     return intervalsByBlock;
   }
 

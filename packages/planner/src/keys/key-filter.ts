@@ -70,15 +70,15 @@ export class KeyFilter {
     return judge(this.predicate, statsOf) !== "none";
   }
 
-  /** Those of the ascending `keys` that lie between the least and the greatest of these files. */
+  /** Those of the ascending `keys` that lie between the least and the greatest of one or more files. */
   within(files: readonly KeyedFile[], keys: readonly Scalar[][]): readonly Scalar[][] {
     if (!files.every(({ entry }) => this.keepsKeys(entry))) return keys;
-    let [start, end] = [keys.length, 0];
-    for (const file of files) {
-      const [from, to] = spanOf(file, keys);
-      [start, end] = [Math.min(start, from), Math.max(end, to)];
+    const whole = { ...files[0] };
+    for (const { min, max } of files) {
+      if (compareKeys(min, whole.min) < 0) whole.min = min;
+      if (compareKeys(max, whole.max) > 0) whole.max = max;
     }
-    return keys.slice(start, end);
+    return keys.slice(...spanOf(whole, keys));
   }
 
   /** How many of the ascending `keys` lie in the file's range. */

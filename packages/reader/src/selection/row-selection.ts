@@ -32,7 +32,8 @@ export class RowSelection {
   /** From row numbers in any order. */
   static fromRows(rows: ArrayLike<number>): RowSelection {
     const builder = new RowSelectionBuilder();
-    for (const row of Float64Array.from(rows).sort()) builder.addRange(row, row + 1);
+    const sorted = new Float64Array(rows).sort();
+    for (let i = 0; i < sorted.length; i++) builder.addRange(sorted[i], sorted[i] + 1);
     return builder.build();
   }
 
