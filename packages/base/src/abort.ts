@@ -4,6 +4,14 @@ import { abortError, PaimonScanError } from "./errors.ts";
 /** The reason for ending work that all its waiters have left. */
 export const UNWANTED = new PaimonScanError("ABORTED", "Nobody waits for the result any longer.");
 
+/** All that listen to one signal, as one listener: Node warns of more than ten, and walks them all to add another. */
+interface Audience {
+  calls: Set<() => void>;
+  listening: Disposable;
+}
+
+const audiences = new WeakMap<AbortSignal, Audience>();
+
 /** For a signal that any number of requests may listen to, of which Node would otherwise warn. */
 export function sharedController(): AbortController {
   const controller = new AbortController();
@@ -19,7 +27,28 @@ export function onAbort(
   signal: AbortSignal | undefined,
   listener: (error: PaimonScanError) => void,
 ): Disposable | undefined {
-  return signal && addAbortListener(signal, () => listener(abortError(signal)));
+  if (!signal) return undefined;
+  const call = (): void => listener(abortError(signal));
+  if (signal.aborted) return addAbortListener(signal, call);
+  const { calls, listening } = audiences.get(signal) ?? audienceOf(signal);
+  calls.add(call);
+  return {
+    [Symbol.dispose](): void {
+      if (!calls.delete(call) || calls.size > 0) return;
+      listening[Symbol.dispose]();
+      audiences.delete(signal);
+    },
+  };
+}
+
+function audienceOf(signal: AbortSignal): Audience {
+  const calls = new Set<() => void>();
+  const listening = addAbortListener(signal, () => {
+    for (const call of calls) call();
+  });
+  const audience = { calls, listening };
+  audiences.set(signal, audience);
+  return audience;
 }
 
 /** Settles as `work` does, unless the signal aborts first: then it rejects, and calls `leave` within the abort itself. */
