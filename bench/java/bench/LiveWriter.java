@@ -17,7 +17,8 @@ import org.apache.paimon.types.RowKind;
  */
 public final class LiveWriter {
   private static final int BUCKETS = 4;
-  private static final int PAUSE_MS = 200;
+  /** The long pause lets a reader fill its caches, which the next commit then puts out of date. */
+  private static final int[] PAUSES_MS = {100, 200, 1_000};
   private static final int FULL_COMPACTION_EVERY = 7;
 
   private final Shape shape = Shape.upserts().option("bucket", String.valueOf(BUCKETS))
@@ -61,7 +62,7 @@ public final class LiveWriter {
         boolean compacted = table.latestSnapshot().orElseThrow().commitKind() == Snapshot.CommitKind.COMPACT;
         System.out.println(json.writeValueAsString(
             Map.of("began", began, "ended", ended, "compacted", compacted, "digests", digests)));
-        Thread.sleep(PAUSE_MS);
+        Thread.sleep(PAUSES_MS[round % PAUSES_MS.length]);
       }
     }
   }

@@ -57,12 +57,13 @@ export class LiveWriter {
     await this.stop();
     if (this.child.exitCode !== 0) throw new Error("the writer failed");
     const { commits } = this;
-    const counts = { liveLookups: 0, liveScans: 0, liveWrong: 0, liveTelling: 0 };
+    const counts = { liveLookups: 0, liveScans: 0, liveWrong: 0, liveTelling: 0, slowestLookupMs: 0 };
     for (const line of readFileSync(this.table.log, "utf8").split("\n").filter(Boolean)) {
       const reading: Reading = JSON.parse(line);
       const earliest = commits.findLastIndex(({ ended }) => ended < reading.began);
       const latest = commits.findLastIndex(({ began }) => began <= reading.ended);
       counts[reading.keys ? "liveLookups" : "liveScans"]++;
+      if (reading.keys) counts.slowestLookupMs = Math.max(counts.slowestLookupMs, reading.ended - reading.began);
       if (!commits.slice(earliest, latest + 1).some(({ state }) => agrees(reading, state))) counts.liveWrong++;
       else if (reading.keys && earliest > 0 && !agrees(reading, commits[earliest - 1].state)) counts.liveTelling++;
     }

@@ -5,9 +5,9 @@ import { seededRandom } from "../random.ts";
 import { digestOf, NO_ROW } from "./digest.ts";
 import { openTable, type Runtime, type Table } from "./product.ts";
 
-/** For each way to the table. The store's are more, since each of its answers takes a round trip. */
-const CLIENTS = { local: 4, remote: 16 };
-const LOOKUP_PAUSE_MS = 5;
+/** For each way to the table. */
+const CLIENTS = 32;
+const LOOKUP_PAUSE_MS = 20;
 const SCAN_PAUSE_MS = 2_000;
 const LATEST_ABORT_MS = 50;
 const MANY_KEYS = 20;
@@ -68,8 +68,7 @@ export async function readLiveTable(
 
   async function clients(warehouse: string, isRemote: boolean): Promise<void> {
     const table = await openTable(runtime, { ...job, warehouse }, live.name);
-    const length = isRemote ? CLIENTS.remote : CLIENTS.local;
-    const lookups = Array.from({ length }, () => client(table, isRemote, lookUp, LOOKUP_PAUSE_MS));
+    const lookups = Array.from({ length: CLIENTS }, () => client(table, isRemote, lookUp, LOOKUP_PAUSE_MS));
     await Promise.all([...lookups, client(table, isRemote, scan, SCAN_PAUSE_MS)]);
   }
 

@@ -1,5 +1,5 @@
 import { monitorEventLoopDelay } from "node:perf_hooks";
-import { setImmediate as nextLoopTurn } from "node:timers/promises";
+import { setImmediate as nextLoopTurn, setTimeout as sleep } from "node:timers/promises";
 import type { RecordBatch } from "apache-arrow";
 import type { Answer, Job, Query } from "../protocol.ts";
 import { seededRandom } from "../random.ts";
@@ -11,6 +11,8 @@ import type { Held } from "./serve.ts";
 const SCANS = 2_000;
 const AT_A_TIME = 50;
 const LATEST_ABORT_MS = 200;
+/** Lookups go on after the scans, since a stale answer shows best in a call that is over quickly. */
+const QUIET_MS = 8_000;
 
 type Ending = "checked" | "wrong" | "abandoned" | "failed" | "untyped";
 
@@ -31,6 +33,7 @@ export async function soak(runtime: Runtime, job: Job): Promise<Held> {
   let started = 0;
   let totalRows = 0;
   let localFailures = 0;
+  let isOver = false;
 
   /** Of every six scans, one is aborted at a random moment and one is left with `break`. */
   async function scanOnce(index: number, query: Query, answer: Answer): Promise<Ending> {
@@ -67,12 +70,16 @@ export async function soak(runtime: Runtime, job: Job): Promise<Held> {
   }
 
   const delay = monitorEventLoopDelay({ resolution: 1 });
-  delay.enable();
-  await Promise.all([
-    ...Array.from({ length: AT_A_TIME }, client),
-    job.live && readLiveTable(runtime, job, job.live, () => started < SCANS, noteLiveError),
-  ]);
-  delay.disable();
+
+  async function scanAll(): Promise<void> {
+    delay.enable();
+    await Promise.all(Array.from({ length: AT_A_TIME }, client));
+    delay.disable();
+    await sleep(QUIET_MS);
+    isOver = true;
+  }
+
+  await Promise.all([scanAll(), job.live && readLiveTable(runtime, job, job.live, () => !isOver, noteLiveError)]);
   const peakOfQuarter = (n: number): number => Math.max(...rssMb.slice((n * SCANS) / 4, ((n + 1) * SCANS) / 4));
   return {
     rows: () => totalRows,

@@ -80,6 +80,7 @@ export const SOAK: Workload = {
     { label: "scans read to the end and checked", value: ours?.extras.checked, atLeast: 1_000 },
     { label: "lookups that a stale snapshot would have got wrong", value: ours?.extras.liveTelling, atLeast: 100 },
     { label: "lookups of the live table checked", value: ours?.extras.liveLookups },
+    { label: "slowest of them, ms", value: ours?.extras.slowestLookupMs },
     { label: "scans of the live table checked", value: ours?.extras.liveScans },
     { label: "commits", value: ours?.extras.commits },
     { label: "compactions", value: ours?.extras.compactions },
