@@ -3,6 +3,7 @@ import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics
 import type { Grant } from "../admission/admission.ts";
 import type { AdmissionQueue, Applicant } from "../admission/queue.ts";
 import type { Claim, Piece, Place } from "../pool/read-task.ts";
+import { parked, unparked } from "../pool/shelf.ts";
 import type { TaskListener, TaskRemote } from "../pool/task-channel.ts";
 import { isShort, type Share, taskBytes, type Workload } from "./workload.ts";
 
@@ -120,7 +121,7 @@ export class ScanRun implements Applicant {
 
   private handOver(task: Task): Piece {
     const { queue } = this.setup;
-    const piece = task.pieces.shift() as Piece;
+    const piece = unparked(task.pieces.shift() as Piece);
     for (const place of piece.places) task.part.places[place.unit] = place;
     if (this.setup.workload.query.limit !== undefined) task.allowed -= piece.rowCount;
     this.untakenRows -= piece.rowCount;
@@ -143,7 +144,8 @@ export class ScanRun implements Applicant {
     if (message.kind === "claim") {
       task.claimed = message.rowCount;
     } else {
-      task.pieces.push(message);
+      const isNext = this.state === "waiting" && !this.setup.workload.ordered;
+      task.pieces.push(isNext ? message : parked(message));
       task.workMillis = message.workMillis;
       this.account(task);
     }
@@ -182,7 +184,7 @@ export class ScanRun implements Applicant {
   /** Workers are asked, not terminated: ending one inside native code can abort the process. */
   private stop(task: Task): void {
     this.tasks.delete(task);
-    task.pieces.length = 0;
+    for (const piece of task.pieces.splice(0)) piece.parked?.close();
     if (task.hasEnded) {
       this.setup.queue.release(this, task.grant);
     } else {

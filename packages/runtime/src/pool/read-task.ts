@@ -62,6 +62,8 @@ export interface Piece<T = unknown> {
   workMillis: number;
   /** The worker that made it, if it is a loan. */
   lender?: number | undefined;
+  /** Holds the value instead, while the piece awaits its consumer. Closing it frees the value. */
+  parked?: MessagePort | undefined;
 }
 
 /** Under a limit, a task claims its rows before they reach the sink. */

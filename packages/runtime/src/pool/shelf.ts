@@ -1,4 +1,5 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
+import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Piece } from "./read-task.ts";
 
 /**
@@ -27,4 +28,22 @@ export class Shelf {
   close(): void {
     for (const port of this.ports.splice(0)) port.close();
   }
+}
+
+/** Smaller pieces seldom add up to a collection: a task stops when a few megabytes of them wait. */
+const MIN_PARKED_BYTES = 1024 * 1024;
+
+/** Moves a loan that must wait out of the heap again. A batch from each of a scan's tasks would start a collection. */
+export function parked(piece: Piece): Piece {
+  if (piece.lender === undefined || piece.bytes < MIN_PARKED_BYTES) return piece;
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(piece.value, buffersOf(piece.value as Batch));
+  return { ...piece, value: undefined, parked: port1 };
+}
+
+export function unparked(piece: Piece): Piece {
+  if (!piece.parked) return piece;
+  const value = receiveMessageOnPort(piece.parked)?.message;
+  piece.parked.close();
+  return { ...piece, value, parked: undefined };
 }
