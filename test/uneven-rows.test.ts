@@ -71,3 +71,12 @@ test("a batch whose size nothing foretold is cut before it leaves the worker", a
   }
   tally.check();
 });
+
+test.each(["plain.parquet", "unindexed.orc"])("the large batches of %s are lent whole and in order", async (name) => {
+  await using runtime = await createRuntime({ workers: 1 });
+  const tally = new Tally(ALL);
+  await (await runtime.openFile(pathOf(name))).scan().forEach(({ numRows, data }) => {
+    tally.add(numRows, data.children[0].values, data.children[1].valueOffsets, data.byteLength);
+  });
+  tally.check();
+});
