@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { type Share, tableWorkload } from "../src/engine/workload.ts";
+import { type Share, tableWorkload, taskBytes } from "../src/engine/workload.ts";
 
 const field = { id: 0, name: "a", type: { kind: "int32", nullable: true } } as const;
 const layout = { fields: [field], fileSchemas: {}, primaryKeys: [], partitionKeys: [], options: {} };
@@ -8,7 +8,10 @@ const layout = { fields: [field], fileSchemas: {}, primaryKeys: [], partitionKey
 function workloadOf(sizes: number[], workers: number, filtered: boolean) {
   const splits = sizes.map((size, i) => ({ kind: "plain", layout: 0, files: [{ path: `/t/${i}.parquet`, size }] }));
   const predicate = filtered ? { op: "isNull", field } : { op: "true" };
-  return tableWorkload(splits as never, [layout as never], { columns: [field], predicate } as never, workers);
+  return tableWorkload(splits as never, [layout as never], { columns: [field], predicate } as never, {
+    size: workers,
+    memoryLimit: 2 ** 29,
+  });
 }
 
 /** For each file, the slices that the shares read of it. */
@@ -42,4 +45,36 @@ test("the last of equal files are cut, unless there is a filter", () => {
     [...slicesByFile(workloadOf(Array(8).fill(64e6), 2, filtered).shares).values()].map((slices) => slices.length);
   expect(counts(false)).toEqual([1, 1, 1, 1, 1, 1, 2, 4]);
   expect(counts(true)).toEqual([1, 1, 1, 1, 1, 1, 1, 1]);
+});
+
+const MIB = 2 ** 20;
+
+/** Buckets of a partial-update table with 20 columns. */
+function mergesOf(buckets: number, runs: number, fileBytes: number, size: number, memoryLimit: number) {
+  const files = Array.from({ length: runs }, (_, i) => ({ path: `/t/${i}.parquet`, size: fileBytes, rowCount: 1e5 }));
+  const split = { kind: "merge", layout: 0, files, runs: files.map((_, i) => [i]) };
+  const merge = { engine: "partial-update", keys: [field], sequenceFields: [] };
+  const query = { columns: Array(20).fill(field), predicate: { op: "true" } };
+  const splits = Array(buckets).fill(split);
+  const workload = tableWorkload(splits, [{ ...layout, merge } as never], query as never, { size, memoryLimit });
+  return workload.shares.map((share) => ({ ...share, charge: taskBytes(share, workload) }));
+}
+
+test("a merge of more runs is charged more, and is not sliced if the slices could not hold their pages", () => {
+  const [few, many] = [mergesOf(1, 2, 40e6, 2, 512 * MIB), mergesOf(1, 300, 40e6, 2, 512 * MIB)];
+  expect([few.length, many.length]).toEqual([2, 1]);
+  expect(many[0].charge).toBeGreaterThan(2 * few[0].charge);
+});
+
+test("a merge is charged all that it may hold, and that fits the budget", () => {
+  const between = (min: number, max: number) => fc.integer({ min, max });
+  const shape = fc.tuple(between(1, 9), between(2, 400), between(2e6, 2e8), between(1, 16), between(16 * MIB, 2e9));
+  const property = fc.property(shape, (given) => {
+    for (const { units, charge } of mergesOf(...given)) {
+      const allowed = units.reduce((total, unit) => total + ("split" in unit ? (unit.mergeBytes as number) : 0), 0);
+      expect(allowed).toBeLessThan(charge);
+      expect(charge).toBeLessThanOrEqual((given[4] * 7) / 8);
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
 });

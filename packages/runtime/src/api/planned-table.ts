@@ -6,7 +6,7 @@ import { Table } from "@paimon-scan/planner/table/table";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import { holdsChanges } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
-import { narrowLayouts, splitBytes, tableWorkload, type Workload } from "../engine/workload.ts";
+import { narrowLayouts, orderedWorkload, tableWorkload, type Workload } from "../engine/workload.ts";
 import { storedPins, withPins } from "../splits/stored-pins.ts";
 import { storeSplits } from "../splits/stored-split.ts";
 import type { Planned } from "./scan.ts";
@@ -17,13 +17,10 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
   const { splits, snapshotId, query } = plan;
   const layouts = plan.layouts.map(({ options, ...forWorkers }) => forWorkers);
   const pins = "pins" in plan ? plan.pins : storedPins(plan);
+  const capacity = engine.pool.settings;
   const workload = (asked: Query): Workload => {
-    if (forLookups) return { ...tableWorkload(splits, layouts, asked, 1), isLookup: true };
-    const unordered = tableWorkload(splits, layouts, asked, engine.pool.size);
-    if (!splits.some(holdsChanges)) return unordered;
-    // Changes mean something only in their order, and a task interleaves its units.
-    const shares = splits.map((split) => ({ units: [{ split }], bytes: splitBytes(split) }));
-    return { ...unordered, shares, ordered: true };
+    if (forLookups) return tableWorkload(splits, layouts, asked, { ...capacity, size: 1 }, true);
+    return (splits.some(holdsChanges) ? orderedWorkload : tableWorkload)(splits, layouts, asked, capacity);
   };
   return {
     plan,

@@ -1,11 +1,13 @@
 import { provenanceOf } from "@paimon-scan/reader/foreign/provenance";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
+import { mergeNeeds, USUAL_MERGE_BYTES } from "@paimon-scan/reader/scan/merge-memory";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import { type DataFile, isMerged, type Slice, type Split, type TableLayout } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
+import { EXPRESS_SHARE } from "../admission/admission.ts";
 import { MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
 
 const MIB = 1024 * 1024;
@@ -17,8 +19,14 @@ const TASKS_PER_WORKER = 4;
 /** A single file's slices are delivered in order, so each must be small enough to wait its turn in memory. */
 const ORDERED_SLICE_BYTES = 32 * MIB;
 
-/** What a task holds at most: the batch that it is decoding and the pages for it, or the windows of a merge. */
-const WORKING_BYTES = { lookup: 4 * MIB, plain: 20 * MIB, merge: 48 * MIB };
+/** What a task holds at most: the batch that it is decoding and the pages for it. */
+const WORKING_BYTES = { lookup: 4 * MIB, plain: 20 * MIB };
+/** Below this a merge would crawl, and save less than its thread takes anyway. */
+const MIN_MERGE_BYTES = 4 * MIB;
+/** Merges of many runs may fill the budget between this many of them: one for each worker, within these bounds. */
+const LARGE_MERGES = { least: 2, most: 4 };
+/** No more of a task's units than this are read at once. */
+const MAX_UNITS_IN_FLIGHT = 32;
 const CREDIT_BYTES = { unordered: 4 * MIB, ordered: 32 * MIB };
 /** Small files are expected to grow no more than this when they are decoded. */
 const EXPANSION = 64;
@@ -30,6 +38,15 @@ export interface Share {
   units: ReadUnit[];
   /** The size of its files, as a measure of the work. */
   bytes: number;
+  /** What its merges are charged together. Absent if it has none. */
+  mergeBytes?: number;
+}
+
+/** What a runtime has to run tasks with. */
+export interface Capacity {
+  /** The number of workers. */
+  size: number;
+  memoryLimit: number;
 }
 
 /** A scan, cut into tasks. */
@@ -65,14 +82,53 @@ export function creditBytes({ ordered }: Workload): number {
 }
 
 /** The memory to set aside for a share's task. */
-export function taskBytes({ units, bytes }: Share, workload: Workload): number {
-  const merges = units.some((unit) => "split" in unit && isMerged(unit.split));
-  const usual = WORKING_BYTES[merges ? "merge" : "plain"] + creditBytes(workload);
-  return Math.min(workload.isLookup ? WORKING_BYTES.lookup : usual, MIN_TASK_BYTES + Math.ceil(bytes * EXPANSION));
+export function taskBytes({ bytes, mergeBytes }: Share, workload: Workload): number {
+  const usual = workload.isLookup
+    ? Math.max(WORKING_BYTES.lookup, mergeBytes ?? 0)
+    : (mergeBytes ?? WORKING_BYTES.plain) + creditBytes(workload);
+  return Math.min(usual, MIN_TASK_BYTES + Math.ceil(bytes * EXPANSION));
+}
+
+/** What a task's merges may hold: what they want, as far as the budget allows. */
+function mergeAllowance(wantedBytes: number, tasks: number, capacity: Capacity): number {
+  const room = scansBytes(capacity);
+  const atOnce = Math.max(LARGE_MERGES.least, Math.min(tasks, capacity.size, LARGE_MERGES.most));
+  const most = Math.max(
+    room / atOnce - CREDIT_BYTES.unordered,
+    Math.min(USUAL_MERGE_BYTES, room - CREDIT_BYTES.unordered),
+  );
+  return Math.floor(Math.max(MIN_MERGE_BYTES, Math.min(most, wantedBytes)));
+}
+
+function scansBytes({ memoryLimit }: Capacity): number {
+  return memoryLimit * (1 - EXPRESS_SHARE);
+}
+
+/** Gives the share an allowance for its merges, and deals that out among them by their sizes. */
+function withAllowance(share: Share, { shares, layouts, query, isLookup }: Workload, capacity: Capacity): Share {
+  const merges = share.units.flatMap((unit) => ("split" in unit && isMerged(unit.split) ? [unit.split] : []));
+  if (merges.length === 0) return share;
+  const { wantedBytes, runsBytes } = mergeNeeds(merges, layouts, query);
+  // A lookup seldom comes back to a page, and its windows are next to empty.
+  const allowance = mergeAllowance(isLookup ? USUAL_MERGE_BYTES : wantedBytes, shares.length, capacity);
+  const total = merges.reduce((sum, split) => sum + splitBytes(split), 0);
+  const partOf = (split: Split): number =>
+    allowance * Math.max(splitBytes(split) / (total || 1), 1 / MAX_UNITS_IN_FLIGHT);
+  const units = share.units.map((unit) =>
+    "split" in unit && isMerged(unit.split) ? { ...unit, mergeBytes: partOf(unit.split) } : unit,
+  );
+  return { ...share, units, mergeBytes: isLookup ? Math.min(allowance, Math.ceil(runsBytes)) : allowance };
 }
 
 /** Slices large splits and packs small ones, so that tasks are of about one size. */
-export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Query, workers: number): Workload {
+export function tableWorkload(
+  splits: Split[],
+  layouts: TableLayout[],
+  query: Query,
+  capacity: Capacity,
+  forLookups = false,
+): Workload {
+  const workers = capacity.size;
   const sizes = splits.map(splitBytes);
   const remotePath = remotePathIn(splits);
   let bytesLeft = sizes.reduce((a, b) => a + b, 0);
@@ -87,10 +143,13 @@ export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Qu
   for (const [i, split] of splits.entries()) {
     const sliceBytes = Math.max(MIN_SLICE_BYTES, Math.min(evenBytes, tapers ? bytesLeft / (2 * workers) : evenBytes));
     bytesLeft -= sizes[i];
-    // Each slice of a merge opens all its files, so a merge is cut only to give every worker a task.
-    const count = Math.round(
-      sizes[i] / Math.max(sliceBytes, split.kind === "merge" ? evenBytes * TASKS_PER_WORKER : 0),
-    );
+    // Each slice of a merge opens all its files, so a merge is cut only to give every worker a task, and only into as
+    // many as can hold their pages at once.
+    let count = Math.round(sizes[i] / Math.max(sliceBytes, split.kind === "merge" ? evenBytes * TASKS_PER_WORKER : 0));
+    if (count > 1 && split.kind === "merge") {
+      const bytes = mergeNeeds([split], layouts, query).wantedBytes + CREDIT_BYTES.unordered;
+      count = Math.min(count, Math.floor(scansBytes(capacity) / bytes));
+    }
     if (count > 1 && workers > 1 && isSliceable(split, query)) {
       shares.push(...slices(count).map((slice) => ({ units: [{ split, slice }], bytes: sizes[i] / count })));
       continue;
@@ -102,8 +161,23 @@ export function tableWorkload(splits: Split[], layouts: TableLayout[], query: Qu
     pack.units.push({ split });
     pack.bytes += sizes[i];
   }
-  const isLookup = splits.length > 0 && splits.every((split) => split.keys || isNarrowedByIndex(split));
-  return { shares, layouts: narrowLayouts(layouts, query, splits), query, ordered: false, remotePath, isLookup };
+  const isLookup = forLookups || (splits.length > 0 && splits.every((split) => split.keys || isNarrowedByIndex(split)));
+  const workload = {
+    shares,
+    layouts: narrowLayouts(layouts, query, splits),
+    query,
+    ordered: false,
+    remotePath,
+    isLookup,
+  };
+  return { ...workload, shares: shares.map((share) => withAllowance(share, workload, capacity)) };
+}
+
+/** For changes, which mean something only in their order. A task interleaves its units, so each has only one. */
+export function orderedWorkload(splits: Split[], layouts: TableLayout[], query: Query, capacity: Capacity): Workload {
+  const shares = splits.map((split) => ({ units: [{ split }], bytes: splitBytes(split) }));
+  const workload = { ...tableWorkload(splits, layouts, query, capacity), shares, ordered: true };
+  return { ...workload, shares: shares.map((share) => withAllowance(share, workload, capacity)) };
 }
 
 export function fileWorkload(file: SingleFile, query: Query, workers: number): Workload {

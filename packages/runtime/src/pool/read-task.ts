@@ -8,7 +8,7 @@ import type { RowKinds } from "../changes/row-kinds.ts";
 import type { PortionSize, Sink } from "../sinks/sink.ts";
 import type { ReadSettings } from "./protocol.ts";
 
-export type ReadUnit = { split: Split; slice?: Slice } | { file: SingleFile; slice: Slice };
+export type ReadUnit = { split: Split; slice?: Slice; mergeBytes?: number } | { file: SingleFile; slice: Slice };
 
 /** The least that a task is charged. */
 export const MIN_TASK_BYTES = 256 * 1024;

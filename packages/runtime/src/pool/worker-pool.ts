@@ -56,7 +56,7 @@ export class WorkerPool {
   private seatKey: symbol | undefined;
   private closed = false;
 
-  constructor(private readonly settings: PoolSettings) {
+  constructor(readonly settings: PoolSettings) {
     this.size = settings.size;
     this.placement = new Placement(settings.size);
     this.queue = new AdmissionQueue(settings.memoryLimit);

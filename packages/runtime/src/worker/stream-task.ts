@@ -103,7 +103,13 @@ class TaskSender {
       const batches =
         "file" in unit
           ? readFile(unit.file, unit.slice, query, context)
-          : readSplit(unit.split, layouts[unit.split.layout], query, context, unit.slice);
+          : readSplit(
+              unit.split,
+              layouts[unit.split.layout],
+              query,
+              { ...context, mergeBytes: unit.mergeBytes },
+              unit.slice,
+            );
       return portionsOf(batches, { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) }, size);
     });
     return joinSmall(interleave(reads, remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local), size, limit);
