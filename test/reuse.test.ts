@@ -213,3 +213,16 @@ describe("the caller's cache", () => {
     }
   });
 });
+
+test.each([
+  ["0", true],
+  ["1 mb", false],
+])("with a cache.manifest.max-memory of %s, whether a plan reads its manifests again is %s", async (size, rereads) => {
+  const own = await createRuntime({ workers: 1, options: { "cache.manifest.max-memory": size } });
+  onTestFinished(() => own.close());
+  const table = await own.openTable(fixturePath("pk_partitioned"));
+  await table.scan().plan();
+  const scan = table.scan();
+  expect(sortedLines(await canonicalRows(scan))).toEqual(sortedLines(expectedRead("pk_partitioned").rows));
+  expect(scan.metrics()["plan.manifest-reads"] > 0).toBe(rereads);
+});
