@@ -23,8 +23,8 @@ afterAll(() => runtime.close());
 
 const open = (name: string) => runtime.openTable(fixturePath(name));
 
-async function ownRuntime(options = {}) {
-  const own = await createRuntime({ workers: 1, options });
+async function ownRuntime() {
+  const own = await createRuntime({ workers: 1 });
   onTestFinished(() => own.close());
   return own;
 }
@@ -87,19 +87,24 @@ describe("forEach() gives", () => {
   });
 
   test("a file's rows in order, though it is suspended while a batch is lent", async () => {
-    const tight = await ownRuntime({ "memory-limit": "1 mb" });
-    const { pool } = tight.engine;
-    const read = pool.read.bind(pool);
+    const own = await ownRuntime();
+    const { pool } = own.engine;
+    const [read, pause] = [pool.read.bind(pool), pool.queue.pause.bind(pool.queue)];
+    let paused = null;
+    pool.queue.pause = (job, ...rest) => {
+      paused = job;
+      pause(job, ...rest);
+    };
     pool.read = (task, ...rest) => read({ ...task, portionSize: { ...task.portionSize, maxRows: 40_000 } }, ...rest);
-    const file = await tight.openFile(numberedFile());
-    const scan = file.scan();
+    const scan = (await own.openFile(numberedFile())).scan();
     const parts = [];
     await scan.forEach(async (batch) => {
-      if (parts.length === 0) await file.scan({ where: "v > 5" }).forEach(() => {});
+      paused.suspend(false);
+      await setImmediate();
       parts.push(batch.getChild("v").toArray().join());
     });
     expect(parts.join()).toBe(NUMBERS.join());
-    expect(scan.metrics()["scan.suspensions"]).toBeGreaterThan(0);
+    expect(scan.metrics()["scan.suspensions"]).toBeGreaterThan(1);
   });
 });
 
