@@ -15,10 +15,14 @@ function pool(size: number, usages: number[]) {
 test("short tasks are spread evenly, however the long ones lie, and do not sway those", () => {
   const { placement, workers, place } = pool(2, [5, 3]);
   const seats = Array.from({ length: 5 }, () => ({ isShort: true }));
-  expect(seats.map(place)).toEqual([1, 0, 1, 0, 1]);
-  for (const seat of [seats[1], seats[3]]) placement.leave(seat);
+  expect(seats.map(place)).toEqual([0, 1, 0, 1, 0]);
+  for (const seat of [seats[0], seats[2]]) placement.leave(seat);
   workers[0].currentUsage -= 2;
   expect([false, false, true].map((isShort) => place({ isShort }))).toEqual([1, 1, 0]);
+});
+
+test("a short task takes an idle worker, or else the first", () => {
+  expect([pool(2, [4, 0]), pool(2, [4, 1])].map(({ place }) => place({ isShort: true }))).toEqual([1, 0]);
 });
 
 test("another worker is asked for only when none is idle", () => {

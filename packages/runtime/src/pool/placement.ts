@@ -24,8 +24,10 @@ export class Placement {
       const short = this.shortTasks.get(id) ?? 0;
       return seat.isShort ? short : currentUsage - short;
     };
+    // Long tasks hardly delay a short one. Among busy workers it keeps to the first, whose footers and code are warm.
+    const load = ({ currentUsage }: W): number => (seat.isShort ? Math.min(1, currentUsage) : currentUsage);
     const worker = workers.reduce((best, next) =>
-      (rivals(next) - rivals(best) || next.currentUsage - best.currentUsage) < 0 ? next : best,
+      (rivals(next) - rivals(best) || load(next) - load(best)) < 0 ? next : best,
     );
     seat.worker = worker.id;
     if (seat.isShort) this.shortTasks.set(worker.id, (this.shortTasks.get(worker.id) ?? 0) + 1);
