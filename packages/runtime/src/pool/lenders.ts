@@ -2,8 +2,8 @@ import type { MessagePort } from "node:worker_threads";
 import { freeBuffers, MIN_SPARE_BYTES } from "@paimon-scan/base/spares";
 import type { LenderNotice } from "./protocol.ts";
 
-/** Two batches: a worker runs two tasks of a scan at once. */
-const MAX_SPARE_BYTES = 32 * 1024 * 1024;
+/** Four batches: two tasks' worth, in the sizes of whole batches and of those that end a row group. */
+const MAX_SPARE_BYTES = 64 * 1024 * 1024;
 
 /** How much each worker may keep of what it is given back. */
 export function spareBytes(memoryLimit: number, workers: number): number {
