@@ -80,3 +80,11 @@ test.each(["plain.parquet", "unindexed.orc"])("the large batches of %s are lent 
   });
   tally.check();
 });
+
+test("lent batches aim at half the size of those that are kept", async () => {
+  await using runtime = await createRuntime({ workers: 1 });
+  const scan = (await runtime.openFile(pathOf("plain.parquet"))).scan({ limit: 100_000 });
+  const lentRows = [];
+  await scan.forEach(({ numRows }) => void lentRows.push(numRows));
+  expect(lentRows[0] / (await scan.toArrow()).batches[0].numRows).toBeCloseTo(0.5);
+});

@@ -34,8 +34,9 @@ export class PartReader {
     private reader: ColumnsReader,
     private readonly openFrom: (row: number) => Promise<ColumnsReader>,
     maxRows: number,
+    maxBytes: number,
   ) {
-    this.batchBytes = Math.min(BATCH_BYTES, reader.batchBytes ?? BATCH_BYTES);
+    this.batchBytes = Math.min(maxBytes, reader.batchBytes ?? maxBytes);
     this.usualRows = Math.min(maxRows, this.rowsInBatch(reader.bytesPerRow));
     this.partRows = this.usualRows;
   }
@@ -44,10 +45,11 @@ export class PartReader {
     source: RowSource,
     fields: readonly Field[],
     rows: RowSelection,
+    maxBytes = BATCH_BYTES,
     maxRows = MAX_BATCH_ROWS,
   ): Promise<PartReader> {
     const openFrom = (row: number): Promise<ColumnsReader> => source.openColumns(fields, rows.within(row, rows.end));
-    return new PartReader(await source.openColumns(fields, rows), openFrom, maxRows);
+    return new PartReader(await source.openColumns(fields, rows), openFrom, maxRows, maxBytes);
   }
 
   prefetch(rows: RowSelection, phase: PrefetchPhase): void {

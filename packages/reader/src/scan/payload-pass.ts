@@ -30,6 +30,7 @@ export class PayloadPass {
     private readonly candidates: RowSelection,
     private readonly columns: readonly Field[],
     private readonly probed: readonly Field[],
+    private readonly batchBytes: number | undefined,
   ) {
     this.payloadFields = columns.filter((field) => !probed.includes(field));
   }
@@ -47,7 +48,7 @@ export class PayloadPass {
 
   async add(match: Match): Promise<void> {
     // Opened on the first match, so that a file without one costs no payload metadata.
-    this.reader ??= await PartReader.open(this.source, this.payloadFields, this.candidates);
+    this.reader ??= await PartReader.open(this.source, this.payloadFields, this.candidates, this.batchBytes);
     this.reader.prefetch(match.rows, "late");
     const bytes = batchBytes(match.batch) + match.rows.bounds.byteLength + match.rows.count;
     this.waiting.push({ ...match, taken: 0, nextRow: match.rows.start, bytes });

@@ -43,7 +43,7 @@ export async function* probe(
     return { rows: part.pick(passed), batch, bytes };
   };
   const maxRows = mayStopEarly || context.remote ? undefined : MAX_LOCAL_PROBE_ROWS;
-  const reader = await PartReader.open(source, fields, rows, maxRows);
+  const reader = await PartReader.open(source, fields, rows, context.batchBytes, maxRows);
   try {
     for (const part of announcedParts({ source, reader, rows, mayStopEarly }, context)) {
       for await (const match of reader.read(part, test)) {

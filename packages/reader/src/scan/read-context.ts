@@ -29,6 +29,8 @@ export interface ReadContext {
   remote?: boolean;
   /** The memory that a merge may hold, if not the usual amount. */
   mergeBytes?: number | undefined;
+  /** The size of batch to aim at, if less than the usual one. */
+  batchBytes?: number | undefined;
 }
 
 /** Whether to skip work in this way. */

@@ -55,7 +55,7 @@ async function* pruneAndRead(
     return;
   }
 
-  const payload = new PayloadPass(source, candidates, columns, probed);
+  const payload = new PayloadPass(source, candidates, columns, probed, context.batchBytes);
   try {
     for await (const match of matches) {
       await payload.add(match);
@@ -80,7 +80,7 @@ async function* readAll(
 ): AsyncGenerator<Batch> {
   if (rows.isEmpty) return;
   if (fields.length === 0) return yield { rowCount: rows.count, columns: [] };
-  const reader = await PartReader.open(source, fields, rows);
+  const reader = await PartReader.open(source, fields, rows, context.batchBytes);
   try {
     for (const part of announcedParts({ source, reader, rows, mayStopEarly: false }, context)) {
       for await (const { batch } of reader.read(part)) yield batch;

@@ -39,6 +39,16 @@ export function portionSize({ kind }: Sink): PortionSize {
   return kind === "rows" || kind === "text" ? SMALL : WHOLE;
 }
 
+/**
+ * V8 counts a lent batch against the room that the caller's heap has to grow in. In a quiet process that is a tenth of
+ * its size, and a batch that fills it starts a full collection.
+ */
+const LOAN_BYTES = 8 * 1024 * 1024;
+
+export function batchBytesFor({ kind }: Sink): number | undefined {
+  return kind === "loans" ? LOAN_BYTES : undefined;
+}
+
 export function isLent({ kind }: Sink): boolean {
   return kind === "loans" || kind === "rows";
 }

@@ -8,7 +8,7 @@ import { readFile } from "@paimon-scan/reader/scan/single-file";
 import { isMerged } from "@paimon-scan/reader/scan/split";
 import { shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
 import type { ReadTask, TaskControl, TaskMessage } from "../pool/read-task.ts";
-import { isLent, pour } from "../sinks/sink.ts";
+import { batchBytesFor, isLent, pour } from "../sinks/sink.ts";
 import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
 import { joinSmall, type Portion, portionsOf } from "./portions.ts";
@@ -52,7 +52,11 @@ class TaskSender {
     let error: WireError | undefined;
     try {
       this.session = openReadSession(this.task.settings, this.task.remote, this.task);
-      await this.sendPieces({ ...this.session.context, pause: this.turn.pause });
+      await this.sendPieces({
+        ...this.session.context,
+        pause: this.turn.pause,
+        batchBytes: batchBytesFor(this.task.sink),
+      });
     } catch (cause) {
       // The consumer must hear of a cancelled task only that it has ended.
       if (!this.cancelled) error = errorToWire(cause);
