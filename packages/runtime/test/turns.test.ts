@@ -103,7 +103,7 @@ test("a long task gets its share though short ones never run out", async () => {
   const world = worker();
   void world.start("a", 1000, LONG);
   for (let i = 0; i < 200; i++) void world.start("1", 3, SHORT);
-  await world.spin(120);
+  await world.spin(240);
   const pauses = world.log.split(/a+/).slice(1, -1);
   expect(pauses.length).toBeGreaterThan(10);
   const lengths = pauses.map((pause) => pause.length);

@@ -3,7 +3,7 @@ import { type Pause, UNWANTED } from "@paimon-scan/base/abort";
 /** The thread hears no message within a slice. */
 export const SLICE_MILLIS = 2;
 /** Long tasks get a slice once they have stood back this long, however much short work there is. */
-export const MAX_STANDING_BACK_MILLIS = 10;
+export const MAX_STANDING_BACK_MILLIS = 20;
 /** A short task that uses up this many slices was taken for shorter than it is, and goes on as a long one. */
 export const MAX_SHORT_SLICES = 25;
 /** Long work that is interrupted goes on first, while its data is in the CPU's cache, but only so often in a row. */
@@ -97,7 +97,7 @@ export class Turns {
       this.short.splice(older + 1, 0, waiter);
       return;
     }
-    if (this.long.length === 0 || isInterrupted) this.standingBackSince = now;
+    if (this.long.length === 0) this.standingBackSince = now;
     if (isInterrupted) this.slicesInARow = (this.slicesInARow + 1) % MAX_SLICES_IN_A_ROW;
     if (isInterrupted && this.slicesInARow > 0) this.long.unshift(waiter);
     else this.long.push(waiter);
@@ -125,7 +125,6 @@ export class Turns {
 
   private begin(task: Task, now: number): Turns["slice"] {
     this.slice = { end: now + SLICE_MILLIS, isLong: task.shortSlices === 0, atWork: task };
-    if (this.slice.isLong) this.standingBackSince = this.slice.end;
     this.expectTurn();
     return this.slice;
   }
@@ -138,8 +137,9 @@ export class Turns {
 
   private turn(): void {
     this.isTurnDue = false;
-    this.slice = undefined;
     const now = this.loop.now();
+    if (this.slice?.isLong) this.standingBackSince = now;
+    this.slice = undefined;
     const isLongNext = this.long.length > 0 && (!this.hasShortWork || this.isLongOverdue(now));
     const next = (isLongNext ? this.long : this.short).shift();
     if (next) {
