@@ -30,6 +30,9 @@ describe("a scan that is suspended after every piece", async () => {
     if (task.from.length > 0) resumedTasks++;
     return read({ ...task, portionSize: { ...task.portionSize, maxRows } }, listener);
   };
+  // As short work, they would run beside the rival.
+  const ask = queue.ask.bind(queue);
+  queue.ask = (job, bytes) => ask(Object.assign(job, { isShort: false }), bytes);
   queue.now = () => (now += 1e9);
   const rival = { isShort: false, store: "", start: (grant) => queue.release(rival, grant), suspend() {} };
   queue.pause = (job, workMillis) => {

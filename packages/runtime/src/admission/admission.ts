@@ -73,7 +73,7 @@ interface Entry<J extends Job> {
  * - The main pool serves long jobs in turn, one task a turn. Jobs with no task go before those that read ahead.
  * - Short jobs overtake them, but not for ever. One that has begun goes first, so that they end in the order asked.
  * - The express pool serves short jobs, until their store holds half of it.
- * - A task starts only if it fits its pool, or is alone in it. The exception is a store with no task, which gets one
+ * - A task starts only if it fits its pool, or is alone in the main one. The exception is a store with no task, which gets one
  *   from the express pool unless that is already overdrawn: a store that has fallen silent must not block the others.
  * - When memory is short, or paused jobs hold more than their share, a paused job is suspended: but not before its
  *   pause has lasted as long as the work that would be lost. It loses the tasks that read ahead first, and its last
@@ -179,7 +179,7 @@ export class Admission<J extends Job> {
     this.wakeAt = undefined;
     const head = this.nextMain();
     const express = this.nextExpress();
-    if (express?.job.isShort) return this.start(express, this.express);
+    if (express?.job.isShort && hasRoom(this.express, express)) return this.start(express, this.express);
     if (head && fits(this.main, head)) return this.start(head, this.main);
     if (express) return this.start(express, this.express);
     if (this.isShortFor(head)) return this.suspendOne(head?.grants.size === 0);
@@ -208,7 +208,7 @@ export class Admission<J extends Job> {
       const entry = asking.short.first ?? (grants > 0 ? undefined : asking.long.first);
       if (!entry) continue;
       if (grants === 0 && express.heldBytes <= express.limitBytes) return entry;
-      if (expressBytes < express.limitBytes / 2 && fits(express, entry)) return entry;
+      if (expressBytes < express.limitBytes / 2 && hasRoom(express, entry)) return entry;
     }
     return undefined;
   }
@@ -299,8 +299,12 @@ export class Admission<J extends Job> {
   }
 }
 
-function fits(pool: Pool, { wantedBytes = 0 }: Entry<Job>): boolean {
-  return pool.grants === 0 || pool.heldBytes + wantedBytes <= pool.limitBytes;
+function fits(pool: Pool, entry: Entry<Job>): boolean {
+  return pool.grants === 0 || hasRoom(pool, entry);
+}
+
+function hasRoom(pool: Pool, { wantedBytes = 0 }: Entry<Job>): boolean {
+  return pool.heldBytes + wantedBytes <= pool.limitBytes;
 }
 
 function newLines<J extends Job>(): Lines<J> {
