@@ -1,8 +1,7 @@
 import type { Filter } from "@paimon-scan/reader/predicate/filter";
 import type { RecordBatch } from "apache-arrow";
 import fc from "fast-check";
-import { expect, onTestFinished, test, vi } from "vitest";
-import type { RuntimeImpl } from "../packages/runtime/src/api/runtime.ts";
+import { expect, onTestFinished, test } from "vitest";
 import type { Scan, Table } from "../packages/runtime/src/api/types.ts";
 import { alterSchema } from "./support/edit-metadata.ts";
 import { fixturePath, loadExpected } from "./support/expected.ts";
@@ -162,23 +161,4 @@ test("a lookup that waits for a silent store can be aborted, and leaves nothing 
     expect(runtime.stats().work).toMatchObject({ tasks: 0, heldBytes: 0 });
     expect(await actorOf(runtime).stats()).toMatchObject({ sessions: 0, leases: 0, fetches: 0 });
   });
-});
-
-test("after two lookups on object storage have waited for footers, the others' are fetched ahead", async () => {
-  const { options: store, path, release } = await heldStore();
-  const { runtime } = await open(fixturePath("global_btree"), "0");
-  const table = await runtime.openTable(path("global_btree"), { options: store });
-  const footersRead = async (id: number) => {
-    const scan = table.scan({ where: `id = ${id}`, columns: ["id"] });
-    expect(await scan.rows()).toEqual([{ id }]);
-    return scan.metrics()["read.footer-cache.misses"] ?? 0;
-  };
-  const { pool } = (runtime as RuntimeImpl).engine;
-  const read = vi.spyOn(pool, "read");
-  const first = Promise.all([footersRead(3), footersRead(4)]);
-  await eventually(async () => expect((await actorOf(runtime).stats()).parkedReads).toBe(2));
-  release();
-  expect(await first).toEqual([1, 1]);
-  await eventually(() => expect([read.mock.calls.length, runtime.stats().work.tasks]).toEqual([3, 0]));
-  expect(await footersRead(610)).toBe(0);
 });

@@ -67,8 +67,6 @@ export interface ScanSetup {
   options: ReadSettings;
   signal: AbortSignal | undefined;
   plan(metrics: Metrics, signal: AbortSignal): Promise<Planned>;
-  /** Called when a read has reached its end. */
-  afterRead?(plan: Plan, metrics: Metrics): void;
   /** For a file, which no snapshot holds still: each way of reading the scan plans anew. */
   mayChange?: boolean;
 }
@@ -236,7 +234,6 @@ export class ScanImpl implements Scan {
       yield* read as AsyncGenerator<Piece<OutputOf<S>>>;
       // A read that was ended from outside must not pass for a complete one.
       this.#disposal.signal.throwIfAborted();
-      this.#setup.afterRead?.(plan, metrics);
     } catch (error) {
       const diagnosis = (signal: AbortSignal): Promise<never> => diagnose(error, options, signal);
       failure = await this.#engine.run(signals, diagnosis).catch(toPaimonScanError);

@@ -3,7 +3,6 @@ import { isRemote } from "@paimon-scan/storage/paths";
 import { type CommitScan, followCommits, type OpenedTable, scanChanges } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
-import { FootersAhead } from "../lookup/footers-ahead.ts";
 import { givenKeys } from "../lookup/given-key.ts";
 import type { ScanListener } from "../lookup/key-reads.ts";
 import { Lookups } from "../lookup/lookups.ts";
@@ -60,7 +59,6 @@ export class TableImpl implements Table {
   readonly schema: TableSchema;
   readonly #opened: OpenedTable;
   readonly #lookups: Lookups;
-  readonly #footers: FootersAhead;
 
   constructor(opened: OpenedTable) {
     const { fields, partitionKeys, primaryKeys } = opened.planner.opening.schema;
@@ -68,7 +66,6 @@ export class TableImpl implements Table {
     this.schema = { columns: fields.map(columnInfo), partitionKeys: [...partitionKeys], primaryKeys: [...primaryKeys] };
     this.#opened = opened;
     this.#lookups = new Lookups(opened);
-    this.#footers = new FootersAhead(opened);
   }
 
   scan(settings: ScanSettings = {}): ScanImpl {
@@ -95,7 +92,6 @@ export class TableImpl implements Table {
         const plan = shard ? { ...whole, ...shardOf(whole, shard), query: { ...whole.query, limit } } : whole;
         return plannedTable(engine, this.location, plan);
       },
-      afterRead: (plan, metrics) => this.#footers.notice(plan, metrics, request, options),
     });
   }
 
