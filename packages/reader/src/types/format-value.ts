@@ -44,9 +44,8 @@ export function formatTime(value: number | bigint, unit: TimeUnit, digits: numbe
   if (value < 0) return `-${formatTime(-value, unit, digits)}`;
   const perSecond = 10 ** UNIT_DIGITS[unit];
   const seconds = Math.floor(Number(value) / perSecond);
-  const fraction = pad(Number(value) % perSecond, UNIT_DIGITS[unit])
-    .replace(/0+$/, "")
-    .padEnd(digits, "0");
+  const whole = pad(Number(value) % perSecond, UNIT_DIGITS[unit]);
+  const fraction = digits === whole.length ? whole : whole.replace(/0+$/, "").padEnd(digits, "0");
   const clock = `${pad(Math.floor(seconds / 3600), 2)}:${pad(Math.floor(seconds / 60) % 60, 2)}:${pad(seconds % 60, 2)}`;
   return fraction === "" ? clock : `${clock}.${fraction}`;
 }
@@ -69,5 +68,7 @@ export function formatFloat32(value: number): string {
 }
 
 function pad(value: number | bigint, width: number): string {
-  return String(value).padStart(width, "0");
+  const text = String(value);
+  // For the parts of a time, this is several times as fast as `padStart`.
+  return text.length >= width ? text : text.length === width - 1 ? `0${text}` : text.padStart(width, "0");
 }

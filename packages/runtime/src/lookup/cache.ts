@@ -33,6 +33,8 @@ export class Slot<T> {
   epoch = 0;
   /** Since it was last loaded. */
   misses = 0;
+  /** Lookups that missed it, and are now reading their own rows. */
+  readers = 0;
   failedLoads = 0;
 }
 
@@ -96,7 +98,8 @@ export class LookupCache {
     signal: AbortSignal,
     load: Load<Sized<T> | undefined>,
   ): Promise<void> | undefined {
-    slot.misses += lookups;
+    // Concurrent misses would each decode the same pages, so they are worth a load at once.
+    slot.misses += lookups + slot.readers > 1 ? Math.max(lookups, MISSES_PER_LOAD) : lookups;
     if (!this.loads.has(slot) && !this.isWorthLoading(slot)) return undefined;
     return this.loads.join(slot, signal, async (shared) => {
       let block: Sized<T> | undefined;

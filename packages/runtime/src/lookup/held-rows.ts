@@ -192,7 +192,7 @@ export class HeldRows {
     if (blocksOf(inRegion) <= 1) return false;
     const around = home.filesIn({ low: sortKey, high: sortKey });
     const largest = (around.length > 0 ? around : inRegion).reduce((a, b) => (sizeOf(b) > sizeOf(a) ? b : a));
-    const parts = Math.min(MAX_SAMPLES, blocksOf(around.length > 0 ? around : [largest]));
+    const parts = Math.min(MAX_SAMPLES, blocksOf(home.filesIn({ low: largest.range?.min, high: largest.range?.max })));
     region.isFitted = !home.cut(region, await this.reads.samplesOf(largest, parts, signal));
     const held = this.cache.get<HeldPartition>(partitionId);
     if (held) this.save(partitionId, held);

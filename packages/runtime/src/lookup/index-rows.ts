@@ -1,7 +1,7 @@
 import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import type { Sized } from "@paimon-scan/planner/cache/metadata-cache";
-import { type Batch, batchBytes, buffersOf, type Column, type FixedColumn } from "@paimon-scan/reader/column/column";
+import { type Batch, batchBytes, type Column, type FixedColumn } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { sliceBatch, takeBatch } from "@paimon-scan/reader/column/take";
 import { selectRows } from "@paimon-scan/reader/predicate/evaluate";
@@ -16,7 +16,7 @@ import { type Execution, execute } from "../engine/execute.ts";
 import { splitBytes, type Workload } from "../engine/workload.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { pour } from "../sinks/sink.ts";
-import { type LookupCache, Slot } from "./cache.ts";
+import { type LookupCache, Slot, weightOf } from "./cache.ts";
 
 const KIB = 1024;
 /** A read with more rows, splits or terms in its filter is a scan, and leaves the cache alone. */
@@ -28,8 +28,6 @@ const MAX_ANSWER_BYTES = 256 * KIB;
 const MAX_COPIED_BYTES = 1024 * KIB;
 /** About a page of a file, which a read of one row would decode anyway. */
 const BLOCK = { bytes: 2048 * KIB, maxRows: 16 * KIB, expansion: 3 };
-/** What a buffer and its view cost besides the bytes. */
-const BUFFER_BYTES = 256;
 const SLOT_BYTES = 96;
 
 /** The live rows of a stretch of a split, unfiltered. */
@@ -37,11 +35,6 @@ interface Block {
   batch: Batch;
   /** Of each row within the stretch, ascending. */
   positions: Int32Array;
-}
-
-class BlockSlot extends Slot<Block> {
-  /** Lookups that missed it, and are now reading their own rows. */
-  readers = 0;
 }
 
 /** A split, and the rows that the index left of it. */
@@ -52,7 +45,7 @@ interface Candidates {
 
 /** Those that lie in one block. */
 interface Stretch extends Candidates {
-  slot: BlockSlot;
+  slot: Slot<Block>;
   start: number;
   end: number;
 }
@@ -177,9 +170,9 @@ class IndexLookup {
       const start = left.start - (left.start % blockRows);
       const end = Math.min(start + blockRows, rowCount);
       const key = `block ${id} ${start}`;
-      let slot = cache.get<BlockSlot>(key);
+      let slot = cache.get<Slot<Block>>(key);
       if (!slot) {
-        slot = new BlockSlot();
+        slot = new Slot();
         cache.set(key, slot, SLOT_BYTES);
       }
       stretches.push({ split, rows: left.within(start, end), slot, start, end });
@@ -194,8 +187,7 @@ class IndexLookup {
     const loads = stretches.flatMap((stretch) => {
       const { slot } = stretch;
       if (cache.use(slot)) return [];
-      // A miss beside another counts double, so that any more share one load.
-      return cache.miss(slot, slot.readers > 0 ? 2 : 1, signal, (shared) => this.load(stretch, shared)) ?? [];
+      return cache.miss(slot, 1, signal, (shared) => this.load(stretch, shared)) ?? [];
     });
     // A block may fail for a row that this lookup does not want, so its own read decides.
     if (loads.length > 0) await Promise.allSettled(loads);
@@ -344,10 +336,6 @@ function indicesOf({ rows, start }: Stretch, { positions }: Block): Int32Array {
 
 function copyOf(batch: Batch): Batch {
   return sliceBatch(batch, 0, batch.rowCount);
-}
-
-function weightOf(batch: Batch): number {
-  return buffersOf(batch).reduce((total, { byteLength }) => total + byteLength + BUFFER_BYTES, 0);
 }
 
 /** Different plain data gives different text. Strings are marked, so that none passes for another type's value. */

@@ -86,10 +86,13 @@ export class MissReader {
       (group && waitsLeft > 0 ? group.misses : unheld).push(miss);
     });
     const waits: Promise<void>[] = [];
+    const read: Region[] = [];
     for (const { place, misses: own, unknown } of byRegion.values()) {
       const loads = held.miss(place, own.length, unknown, this.signal);
       if (loads.length === 0) {
         for (const miss of own) unheld.push(miss);
+        read.push(place.region);
+        place.region.readers++;
         continue;
       }
       const loaded = Promise.all(loads).then(
@@ -99,7 +102,10 @@ export class MissReader {
       waits.push(loaded.then((left) => this.seek(held, own, left)).catch((error) => fail(own, error)));
       if (waits.length % LOADS_PER_TURN === 0) await setImmediate();
     }
-    await Promise.all([...waits, this.read(unheld)]);
+    const reading = this.read(unheld).finally(() => {
+      for (const region of read) region.readers--;
+    });
+    await Promise.all([...waits, reading]);
   }
 
   private async read(misses: readonly Miss[]): Promise<void> {
