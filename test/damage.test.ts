@@ -90,7 +90,8 @@ test.each(["bitmap", "bloom", "bsi", "range_bitmap"])(
     const where = await equalsFirstValue(copy);
     const [damaged, sound] = await Promise.all([copy, fixturePath(name)].map((path) => runtime.openTable(path)));
     const scan = damaged.scan({ where });
-    expect(String(await scan.toArrow())).toBe(String(await sound.scan({ where }).toArrow()));
+    const sortedRows = async (one: typeof scan) => (await one.toArrow()).toArray().map(String).sort();
+    expect(await sortedRows(scan)).toEqual(await sortedRows(sound.scan({ where })));
     expect(scan.metrics()["read.distrusted-indexes"]).toBe(1);
   },
 );

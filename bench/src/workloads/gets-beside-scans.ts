@@ -3,7 +3,7 @@ import type { Settings } from "../race/race.ts";
 import { type Figure, type Measurement, median, type Outcome } from "../results.ts";
 import { RUNNERS } from "../setup/runners.ts";
 import { ensureTable } from "../setup/tables.ts";
-import { checkedOutcome, wrongAnswers } from "./gets.ts";
+import { checkedOutcome, IN_FLIGHT, WARM_UP_MS, wrongAnswers } from "./gets.ts";
 import { divide, type Measurements, type Workload } from "./workload.ts";
 
 const SCANS = 4;
@@ -11,13 +11,14 @@ const SCANNED = "events";
 const SCANNED_ROWS = 4_000_000;
 const SCANS_ALONE = 3;
 const UNCACHED = "ours, no lookup cache";
+const COLD = "ours, a new process";
 
-/** The scans alone come first, and leave the lookup cache cold. */
-async function measure(command: string[], options?: Record<string, string>): Promise<Measurement> {
+async function measure(command: string[], isWarm: boolean, options?: Record<string, string>): Promise<Measurement> {
   const session = await LookupSession.start({ command, table: "upserts", options });
   try {
     const alone: number[] = [];
     for (let i = 0; i <= SCANS_ALONE; i++) alone.push((await session.run({ kind: "stream", table: SCANNED })).wallMs);
+    if (isWarm) await session.lookUp({ pace: "steady", inFlight: IN_FLIGHT, ms: WARM_UP_MS });
     const beside = await session.lookUp({ pace: "beside scans", scans: SCANS, scanned: SCANNED });
     const { scannedRows } = beside.extras;
     if (scannedRows !== SCANS * SCANNED_ROWS) throw new Error(`${SCANS} scans gave ${scannedRows} rows`);
@@ -30,8 +31,11 @@ async function measure(command: string[], options?: Record<string, string>): Pro
 async function run({ product }: Settings): Promise<Outcome> {
   ensureTable(SCANNED);
   const command = RUNNERS.ours(product);
-  const ours = await measure(command);
-  return checkedOutcome({ ours, [UNCACHED]: await measure(command, { "lookup.cache-max-memory-size": "0" }) });
+  return checkedOutcome({
+    ours: await measure(command, true),
+    [UNCACHED]: await measure(command, true, { "lookup.cache-max-memory-size": "0" }),
+    [COLD]: await measure(command, false),
+  });
 }
 
 function figuresOf(all: Measurements, label: string): Figure[] {
@@ -47,7 +51,7 @@ function figuresOf(all: Measurements, label: string): Figure[] {
 
 export const GETS_BESIDE_SCANS: Workload = {
   name: "gets-beside-scans",
-  description: "One `get` at a time, from a cold lookup cache, while 4 scans stream `events`",
+  description: "One `get` at a time, while 4 scans stream `events`",
   run,
-  figures: (all) => [...figuresOf(all, "ours"), ...figuresOf(all, UNCACHED), wrongAnswers(all)],
+  figures: (all) => [...["ours", UNCACHED, COLD].flatMap((label) => figuresOf(all, label)), wrongAnswers(all)],
 };

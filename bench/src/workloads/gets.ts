@@ -5,7 +5,7 @@ import { RUNNERS } from "../setup/runners.ts";
 import { divide, type Measurements, type Workload } from "./workload.ts";
 
 export const IN_FLIGHT = 64;
-const WARM_UP_MS = 8_000;
+export const WARM_UP_MS = 8_000;
 const TURN_MS = 1_000;
 /** Times are scaled to this many lookups. */
 const LOOKUPS = 100_000;
@@ -103,7 +103,7 @@ export const GETS: Workload = {
   run: runGets,
   figures: (all) => [
     rateOver(all, "java", 1, 3),
-    rateOver(all, "java, tuned", 1),
+    rateOver(all, "java, tuned"),
     ...commonFigures(all),
     { label: "java: ms to build its local files, before the warm-up", value: all.java?.extras.buildMs },
   ],
