@@ -25,7 +25,7 @@ export class LookupState {
   readonly id: string;
   /**
    * Names all that decides its rows besides the files. Absent if its rows must not be kept: a second branch may give
-   * some, or the caller has turned skipping off.
+   * some, or the caller has turned skipping off or sees only one bucket.
    */
   readonly rules: string | undefined;
   /** The primary key without the partition keys. */
@@ -43,7 +43,8 @@ export class LookupState {
     this.id = filesId(snapshot);
     this.sortKey = sortKeyFields(schema);
     this.isOrdered = this.sortKey.length > 0 && key.fields.every(isExactKey);
-    const mayKeep = snapshot && settings.pruning && !settings.fallbackBranch && !settings.primaryBranch;
+    const isWholeBranch = !settings.fallbackBranch && !settings.primaryBranch && settings.onlyBucket === undefined;
+    const mayKeep = snapshot && settings.pruning && isWholeBranch;
     this.rules = mayKeep ? rulesOf(state) : undefined;
   }
 
