@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import type { Key, Row } from "../packages/runtime/src/api/types.ts";
 import { eventually } from "./support/eventually.ts";
-import { expectedRead } from "./support/expected.ts";
+import { expectedRead, fixturePath } from "./support/expected.ts";
 import { ReplayedTable, replayStore } from "./support/replayed-table.ts";
 import { createRuntime } from "./support/runtime.ts";
 
@@ -140,6 +141,14 @@ describe("the lookup cache", () => {
     expect(replayed.takeDataReads()).toEqual([]);
   });
 
+  test("gives no row of another bucket under scan.bucket", async () => {
+    const { table } = await serve([1]);
+    const settings = { ...COLUMNS, options: { "scan.bucket": "1" } };
+    const inBucket = new Set((await table.scan(settings).rows()).map(({ id }) => id));
+    expect(inBucket.size).toBeLessThan(FIRST.filter(Boolean).length);
+    expect(await table.getMany(IDS, settings)).toEqual(IDS.map((id) => (inBucket.has(id) ? FIRST[id] : undefined)));
+  });
+
   test("keeps nothing with a limit of 0", async () => {
     const { replayed, get, getAll } = await serve([3], { "lookup.cache-max-memory-size": "0" });
     expect(await getAll()).toEqual(THIRD);
@@ -184,6 +193,21 @@ describe("gathered lookups", () => {
     await eventually(() => expect(held.signals.filter((signal) => !signal?.aborted)).toEqual([]));
     replayed.intercept = () => {};
     expect(await get(7)).toEqual(THIRD[7]);
+  });
+
+  test("take each key as it was at the call", async () => {
+    await using runtime = await createRuntime({ workers: 1 });
+    const table = await runtime.openTable(fixturePath("rust04_keys"));
+    const rows = await table.scan().rows();
+    const row = rows.find(
+      ({ octets, born }) => (octets as Uint8Array).length > 0 && /^\d{4}-/.test(String(born)),
+    ) as Row;
+    const [octets, born] = [Buffer.from(row.octets as Uint8Array), new Date(`${row.born}T00:00:00Z`)];
+    const parts = table.schema.primaryKeys.map((name) => [name, { ...row, octets, born }[name]]);
+    const found = table.getMany([Object.fromEntries(parts), parts.map(([, value]) => value)] as Key[]);
+    octets[0]++;
+    born.setUTCDate(born.getUTCDate() + 1);
+    expect(await found).toEqual([row, row]);
   });
 
   test("fail only for their own keys and arguments", async () => {

@@ -1,3 +1,4 @@
+import { isDate, isUint8Array } from "node:util/types";
 import type { PaimonScanError } from "@paimon-scan/base/errors";
 import type { Key as KeyValues } from "@paimon-scan/planner/keys/sections";
 import { haveOneType, type LookupKey } from "@paimon-scan/planner/table/lookup-key";
@@ -28,9 +29,16 @@ export function givenKeys(keys: readonly Key[]): GivenKey[] {
 
 function givenKey(key: Key): GivenKey {
   if (typeof key !== "object" || key === null || key instanceof Date || key instanceof Uint8Array) {
-    return key;
+    return copyOf(key);
   }
-  return Array.isArray(key) ? key.slice() : new KeyParts(Object.values(key), Object.keys(key));
+  return Array.isArray(key) ? key.map(copyOf) : new KeyParts(Object.values(key).map(copyOf), Object.keys(key));
+}
+
+/** Keys are read after the call has returned, when the caller may be using a buffer or a date for the next. */
+function copyOf(value: Literal | undefined): Literal | undefined {
+  if (typeof value !== "object") return value;
+  if (isUint8Array(value)) return new Uint8Array(value);
+  return isDate(value) ? new Date(value) : value;
 }
 
 /**
