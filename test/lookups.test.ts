@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Key, Row } from "../packages/runtime/src/api/types.ts";
 import { eventually } from "./support/eventually.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
@@ -230,8 +230,52 @@ describe("gathered lookups", () => {
     ]);
   });
 
+  test.each([
+    ["checks", /^snapshot\/snapshot-4$/, 4, 1],
+    ["reads", /data-/, 1, 400],
+  ])("are not blocked for good by %s whose replies are lost", async (_, pattern, rounds, lookups) => {
+    const { replayed, table, get } = await serve([1, 2, 3]);
+    await table.get(-1);
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    for (let round = 0; round < rounds; round++) {
+      const held = holdBack(replayed, pattern);
+      for (let i = 0; i < lookups; i++) get(i % 150).catch(() => {});
+      await held.asked();
+    }
+    replayed.intercept = () => {};
+    let row: unknown;
+    void table.get(7, { columns: ["id"] }).then((found) => (row = found));
+    await eventually(() => {
+      vi.advanceTimersByTime(1000);
+      expect(row).toEqual({ id: 7 });
+    });
+  });
+
+  test("are answered from the state after a rollback that deletes the files being read", async () => {
+    const { replayed, table, get } = await serve([1]);
+    const kept = (await table.files()).map((file) => String(file.file_path));
+    replayed.commit(2);
+    const held = holdBack(replayed, /data-/);
+    const holding = replayed.intercept;
+    replayed.intercept = async (path, signal) => {
+      await holding(path, signal);
+      if (/data-/.test(path) && !kept.some((file) => file.endsWith(path)))
+        throw Object.assign(new Error(), { code: "ENOENT" });
+    };
+    const early = table.getMany(IDS, COLUMNS);
+    await held.asked();
+    replayed.history.pop();
+    const late = get(95);
+    await table.get(-1);
+    held.release();
+    expect([await early, await late]).toEqual([FIRST, FIRST[95]]);
+  });
+
   test("queue in a burst, so that none is answered far ahead of its turn", async () => {
     const { get } = await serve([3], { "lookup.cache-max-memory-size": "0" });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
     const order: number[] = [];
     await Promise.all(Array.from({ length: 1000 }, (_, i) => get(i % 150).then(() => order.push(i))));
     expect(Math.max(...order.map((asked, answered) => asked - answered))).toBeLessThan(128);

@@ -1,11 +1,10 @@
 // A key's home is a set of files that holds all its records: its bucket if a hash tells that, else its whole partition.
-import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
+import { hash } from "node:crypto";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { FileSet } from "../manifest/live-files.ts";
-import { sortKeyFields } from "../metadata/table-schema.ts";
 import { forEachPaced } from "../pacing.ts";
 import { batchVisibility } from "../scan/plan-keyed.ts";
 import type { Bucket, SnapshotScan } from "../scan/snapshot-scan.ts";
@@ -36,7 +35,7 @@ export function isExactKey({ type }: Field): boolean {
 export class Homes {
   bucketOf: HomeFinder = wholePartition;
   private readonly buckets: Bucket[];
-  private readonly sortKey: Field[];
+  private readonly keys: KeyFilter;
 
   static async of(scan: SnapshotScan, files: FileSet): Promise<Homes> {
     const homes = new Homes(scan, files);
@@ -49,23 +48,22 @@ export class Homes {
     files: FileSet,
   ) {
     const isVisible = batchVisibility(scan.settings);
-    this.sortKey = sortKeyFields(scan.schema);
+    this.keys = new KeyFilter(scan);
     this.buckets = scan.bucketsOfPartitions(files).filter((bucket) => bucket.some(isVisible));
   }
 
   /** What a batch read sees of one home. */
   async filesOf(home: number | undefined): Promise<HomeFile[]> {
-    const { scan } = this;
+    const { scan, keys } = this;
     const isVisible = batchVisibility(scan.settings);
-    const keys = new KeyFilter(scan);
-    const hasRanges = this.sortKey.every(isExactKey) && !scan.settings.clusteringOverride;
+    const hasRanges = keys.fields.every(isExactKey) && !scan.settings.clusteringOverride;
     const files: HomeFile[] = [];
     for (const bucket of this.buckets) {
       if (home !== undefined && bucket[0].bucket !== home) continue;
       const ranged = hasRanges ? (await scan.paced(keys.sorted(bucket))).ranged : [];
       const ranges = new Map(ranged.map((file) => [file.entry, file]));
       await forEachPaced(bucket.filter(isVisible), (entry) => {
-        const keyed = this.shiftsKeys(entry) ? undefined : ranges.get(entry);
+        const keyed = keys.keepsKeys(entry) ? ranges.get(entry) : undefined;
         files.push(this.fileOf(entry, keyed && { min: detached(keyed.min), max: detached(keyed.max) }));
       });
     }
@@ -75,26 +73,22 @@ export class Homes {
   private fileOf(entry: ManifestEntry, range: HomeFile["range"]): HomeFile {
     const { deletionVector: vector, embeddedIndex, ...file } = this.scan.dataFile(entry);
     const base = this.scan.splitBase(entry);
-    const id = [file.path, file.level, vector?.path, vector?.offset].join("\0");
+    const id = hash("sha1", [file.path, file.level, vector?.path, vector?.offset].join("\0"), "base64");
     return { id, range, split: { ...base, kind: "changes", partition: detached(base.partition), files: [file] } };
   }
 
   private async hashFinder(files: FileSet): Promise<HomeFinder | undefined> {
-    const { scan, buckets, sortKey } = this;
+    const { scan, buckets, keys } = this;
     const schemas = [...files.schemaIds].map((id) => scan.schemaOf(id));
     const bucketing = bucketingOf(scan.schema, schemas);
     if (!bucketing || buckets.length === 0 || !bucketing.fields.every(isExactKey)) return undefined;
-    const positions = bucketing.fields.map(({ id }) => sortKey.findIndex((field) => field.id === id));
+    const positions = bucketing.fields.map(({ id }) => keys.fields.findIndex((field) => field.id === id));
     const total = buckets[0][0].totalBuckets;
-    const isHashed = (entry: ManifestEntry): boolean => entry.totalBuckets === total && !this.shiftsKeys(entry);
+    const isHashed = (entry: ManifestEntry): boolean => entry.totalBuckets === total && keys.keepsKeys(entry);
     if (total <= 1 || positions.includes(-1) || !buckets.every((bucket) => bucket.every(isHashed))) return undefined;
     const check = new BucketCheck(bucketing, (id) => scan.schemaOf(id));
     if (await scan.paced(check.doubt(buckets, files.entries))) return undefined;
     return hashing(bucketing.bucketOf, positions, total);
-  }
-
-  private shiftsKeys({ fileName }: ManifestEntry): boolean {
-    return this.sortKey.some(({ type }) => mayShift(type, fileName));
   }
 }
 

@@ -13,7 +13,7 @@ import { sortKeyFields } from "../metadata/table-schema.ts";
 import { restrictTo } from "../scan/partition-filter.ts";
 import type { ScanScope } from "../scan/scope.ts";
 import { onceEach, withoutLongAlternatives } from "../scan/stats-filter.ts";
-import { byKeyRange, compareKeys, holdsAny, type Key, type KeyedFile } from "./sections.ts";
+import { byKeyRange, compareKeys, type Key, type KeyedFile } from "./sections.ts";
 
 /** A bucket's files. */
 export interface SortedBucket {
@@ -56,7 +56,7 @@ export class KeyFilter {
   /** `keys` are those of `wanted` that the file's bucket can hold. */
   mayMatch(file: KeyedFile, keys: readonly Key[] | undefined): boolean {
     const { entry } = file;
-    if (keys && this.keepsKeys(entry) && !holdsAny(file, keys)) return false;
+    if (keys && this.keepsKeys(entry) && this.countWithin(file, keys) === 0) return false;
     if (this.predicate.op === "true") return true;
     const [min, max] = [file.min[0], file.max[0]];
     const statsOf = onceEach(({ id, type }) => {

@@ -61,14 +61,3 @@ export function* sortedRunsOf(section: readonly KeyedFile[]): Steps<number[][]> 
   });
   return runs;
 }
-
-/** Whether any of the ascending `keys` lies in the file's range. */
-export function holdsAny(file: KeyedFile, keys: readonly Key[]): boolean {
-  let low = 0;
-  for (let high = keys.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (compareKeys(keys[middle], file.min) < 0) low = middle + 1;
-    else high = middle;
-  }
-  return low < keys.length && compareKeys(keys[low], file.max) <= 0;
-}

@@ -7,21 +7,21 @@ import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { Row } from "../api/types.ts";
 import { objectReader } from "../results/rows.ts";
 import type { LookupCache } from "./cache.ts";
-import { Basis, type Block, type HeldFile, Home, overlaps, type Region } from "./home.ts";
+import { Basis, type Block, type HeldFile, Home, MAX_CHANGED_FILES, overlaps, type Region } from "./home.ts";
 import type { KeyReads } from "./key-reads.ts";
 import { identityOf } from "./key-terms.ts";
 import type { KeyedRows } from "./keyed-rows.ts";
 
 export const NOT_HELD: unique symbol = Symbol("not held");
 
-/** With more, reading the rows again is cheaper than asking each file. */
-const MAX_CHANGED_FILES = 16;
 /** A load is given up at this many times the size of a block. */
 const MAX_OVERSIZE = 4;
 const MAX_SAMPLES = 4096;
 /** The least that a key takes in `KeyedRows`. */
 const KEY_BYTES = 10;
 const PARTITION_BYTES = 512;
+const ANSWER_BYTES = 160;
+const FILE_ID_BYTES = 56;
 
 /** A small entry of the cache. */
 interface HeldPartition {
@@ -35,7 +35,10 @@ interface HeldPartition {
 interface Answer {
   /** Serialized, which is compact, has a known size, and gives each caller a row of its own. */
   row: string;
-  basis: Basis;
+  /** The files that it was read from. Only their IDs, as it may outlive them by long. */
+  fileIds: string[];
+  /** The last `Home` in which it was found right. */
+  version: number;
 }
 
 /** Where a key's row is, or would be, kept. */
@@ -75,11 +78,11 @@ export class HeldRows {
   placeOf(key: Key): Place | undefined {
     if (key.includes(null)) return undefined;
     const { id } = this.reads.state;
-    const partition = this.partitionAt.map((at) => key[at]);
+    const partition = this.partitionOf(key);
     const partitionId = this.idOf(partition);
     const held = this.cache.get<HeldPartition>(partitionId);
     if (held?.stateId !== id) return undefined;
-    const sortKey = this.sortAt.map((at) => key[at] as Scalar);
+    const sortKey = this.sortKeyOf(key);
     const home = held.homes.get(held.bucketOf(sortKey));
     if (home?.stateId !== id) return undefined;
     return { partition, partitionId, sortKey, home, region: home.regionOf(sortKey) };
@@ -88,12 +91,12 @@ export class HeldRows {
   /** Adds to `unknown` the changed files whose keys might show that a kept row is still right. */
   rowAt(place: Place, unknown?: Set<HeldFile>): Row | undefined | typeof NOT_HELD {
     const block = place.region.block?.value;
-    if (block && this.isCurrent(block.basis, place, unknown)) {
+    if (block && this.lackKey(block.basis.changedIn(place.home), place.sortKey, unknown)) {
       const index = block.rows.find(place.sortKey);
       return index < 0 ? undefined : block.rowAt(index);
     }
     const answer = this.cache.get<Answer>(answerId(place));
-    if (!answer || !this.isCurrent(answer.basis, place, unknown)) return NOT_HELD;
+    if (!answer || !this.isCurrent(answer, place, unknown)) return NOT_HELD;
     const reader = new Deserializer(Buffer.from(answer.row, "latin1"));
     reader.readHeader();
     return reader.readValue();
@@ -106,24 +109,25 @@ export class HeldRows {
     const writer = new Serializer();
     writer.writeHeader();
     writer.writeValue(row);
-    const basis = new Basis(place.home, { low: place.sortKey, high: place.sortKey });
-    const answer: Answer = { row: writer.releaseBuffer().toString("latin1"), basis };
-    this.cache.set(answerId(place), answer, answer.row.length + basis.bytes);
+    const { home, sortKey } = place;
+    const fileIds = home.filesAround(sortKey).map(({ id }) => id);
+    const answer: Answer = { row: writer.releaseBuffer().toString("latin1"), fileIds, version: home.version };
+    this.cache.set(answerId(place), answer, ANSWER_BYTES + answer.row.length + fileIds.length * FILE_ID_BYTES);
   }
 
   partitionIdOf(key: Key): string {
-    return this.idOf(this.partitionAt.map((at) => key[at]));
+    return this.idOf(this.partitionOf(key));
   }
 
   /** Finds the homes of keys of one partition. */
   async settle(keys: readonly Key[], signal: AbortSignal): Promise<void> {
     const { id: stateId } = this.reads.state;
-    const partition = this.partitionAt.map((at) => keys[0][at]);
+    const partition = this.partitionOf(keys[0]);
     const found = await this.reads.homesOf(partition, signal);
     const { bucketOf } = found;
     const files = new Map<number | undefined, HomeFile[]>();
     const buckets = new Set<number | undefined>();
-    await forEachPaced(keys, (key) => buckets.add(bucketOf(this.sortAt.map((at) => key[at] as Scalar))));
+    await forEachPaced(keys, (key) => buckets.add(bucketOf(this.sortKeyOf(key))));
     for (const bucket of buckets) files.set(bucket, await found.filesOf(bucket));
     const partitionId = this.idOf(partition);
     const homes = this.cache.get<HeldPartition>(partitionId)?.homes ?? new Map<number | undefined, Home>();
@@ -151,8 +155,17 @@ export class HeldRows {
     return loading ? [loading] : [];
   }
 
-  private isCurrent(basis: Basis, { home, sortKey }: Place, unknown: Set<HeldFile> | undefined): boolean {
-    const changed = basis.changedIn(home);
+  private isCurrent(answer: Answer, { home, sortKey }: Place, unknown: Set<HeldFile> | undefined): boolean {
+    if (answer.version === home.version) return true;
+    const gone = new Set(answer.fileIds);
+    const added = home.filesAround(sortKey).filter(({ id }) => !gone.delete(id));
+    if (gone.size > 0 || !this.lackKey(added, sortKey, unknown)) return false;
+    answer.version = home.version;
+    return true;
+  }
+
+  /** Whether all the files are known to lack the key. */
+  private lackKey(changed: readonly HeldFile[], sortKey: Scalar[], unknown: Set<HeldFile> | undefined): boolean {
     if (changed.length === 0) return true;
     if (changed.length > MAX_CHANGED_FILES) return false;
     const unasked: HeldFile[] = [];
@@ -190,7 +203,7 @@ export class HeldRows {
       Math.ceil((files.reduce((total, file) => total + sizeOf(file), 0) * region.expansion) / this.cache.blockBytes);
     const inRegion = home.filesIn(region);
     if (blocksOf(inRegion) <= 1) return false;
-    const around = home.filesIn({ low: sortKey, high: sortKey });
+    const around = home.filesAround(sortKey);
     const largest = (around.length > 0 ? around : inRegion).reduce((a, b) => (sizeOf(b) > sizeOf(a) ? b : a));
     const parts = Math.min(MAX_SAMPLES, blocksOf(home.filesIn({ low: largest.range?.min, high: largest.range?.max })));
     region.isFitted = !home.cut(region, await this.reads.samplesOf(largest, parts, signal));
@@ -202,6 +215,14 @@ export class HeldRows {
   private save(partitionId: string, held: HeldPartition): void {
     const bytes = [...held.homes.values()].reduce((total, home) => total + home.bytes, PARTITION_BYTES);
     this.cache.set(partitionId, held, bytes);
+  }
+
+  private partitionOf(key: Key): Key {
+    return this.partitionAt.map((at) => key[at]);
+  }
+
+  private sortKeyOf(key: Key): Scalar[] {
+    return this.sortAt.map((at) => key[at] as Scalar);
   }
 
   private idOf(partition: Key): string {

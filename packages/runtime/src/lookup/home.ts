@@ -7,6 +7,8 @@ import type { Row } from "../api/types.ts";
 import { Slot } from "./cache.ts";
 import type { KeyedRows } from "./keyed-rows.ts";
 
+/** With more, reading the rows again is cheaper than asking each file. */
+export const MAX_CHANGED_FILES = 16;
 const FILE_BYTES = 1024;
 const REGION_BYTES = 256;
 /** Rows are guessed to grow so much when they are decoded, until a block shows otherwise. */
@@ -83,6 +85,10 @@ export class Home {
     return this.files.filter((file) => overlaps(file, low, high));
   }
 
+  filesAround(key: Key): HeldFile[] {
+    return this.filesIn({ low: key, high: key });
+  }
+
   /**
    * Cuts a region at keys that were sampled from one file, its first and last among them. Nothing is known of the parts
    * beyond those two. False if none of the keys lies within the region.
@@ -112,7 +118,7 @@ export function overlaps({ range }: HomeFile, low: Key | undefined, high: Key | 
   return !range || ((!low || compareKeys(low, range.max) <= 0) && (!high || compareKeys(range.min, high) <= 0));
 }
 
-/** The files that some kept rows were read from. */
+/** The files that a block was read from. */
 export class Basis {
   private readonly files: readonly HeldFile[];
   private checkedVersion: number;
@@ -126,12 +132,11 @@ export class Basis {
     this.checkedVersion = home.version;
   }
 
-  /** Most of its files are still the home's, and are counted there. */
   get bytes(): number {
-    return REGION_BYTES + (this.files.length * FILE_BYTES) / 16;
+    return REGION_BYTES + this.files.length * FILE_BYTES;
   }
 
-  /** The files that are in only one of this and the home. */
+  /** The files that are in only one of this and the home, up to one more than are worth asking. */
   changedIn(home: Home): readonly HeldFile[] {
     if (home.version === this.checkedVersion) return this.changed;
     const present = home.filesIn(this.range);
@@ -139,7 +144,7 @@ export class Basis {
       const ids = new Set(others.map(({ id }) => id));
       return files.filter(({ id }) => !ids.has(id));
     };
-    this.changed = [...outside(present, this.files), ...outside(this.files, present)];
+    this.changed = [...outside(present, this.files), ...outside(this.files, present)].slice(0, MAX_CHANGED_FILES + 1);
     this.checkedVersion = home.version;
     return this.changed;
   }

@@ -1,5 +1,6 @@
 import { UNWANTED } from "@paimon-scan/base/abort";
-import { throwIfAborted } from "@paimon-scan/base/errors";
+import { type PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
+import { groupBy } from "@paimon-scan/planner/group-by";
 import type { Key } from "@paimon-scan/planner/keys/sections";
 import type { LookupState } from "@paimon-scan/planner/lookup-state";
 import { pause } from "@paimon-scan/planner/pacing";
@@ -14,6 +15,7 @@ import type { GetSettings } from "../api/types.ts";
 import type { OpenedTable } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
 import { type Result, resultAtHand } from "../sinks/sink.ts";
+import { Gate } from "./gate.ts";
 import { type GivenKey, keyReader } from "./given-key.ts";
 import { HeldRows, NOT_HELD } from "./held-rows.ts";
 import { KeyReads, type ScanListener } from "./key-reads.ts";
@@ -33,10 +35,8 @@ const KEYS_PER_STEP = 256;
 interface Line {
   table: OpenedTable;
   selector: StateSelector;
-  /** They came after the last check began. */
-  gathered: Lookup[];
-  checks: number;
-  isDue: boolean;
+  /** A check that is under way may have looked before the latest commit, so newcomers wait here for the next. */
+  gate: Gate<Lookup>;
   last: { state: LookupState; views: LRUCache<string, View> } | undefined;
 }
 
@@ -57,20 +57,23 @@ interface Waiting {
 /** A table's lookups by primary key: gathered, checked for a new commit together, and answered from the cache or read. */
 export class Lookups {
   private readonly lines = new LRUCache<string, Line>({ max: MAX_REMEMBERED });
-  /** In the order asked. */
-  private readonly waiting = new Set<Waiting>();
-  private reading = 0;
-  private isReadDue = false;
+  private readonly missed = new Gate<Waiting>(MAX_READING, () => this.read());
 
   constructor(private readonly table: OpenedTable) {}
 
   find(keys: readonly GivenKey[], settings: GetSettings): Promise<Answers> {
     const line = this.lineOf(settings);
     const columns = columnNames(settings.columns);
-    throwIfAborted(settings.signal);
+    const { signal } = settings;
+    throwIfAborted(signal);
     return new Promise((resolve, reject) => {
-      line.gathered.push(new Lookup(keys, columns, settings.signal, resolve, reject));
-      this.checkSoon(line);
+      const ask = (onError: (error: PaimonScanError) => void): void =>
+        line.gate.add(new Lookup(keys, columns, signal, resolve, onError));
+      // A rollback may delete the files of the state that the check found. The next check finds the state after it.
+      ask((first) => {
+        if (first.code === "SNAPSHOT_EXPIRED") ask((second) => reject(second.code === "NOT_FOUND" ? first : second));
+        else reject(first);
+      });
     });
   }
 
@@ -95,30 +98,20 @@ export class Lookups {
     const options = scanSettings(this.table.options, given);
     const isPlain = (snapshot ?? tag ?? asOf ?? branch ?? given) === undefined;
     const id = isPlain ? "" : JSON.stringify([selector, Object.entries(given ?? {}).map((entry) => entry.map(textOf))]);
-    let line = this.lines.get(id);
-    if (!line) {
-      line = { table: { ...this.table, options }, selector, gathered: [], checks: 0, isDue: false, last: undefined };
-      this.lines.set(id, line);
-    }
+    const known = this.lines.get(id);
+    if (known) return known;
+    const gate = new Gate<Lookup>(MAX_CHECKS, () => void this.check(line));
+    const line: Line = { table: { ...this.table, options }, selector, gate, last: undefined };
+    this.lines.set(id, line);
     return line;
   }
 
-  /** A check that is under way may have looked before the latest commit, so no newcomer can join it. */
-  private checkSoon(line: Line): void {
-    if (line.isDue || line.checks === MAX_CHECKS || line.gathered.length === 0) return;
-    line.isDue = true;
-    setImmediate(() => {
-      line.isDue = false;
-      void this.check(line, line.gathered.splice(0));
-    });
-  }
-
-  private async check(line: Line, lookups: Lookup[]): Promise<void> {
-    const { table, selector } = line;
-    line.checks++;
+  private async check(line: Line): Promise<void> {
+    const { table, selector, gate } = line;
+    const lookups = gate.take(Number.POSITIVE_INFINITY);
+    const leave = gate.occupy(1);
     const state = await this.together(lookups, (signal) => stateOf(table, selector, line.last?.state, signal));
-    line.checks--;
-    this.checkSoon(line);
+    leave();
     if (!state) return;
     const last =
       line.last?.state === state ? line.last : { state, views: new LRUCache<string, View>({ max: MAX_REMEMBERED }) };
@@ -137,12 +130,11 @@ export class Lookups {
         }
         table.engine.lookupCache.count(lookup.keys.length - misses.length, 0);
         lookup.endIfAnswered();
-        if (!lookup.isSettled) this.waiting.add({ lookup, view, misses });
+        if (!lookup.isSettled) this.missed.add({ lookup, view, misses });
       } catch (error) {
         lookup.fail(error);
       }
     }
-    this.read();
   }
 
   private viewOf(table: OpenedTable, { state, views }: NonNullable<Line["last"]>, columns: string[] | undefined): View {
@@ -161,33 +153,17 @@ export class Lookups {
 
   /** Starts on as many of the waiting lookups as there is room for. */
   private read(): void {
-    const byView = new Map<View, Waiting[]>();
-    for (const next of this.waiting) {
-      if (this.reading === MAX_READING) break;
-      this.waiting.delete(next);
-      if (next.lookup.isSettled) continue;
-      this.reading++;
-      byView.get(next.view)?.push(next) ?? byView.set(next.view, [next]);
-    }
-    for (const [{ reads, held }, party] of byView) {
+    const { missed } = this;
+    const next = missed.take(missed.freePlaces).filter(({ lookup }) => !lookup.isSettled);
+    for (const [{ reads, held }, party] of groupBy(next, ({ view }) => view)) {
       const misses: Miss[] = [];
       for (const one of party) for (const miss of one.misses) misses.push(miss);
       void this.together(
         party.map(({ lookup }) => lookup),
         (signal) => new MissReader(this.table.engine.lookupCache, reads, held, signal).answer(misses),
-        () => this.makeRoom(),
+        missed.occupy(party.length),
       );
     }
-  }
-
-  private makeRoom(): void {
-    this.reading--;
-    if (this.isReadDue || this.waiting.size === 0) return;
-    this.isReadDue = true;
-    setImmediate(() => {
-      this.isReadDue = false;
-      this.read();
-    });
   }
 
   /** Runs work that belongs to none of its lookups. It ends early if none is left that wants it, and its failure is theirs. */

@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
-import { type ErrorCode, type PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
+import { type ErrorCode, hasCode, type PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
+import { groupBy } from "@paimon-scan/planner/group-by";
 import type { Key } from "@paimon-scan/planner/keys/sections";
 import { forEachPaced } from "@paimon-scan/planner/pacing";
 import type { Batch } from "@paimon-scan/reader/column/column";
@@ -123,8 +124,7 @@ export class MissReader {
         },
       );
     } catch (error) {
-      const byLookup = new Map<Lookup, Miss[]>();
-      for (const miss of misses) byLookup.get(miss.lookup)?.push(miss) ?? byLookup.set(miss.lookup, [miss]);
+      const byLookup = groupBy(misses, ({ lookup }) => lookup);
       if (byLookup.size === 1 || isGeneral(toPaimonScanError(error))) return fail(misses, error);
       await Promise.all([...byLookup].map(([lookup, own]) => lookup.isSettled || this.read(own)));
       return;
@@ -140,9 +140,12 @@ function isGeneral({ code }: PaimonScanError): boolean {
   return GENERAL_FAILURES.includes(code);
 }
 
-/** For a read of more than was asked. If the fault touches a key that was, the read of that key meets it again. */
+/**
+ * For a read of more than was asked, which may be of another state too. If the fault touches a key that was asked for,
+ * the read of that key meets it again.
+ */
 function passOverIfOwn(error: unknown): undefined {
-  if (isGeneral(toPaimonScanError(error))) throw error;
+  if (isGeneral(toPaimonScanError(error)) && !hasCode(error, "SNAPSHOT_EXPIRED")) throw error;
   return undefined;
 }
 
