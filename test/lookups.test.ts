@@ -278,7 +278,7 @@ describe("gathered lookups", () => {
     onTestFinished(() => void vi.useRealTimers());
     const order: number[] = [];
     await Promise.all(Array.from({ length: 1000 }, (_, i) => get(i % 150).then(() => order.push(i))));
-    expect(Math.max(...order.map((asked, answered) => asked - answered))).toBeLessThan(128);
+    expect(Math.max(...order.map((asked, answered) => asked - answered))).toBeLessThan(256);
   });
 
   test("are all rejected when the runtime closes, queued or not", async () => {

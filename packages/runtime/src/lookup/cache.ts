@@ -3,7 +3,7 @@ import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import { type Load, SharedLoads } from "@paimon-scan/storage/shared-loads";
 import { LRUCache } from "lru-cache";
 
-const MAX_BLOCK_BYTES = 4 * 2 ** 20;
+const MAX_BLOCK_BYTES = 8 * 2 ** 20;
 /** A small cache gets small blocks, so that it still holds this many. */
 const MIN_BLOCKS = 32;
 const SMALL_SHARE = 1 / 4;
@@ -113,6 +113,10 @@ export class LookupCache {
         else if (!shared.aborted) slot.failedLoads++;
       }
     });
+  }
+
+  isLoading(slot: Slot<unknown>): boolean {
+    return this.loads.has(slot);
   }
 
   /** For `stats`: lookups that needed no read, and those that did. */

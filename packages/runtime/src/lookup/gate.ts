@@ -1,5 +1,10 @@
-/** Work that takes longer no longer counts: its reply may be lost, and must not block all that come after it. */
-const MAX_COUNTED_MILLIS = 1000;
+/** Work that shows no progress for this long no longer counts: its reply may be lost, and must not block all others. */
+const MAX_STILL_MILLIS = 2000;
+
+export interface Places {
+  noteProgress(): void;
+  leave(): void;
+}
 
 /** Gathers items over a turn of the event loop, and lets them through in order while there is room. */
 export class Gate<T> {
@@ -27,18 +32,17 @@ export class Gate<T> {
     return this.waiting.splice(0, count);
   }
 
-  /** Returns the call that gives one of the places up. */
-  occupy(count: number): () => void {
+  occupy(count: number): Places {
     let held = count;
-    const free = (places: number): void => {
-      held -= places;
-      this.occupied -= places;
-      if (held === 0) clearTimeout(timer);
+    const leave = (): void => {
+      this.occupied -= held;
+      held = 0;
+      clearTimeout(timer);
       this.openSoon();
     };
-    const timer = setTimeout(() => free(held), MAX_COUNTED_MILLIS);
+    const timer = setTimeout(leave, MAX_STILL_MILLIS);
     this.occupied += count;
-    return () => free(Math.min(1, held));
+    return { noteProgress: () => void timer.refresh(), leave };
   }
 
   private openSoon(): void {

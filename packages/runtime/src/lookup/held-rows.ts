@@ -16,6 +16,8 @@ export const NOT_HELD: unique symbol = Symbol("not held");
 
 /** A load is given up at this many times the size of a block. */
 const MAX_OVERSIZE = 4;
+/** Fewer are unlikely to meet again in one of the parts. */
+const MIN_LOOKUPS_AWAITING_CUT = 8;
 const MAX_SAMPLES = 4096;
 /** The least that a key takes in `KeyedRows`. */
 const KEY_BYTES = 10;
@@ -39,6 +41,12 @@ interface Answer {
   fileIds: string[];
   /** The last `Home` in which it was found right. */
   version: number;
+}
+
+export interface Loading {
+  done: Promise<unknown>;
+  /** Otherwise the lookups are answered sooner by a read of their own keys. */
+  isWorthWaiting: boolean;
 }
 
 /** Where a key's row is, or would be, kept. */
@@ -138,10 +146,10 @@ export class HeldRows {
     this.save(partitionId, { stateId, bucketOf, homes });
   }
 
-  /** Counts lookups that missed in one region, and gives the loads that are worth their waiting for. */
-  miss(place: Place, lookups: number, unknown: ReadonlySet<HeldFile>, signal: AbortSignal): Promise<void>[] {
+  /** Counts lookups that missed in one region, and gives the load that is now worth making, if any. */
+  miss(place: Place, lookups: number, unknown: ReadonlySet<HeldFile>, signal: AbortSignal): Loading | undefined {
     const { cache, reads } = this;
-    if (!reads.state.isOrdered) return [];
+    if (!reads.state.isOrdered) return undefined;
     const keysOf = (file: HeldFile): Promise<void>[] => {
       const loading = cache.miss(file.keys, lookups, signal, async (shared) => {
         const keys = await reads.keysOf(file, cache.blockBytes, shared);
@@ -150,9 +158,13 @@ export class HeldRows {
       return loading ? [loading] : [];
     };
     const loads = [...unknown].flatMap(keysOf);
-    if (loads.length > 0) return loads;
-    const loading = cache.miss(place.region, lookups, signal, (shared) => this.loadBlock(place, shared));
-    return loading ? [loading] : [];
+    if (loads.length > 0) return { done: Promise.all(loads), isWorthWaiting: true };
+    const { home, region } = place;
+    const sharesPages = lookups + region.readers > 1 || cache.isLoading(region);
+    const done = cache.miss(region, lookups, signal, (shared) => this.loadBlock(place, shared));
+    if (!done) return undefined;
+    const isOneBlock = region.isFitted || this.blocksOf(home.filesIn(region), region) <= 1;
+    return { done, isWorthWaiting: isOneBlock ? sharesPages : lookups >= MIN_LOOKUPS_AWAITING_CUT };
   }
 
   private isCurrent(answer: Answer, { home, sortKey }: Place, unknown: Set<HeldFile> | undefined): boolean {
@@ -198,18 +210,20 @@ export class HeldRows {
 
   /** Cuts at keys of the largest file around the key that was missed. Any keys would do, but these give even parts. */
   private async cutToFit({ partitionId, sortKey, home, region }: Place, signal: AbortSignal): Promise<boolean> {
-    const sizeOf = ({ split }: HeldFile): number => split.files[0].size;
-    const blocksOf = (files: readonly HeldFile[]): number =>
-      Math.ceil((files.reduce((total, file) => total + sizeOf(file), 0) * region.expansion) / this.cache.blockBytes);
     const inRegion = home.filesIn(region);
-    if (blocksOf(inRegion) <= 1) return false;
+    if (this.blocksOf(inRegion, region) <= 1) return false;
     const around = home.filesAround(sortKey);
     const largest = (around.length > 0 ? around : inRegion).reduce((a, b) => (sizeOf(b) > sizeOf(a) ? b : a));
-    const parts = Math.min(MAX_SAMPLES, blocksOf(home.filesIn({ low: largest.range?.min, high: largest.range?.max })));
+    const spanned = home.filesIn({ low: largest.range?.min, high: largest.range?.max });
+    const parts = Math.min(MAX_SAMPLES, this.blocksOf(spanned, region));
     region.isFitted = !home.cut(region, await this.reads.samplesOf(largest, parts, signal));
     const held = this.cache.get<HeldPartition>(partitionId);
     if (held) this.save(partitionId, held);
     return !region.isFitted;
+  }
+
+  private blocksOf(files: readonly HeldFile[], { expansion }: Region): number {
+    return Math.ceil((files.reduce((total, file) => total + sizeOf(file), 0) * expansion) / this.cache.blockBytes);
   }
 
   private save(partitionId: string, held: HeldPartition): void {
@@ -228,6 +242,10 @@ export class HeldRows {
   private idOf(partition: Key): string {
     return partition.length === 0 ? this.space : `${this.space}/${identityOf(partition)}`;
   }
+}
+
+function sizeOf({ split }: HeldFile): number {
+  return split.files[0].size;
 }
 
 function answerId({ partitionId, sortKey }: Place): string {

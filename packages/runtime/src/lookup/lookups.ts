@@ -26,7 +26,7 @@ const GET_SETTINGS = [...OPEN_SETTINGS, ...STATE_SETTINGS, "columns"];
 /** For one selector. With fewer, a lookup on a remote store would often wait for a check that it cannot use. */
 const MAX_CHECKS = 4;
 /** Further lookups that miss wait their turn, so that a burst is answered in order, and mostly from what its start loaded. */
-const MAX_READING = 128;
+const MAX_READING = 256;
 /** Of selectors, and of choices of columns. */
 const MAX_REMEMBERED = 64;
 const KEYS_PER_STEP = 256;
@@ -109,7 +109,7 @@ export class Lookups {
   private async check(line: Line): Promise<void> {
     const { table, selector, gate } = line;
     const lookups = gate.take(Number.POSITIVE_INFINITY);
-    const leave = gate.occupy(1);
+    const { leave } = gate.occupy(1);
     const state = await this.together(lookups, (signal) => stateOf(table, selector, line.last?.state, signal));
     leave();
     if (!state) return;
@@ -158,11 +158,12 @@ export class Lookups {
     for (const [{ reads, held }, party] of groupBy(next, ({ view }) => view)) {
       const misses: Miss[] = [];
       for (const one of party) for (const miss of one.misses) misses.push(miss);
+      const { noteProgress, leave } = missed.occupy(party.length);
       void this.together(
         party.map(({ lookup }) => lookup),
         (signal) => new MissReader(this.table.engine.lookupCache, reads, held, signal).answer(misses),
-        missed.occupy(party.length),
-      );
+        noteProgress,
+      ).then(leave);
     }
   }
 

@@ -86,17 +86,18 @@ export class MissReader {
       if (group && waitsLeft > 0) byRegion.set(place.region, group);
       (group && waitsLeft > 0 ? group.misses : unheld).push(miss);
     });
-    const waits: Promise<void>[] = [];
+    const waits: Promise<unknown>[] = [];
     const read: Region[] = [];
     for (const { place, misses: own, unknown } of byRegion.values()) {
-      const loads = held.miss(place, own.length, unknown, this.signal);
-      if (loads.length === 0) {
+      const loading = held.miss(place, own.length, unknown, this.signal);
+      if (!loading?.isWorthWaiting) {
+        if (loading) waits.push(loading.done.catch(() => {}));
         for (const miss of own) unheld.push(miss);
         read.push(place.region);
         place.region.readers++;
         continue;
       }
-      const loaded = Promise.all(loads).then(
+      const loaded = loading.done.then(
         () => waitsLeft - 1,
         (error) => passOverIfOwn(error) ?? 0,
       );
