@@ -50,7 +50,7 @@ const step = fc.oneof(
   { weight: 1, arbitrary: fc.record({ do: fc.constant("roll back" as const), by: fc.integer({ min: 1, max: 3 }) }) },
   {
     weight: 6,
-    arbitrary: fc.record({ do: fc.constant("get" as const), key: fc.nat(), count: fc.integer({ min: 1, max: 6 }) }),
+    arbitrary: fc.record({ do: fc.constant("get" as const), key: fc.nat(), count: fc.constantFrom(1, 1, 2, 5, 40) }),
   },
   {
     weight: 3,
@@ -119,7 +119,7 @@ test.each(FIXTURES)("in %s each lookup equals a scan of a state that was the lat
         if (next.do === "getMany")
           call(some(next.key, next.count), () => table.getMany(some(next.key, next.count) as Key[]));
         // Another choice of columns is kept apart, and so takes room.
-        if (next.do === "evict") await table.getMany(keys as Key[], { columns: primaryKeys });
+        if (next.do === "evict") await Promise.all(keys.map((key) => table.get(key as Key, { columns: primaryKeys })));
         if (next.do === "pass") for (let turn = 0; turn < next.turns; turn++) await setImmediate();
         if (next.do === "settle") await Promise.all(outcomes);
         for (const during of calls) during.push(now());

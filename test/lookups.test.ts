@@ -117,7 +117,7 @@ describe("the lookup cache", () => {
       stores: { replay: replayStore(new Map([["t", replayed]])) },
     });
     const table = await runtime.openTable("replay://t");
-    const before = await table.getMany(IDS);
+    const before = await Promise.all(IDS.map((id) => table.get(id)));
     const oldFiles = replayed.takeDataReads();
     replayed.commit(3);
     const changed = (await table.changes({ from: 1, to: 2, mode: "delta" }).rows()).map(({ id }) => id as number);
@@ -126,7 +126,7 @@ describe("the lookup cache", () => {
     );
     replayed.takeDataReads();
     const asked = [...untouched, ...untouched, ...untouched];
-    expect(await table.getMany(asked)).toEqual(asked.map((id) => before[id]));
+    expect(await Promise.all(asked.map((id) => table.get(id)))).toEqual(asked.map((id) => before[id]));
     const reads = replayed.takeDataReads();
     expect(reads).toHaveLength(1);
     expect(oldFiles).not.toContain(reads[0]);
@@ -253,7 +253,7 @@ describe("gathered lookups", () => {
   });
 
   test("are answered from the state after a rollback that deletes the files being read", async () => {
-    const { replayed, table, get } = await serve([1]);
+    const { replayed, table, get, getAll } = await serve([1]);
     const kept = (await table.files()).map((file) => String(file.file_path));
     replayed.commit(2);
     const held = holdBack(replayed, /data-/);
@@ -263,7 +263,7 @@ describe("gathered lookups", () => {
       if (/data-/.test(path) && !kept.some((file) => file.endsWith(path)))
         throw Object.assign(new Error(), { code: "ENOENT" });
     };
-    const early = table.getMany(IDS, COLUMNS);
+    const early = getAll();
     await held.asked();
     replayed.history.pop();
     const late = get(95);

@@ -34,10 +34,10 @@ export async function lookupDifference(
   const literals = keys.map((key) =>
     key.map((value, i) => (isBinary[i] ? Buffer.from(String(value), "hex") : (value as Literal))),
   );
-  // Each round is answered from more that the cache holds: nothing, single answers, and blocks.
-  const rounds = [literals.slice(0, 2), literals, literals, literals];
-  const answers: Awaited<ReturnType<Table["getMany"]>>[] = [];
-  for (const asked of rounds) answers.push(await table.getMany(asked, read.at));
+  // Read together, and then from single answers. Other columns are kept apart, and concurrent lookups load blocks.
+  const answers = [await table.getMany(literals, read.at), await table.getMany(literals, read.at)];
+  const concurrent = { ...read.at, columns: read.fields.map(({ name }) => name).reverse() };
+  answers.push(await Promise.all([...literals, ...literals].map((key) => table.get(key, concurrent))));
   const isChar = primaryKeys.map((key) =>
     read.fields.some(({ name, type }) => name === key && String(type).startsWith("CHAR")),
   );
@@ -47,7 +47,7 @@ export async function lookupDifference(
   const byBareKey = new Map(read.rows.map((row) => [bare(keyOf(read, row)), row]));
   const plain = [...read.fields.entries()].filter(([, { type }]) => PLAIN_TYPES.includes(describeType(type).root));
   for (const [i, answer] of answers.flatMap((round) => [...round.entries()])) {
-    const key = keys[i];
+    const key = keys[i % keys.length];
     const row = byKey.get(JSON.stringify(key)) ?? byBareKey.get(bare(key));
     const ours = JSON.stringify(answer && plain.map(([, { name }]) => String(answer[name])));
     const java = JSON.stringify(row && plain.map(([at]) => String(row[at])));

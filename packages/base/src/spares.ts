@@ -5,7 +5,7 @@ import { allocateBytes } from "./bytes.ts";
 export const MIN_SPARE_BYTES = 32 * 1024;
 /** How much larger than asked for a reused buffer may be. */
 const MAX_OVERSIZE = 1.25;
-const IDLE_MILLIS = 1000;
+const IDLE_MILLIS = 10_000;
 
 /** The buffers of batches that are no longer needed, kept to decode into: fresh memory costs a fault for each page. */
 export class Spares {

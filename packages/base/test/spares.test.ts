@@ -30,12 +30,12 @@ test("the oldest spares are freed to stay within the limit, and none goes for a 
   expect(buffers.slice(0, 3).map((buffer) => buffer.byteLength / KIB)).toEqual([0, 101, 102]);
 });
 
-test("spares are freed once none has come for a second", () => {
+test("spares are freed once none has come for 10 s", () => {
   const { spares, buffers } = sparesOf(1000, 100);
   for (let round = 0; round < 2; round++) {
-    vi.advanceTimersByTime(999);
+    vi.advanceTimersByTime(9999);
     spares.keep([new ArrayBuffer(50 * KIB)]);
-    vi.advanceTimersByTime(999);
+    vi.advanceTimersByTime(9999);
     expect(spares.heldBytes).toBe((round === 0 ? 150 : 50) * KIB);
     vi.advanceTimersByTime(1);
     expect(spares.heldBytes).toBe(0);

@@ -99,7 +99,7 @@ export class LookupCache {
     load: Load<Sized<T> | undefined>,
   ): Promise<void> | undefined {
     // Concurrent misses would each decode the same pages, so they are worth a load at once.
-    slot.misses += lookups + slot.readers > 1 ? Math.max(lookups, MISSES_PER_LOAD) : lookups;
+    slot.misses += lookups > 1 || (lookups === 1 && slot.readers > 0) ? Math.max(lookups, MISSES_PER_LOAD) : lookups;
     if (!this.loads.has(slot) && !this.isWorthLoading(slot)) return undefined;
     return this.loads.join(slot, signal, async (shared) => {
       let block: Sized<T> | undefined;

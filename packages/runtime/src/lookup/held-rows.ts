@@ -16,8 +16,8 @@ export const NOT_HELD: unique symbol = Symbol("not held");
 
 /** A load is given up at this many times the size of a block. */
 const MAX_OVERSIZE = 4;
-/** Fewer are unlikely to meet again in one of the parts. */
-const MIN_LOOKUPS_AWAITING_CUT = 8;
+/** Misses in a region of many blocks seldom share pages, so it takes more of them to have it cut. */
+const UNCUT_MISS_WEIGHT = 1 / 4;
 const MAX_SAMPLES = 4096;
 /** The least that a key takes in `KeyedRows`. */
 const KEY_BYTES = 10;
@@ -160,11 +160,11 @@ export class HeldRows {
     const loads = [...unknown].flatMap(keysOf);
     if (loads.length > 0) return { done: Promise.all(loads), isWorthWaiting: true };
     const { home, region } = place;
-    const sharesPages = lookups + region.readers > 1 || cache.isLoading(region);
-    const done = cache.miss(region, lookups, signal, (shared) => this.loadBlock(place, shared));
-    if (!done) return undefined;
     const isOneBlock = region.isFitted || this.blocksOf(home.filesIn(region), region) <= 1;
-    return { done, isWorthWaiting: isOneBlock ? sharesPages : lookups >= MIN_LOOKUPS_AWAITING_CUT };
+    const sharesPages = lookups + region.readers > 1 || cache.isLoading(region);
+    const weight = isOneBlock ? 1 : UNCUT_MISS_WEIGHT;
+    const done = cache.miss(region, lookups * weight, signal, (shared) => this.loadBlock(place, shared));
+    return done && { done, isWorthWaiting: isOneBlock ? sharesPages : lookups * weight > 1 };
   }
 
   private isCurrent(answer: Answer, { home, sortKey }: Place, unknown: Set<HeldFile> | undefined): boolean {

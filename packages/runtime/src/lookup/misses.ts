@@ -89,7 +89,9 @@ export class MissReader {
     const waits: Promise<unknown>[] = [];
     const read: Region[] = [];
     for (const { place, misses: own, unknown } of byRegion.values()) {
-      const loading = held.miss(place, own.length, unknown, this.signal);
+      // The keys of one lookup are read together, for about what their block would cost.
+      const lookups = new Set(own.map(({ lookup }) => lookup)).size;
+      const loading = held.miss(place, lookups, unknown, this.signal);
       if (!loading?.isWorthWaiting) {
         if (loading) waits.push(loading.done.catch(() => {}));
         for (const miss of own) unheld.push(miss);
