@@ -200,6 +200,18 @@ test("a burst of lookups of several tasks each is answered in about the order as
   world.finish();
 });
 
+test("a lookup goes before small scans that have not begun", () => {
+  const share = { bytes: MIB, merges: false, pieces: [1] };
+  const scan = { shares: [share], ordered: false, isLookup: false, limit: undefined, store: "a" };
+  const world = begin(64 * MIB, 1_000_000, [...Array(30).fill(scan), { ...scan, isLookup: true }], []);
+  const answered = new Set<number>();
+  drain(world, world.consumers, () => {
+    for (const [i, { outcome }] of world.consumers.entries()) if (outcome) answered.add(i);
+  });
+  expect([...answered].slice(0, 10)).toContain(30);
+  world.finish();
+});
+
 test("a paused scan is suspended only for another's need, and not before its pause is as long as its work", () => {
   const { clock, admission, job, ask } = machine();
   const [paused, other, late] = [job("paused"), job("other"), job("late")];

@@ -138,3 +138,15 @@ test("a task that has ended does no more work, wherever it stood", async () => {
   expect(world.log).toBe("aabbb");
   expect(turn.pause).toThrow("Nobody waits");
 });
+
+test("a lookup goes before small scans that came earlier", async () => {
+  const world = worker();
+  const tasks = [
+    world.start("a", 6, SHORT),
+    world.start("b", 4, SHORT),
+    world.start("L", 2, { ...SHORT, isLookup: true }),
+  ];
+  await world.spin();
+  await Promise.all(tasks);
+  expect(world.log).toBe("aaLLaaaabbbb");
+});

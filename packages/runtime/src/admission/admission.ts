@@ -17,6 +17,8 @@ const SENIOR_TASKS = 32;
 export interface Job {
   /** Its tasks are over quickly, and so go first. */
   readonly isShort: boolean;
+  /** It is short, and does not wait for small scans that have not begun. */
+  readonly isLookup?: boolean;
   /** Names the server that its tasks wait for. */
   readonly store: string;
 }
@@ -266,10 +268,11 @@ export class Admission<J extends Job> {
   private requeue(entry: Entry<J>): void {
     const { job, startedTasks, grants, wantedBytes } = entry;
     const goesFirst = job.isShort ? startedTasks > 0 && startedTasks < SENIOR_TASKS : grants.size === 0;
+    const rank = goesFirst ? 0 : job.isLookup && startedTasks === 0 ? 1 : 2;
     for (const lines of [this.asking, entry.store.asking]) {
       const line = job.isShort ? lines.short : lines.long;
       if (wantedBytes === undefined) line.remove(entry);
-      else line.place(entry, goesFirst);
+      else line.place(entry, rank);
     }
   }
 
@@ -311,28 +314,26 @@ function newLines<J extends Job>(): Lines<J> {
   return { short: new Line(), long: new Line() };
 }
 
-/** A queue of two classes, each oldest first. */
+/** A queue of three ranks, lowest first, and each oldest first. */
 class Line<T> {
-  private readonly front = new Set<T>();
-  private readonly back = new Set<T>();
+  private readonly ranks = [new Set<T>(), new Set<T>(), new Set<T>()];
 
   get size(): number {
-    return this.front.size + this.back.size;
+    return this.ranks.reduce((total, { size }) => total + size, 0);
   }
 
   get first(): T | undefined {
-    const [first] = this.front.size > 0 ? this.front : this.back;
+    const [first] = this.ranks.find(({ size }) => size > 0) ?? [];
     return first;
   }
 
-  /** An item that stays in its class keeps its place. */
-  place(item: T, isInFront: boolean): void {
-    (isInFront ? this.back : this.front).delete(item);
-    (isInFront ? this.front : this.back).add(item);
+  /** An item that keeps its rank keeps its place. */
+  place(item: T, rank: 0 | 1 | 2): void {
+    if (!this.ranks[rank].has(item)) this.remove(item);
+    this.ranks[rank].add(item);
   }
 
   remove(item: T): void {
-    this.front.delete(item);
-    this.back.delete(item);
+    for (const items of this.ranks) items.delete(item);
   }
 }

@@ -47,6 +47,7 @@ interface Task {
 /** The tasks of one read of a scan. Like admission it is synchronous, and knows no threads. */
 export class ScanRun implements Applicant {
   readonly isShort: boolean;
+  readonly isLookup: boolean;
   readonly store: string;
   /** The next to start is the last. */
   private readonly pending: Part[];
@@ -63,6 +64,7 @@ export class ScanRun implements Applicant {
   constructor(private readonly setup: RunSetup) {
     const { shares, query } = setup.workload;
     this.isShort = isShort(setup.workload);
+    this.isLookup = setup.workload.isLookup;
     this.store = setup.store;
     this.pending = shares.map((share) => ({ share, places: [] })).reverse();
     this.untakenRows = query.limit ?? Number.POSITIVE_INFINITY;

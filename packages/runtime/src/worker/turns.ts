@@ -9,6 +9,9 @@ export const MAX_SHORT_SLICES = 25;
 /** Long work that is interrupted goes on first, while its data is in the CPU's cache, but only so often in a row. */
 export const MAX_SLICES_IN_A_ROW = 25;
 
+/** A lookup goes before the small scans among this many tasks that came before it. */
+export const LOOKUP_HEAD_START = 256;
+
 export interface EventLoop {
   now(): number;
   /** Calls back once the messages that wait have been delivered. */
@@ -60,8 +63,9 @@ export class Turns {
 
   constructor(private readonly loop: EventLoop = NODE_LOOP) {}
 
-  join({ isShort, remote }: { isShort: boolean; remote: boolean }): Turn {
-    const task: Task = { arrival: ++this.arrivals, shortSlices: isShort ? MAX_SHORT_SLICES : 0, hasEnded: false };
+  join({ isShort, isLookup, remote }: { isShort: boolean; isLookup?: boolean; remote: boolean }): Turn {
+    const arrival = ++this.arrivals - (isLookup ? LOOKUP_HEAD_START : 0);
+    const task: Task = { arrival, shortSlices: isShort ? MAX_SHORT_SLICES : 0, hasEnded: false };
     const setIdle = (isIdle: boolean): void => {
       if (isIdle || remote || task.shortSlices === 0 || task.hasEnded) this.stopAwaiting(task);
       else this.awaited.add(task);
