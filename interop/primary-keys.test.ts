@@ -98,12 +98,12 @@ describe.each(["parquet", "orc"])("one bucket of large %s files", async (format)
     expect(await fetched(firstCodeOf(20_004), 0)).toBe(0);
   });
 
-  test("gives one key from a small part of each file", async () => {
+  test("gives one key from a small part of the files", async () => {
     const { stdout, stderr } = await runCli("get", path, "20004", "--metrics");
     expect(jsonLines(stdout).map(Object.values)).toEqual(rows.filter(([key]) => key === 20_004));
     const [metrics] = jsonLines(stderr);
     expect(metrics["read-ahead-cache.io.bytes"]).toBeLessThan(metrics["scan.planned-bytes"] / 10);
-    // The key in each of three files, and two more columns in one.
-    if (format === "parquet") expect(metrics["read.pages"]).toBe(5);
+    // The newest file has the key: a page of it, and of two more columns.
+    if (format === "parquet") expect(metrics["read.pages"]).toBe(3);
   });
 });
