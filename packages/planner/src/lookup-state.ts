@@ -4,11 +4,11 @@ import { tableSettings } from "@paimon-scan/base/settings";
 import { type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
+import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { CacheUser } from "./cache/metadata-cache.ts";
 import { Homes, isExactKey } from "./keys/homes.ts";
 import { type Snapshot, snapshotIdentity } from "./metadata/snapshot.ts";
-import { sortKeyFields } from "./metadata/table-schema.ts";
 import type { Plan, PlanRequest } from "./plan.ts";
 import { checkScanOptions } from "./planner-options.ts";
 import { checkReadable, finishPlan, systemFieldsOf } from "./scan/layout.ts";
@@ -41,7 +41,7 @@ export class LookupState {
     const { snapshot, schema, settings } = state;
     checkScanOptions(settings);
     this.id = filesId(snapshot);
-    this.sortKey = sortKeyFields(schema);
+    this.sortKey = sortKeyOf(schema);
     this.isOrdered = this.sortKey.length > 0 && key.fields.every(isExactKey);
     const isWholeBranch = !settings.fallbackBranch && !settings.primaryBranch && settings.onlyBucket === undefined;
     const mayKeep = snapshot && settings.pruning && isWholeBranch;
@@ -65,8 +65,7 @@ export class LookupState {
   /** An ordinary scan, of one bucket if that is given. */
   plan(query: Query, bucket: number | undefined, user: CacheUser): Promise<PinnedPlan> {
     const { table, state } = this;
-    const caller = { ...state.caller, onlyBucket: bucket };
-    const narrowed = bucket === undefined ? state : { ...state, settings: tableSettings(state.stored, caller) };
+    const narrowed = bucket === undefined ? state : inBucket(state, bucket);
     const planning = planScan(table, narrowed, { ...user, bind: () => query, settings: state.caller });
     return pinned(table, planning, state, user.signal);
   }
@@ -88,6 +87,10 @@ export class LookupState {
   private work(predicate: Predicate, { metrics, signal }: CacheUser): PlanWork {
     return { query: { columns: this.sortKey, predicate }, metrics, signal, stages: [], indexes: [] };
   }
+}
+
+function inBucket(state: TableState, onlyBucket: number): TableState {
+  return { ...state, settings: tableSettings(state.stored, { ...state.caller, onlyBucket }) };
 }
 
 function filesId(snapshot: Snapshot | undefined): string {

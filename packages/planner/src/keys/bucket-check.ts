@@ -1,13 +1,14 @@
 import { columnSettings } from "@paimon-scan/base/settings";
 import { SteppedMemo, type Steps } from "@paimon-scan/base/steps";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
+import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { tryReadRow } from "../binary-row/read.ts";
 import { rowBytes } from "../binary-row/write.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { readStats } from "../manifest/stats.ts";
-import { impliedStatsColumns, sortKeyFields, type TableSchema } from "../metadata/table-schema.ts";
+import { impliedStatsColumns, type TableSchema } from "../metadata/table-schema.ts";
 import type { BucketFunction } from "./bucket-functions.ts";
 
 /** So many files all pass only if nearly all of the table is sound. */
@@ -82,7 +83,7 @@ export class BucketCheck {
   /** The bucket keys of the file's first and last record. Absent if they are stored otherwise than Java would. */
   private endKeys({ minKey, maxKey }: ManifestEntry, schema: TableSchema): Scalar[][] | undefined {
     if (schema.settings.clusteringOverride) return [];
-    const sortKey = memoized(sortKeys, schema, () => sortKeyFields(schema));
+    const sortKey = memoized(sortKeys, schema, () => sortKeyOf(schema));
     const positions = this.bucketing.fields.map(({ id }) => sortKey.findIndex((field) => field.id === id));
     const keys: Scalar[][] = [];
     for (const row of [minKey, maxKey]) {

@@ -1,10 +1,11 @@
 import { STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
+import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { typeName } from "@paimon-scan/reader/types/type-name";
 import type { ManifestEntry } from "../manifest/entry.ts";
-import { sortKeyFields, type TableSchema } from "../metadata/table-schema.ts";
+import type { TableSchema } from "../metadata/table-schema.ts";
 import { forEachPaced } from "../pacing.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import type { Bucketing } from "./bucket-check.ts";
@@ -67,7 +68,7 @@ export async function bucketFilter(
       mayHoldAny(entry) || (wantedByTotal.get(entry.totalBuckets) as Set<number>).has(entry.bucket);
     return buckets.filter((files) => files.some(mayHoldKey));
   };
-  const sortKey = sortKeyFields(schema);
+  const sortKey = sortKeyOf(schema);
   const positions = fields.map(({ id }) => sortKey.findIndex((field) => field.id === id));
   const dealtByTotal = new Map<number, Scalar[][][]>();
   const keysIn: BucketFilter["keysIn"] = async (files, sortKeys) => {
@@ -105,7 +106,7 @@ function bucketKeyFields(schema: TableSchema): Field[] | undefined {
   const { buckets, bucketKey } = schema.settings;
   if (!(buckets > 0 || buckets === POSTPONED_BUCKET)) return undefined;
   const named = (name: string): Field | undefined => schema.fields.find((field) => field.name === name.trim());
-  const fields = bucketKey.length > 0 ? bucketKey.map(named) : sortKeyFields(schema);
+  const fields = bucketKey.length > 0 ? bucketKey.map(named) : sortKeyOf(schema);
   return fields.length > 0 && fields.every((field) => field !== undefined) ? fields : undefined;
 }
 

@@ -4,12 +4,12 @@ import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { mayShift, statsAsRead, withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import type { Predicate } from "@paimon-scan/reader/predicate/predicate";
+import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import { type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { tryReadRow } from "../binary-row/read.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { readStats } from "../manifest/stats.ts";
-import { sortKeyFields } from "../metadata/table-schema.ts";
 import { restrictTo } from "../scan/partition-filter.ts";
 import type { ScanScope } from "../scan/scope.ts";
 import { onceEach, withoutLongAlternatives } from "../scan/stats-filter.ts";
@@ -42,7 +42,7 @@ export class KeyFilter {
     readonly wanted?: readonly Scalar[][],
   ) {
     const { predicate } = scope.query;
-    this.fields = sortKeyFields(scope.schema);
+    this.fields = sortKeyOf(scope.schema);
     this.remaining = this.wanted ? withoutLongAlternatives(predicate) : predicate;
     this.predicate = withoutAlteredTimes(restrictTo(this.remaining, this.fields));
   }
@@ -115,7 +115,7 @@ export class KeyFilter {
 
   private checkKeyTypes(schemaId: number): void {
     if (this.checkedSchemas.has(schemaId)) return;
-    const written = sortKeyFields(this.scope.schemaOf(schemaId));
+    const written = sortKeyOf(this.scope.schemaOf(schemaId));
     const isSame = (field: Field, i: number): boolean =>
       field.id === written[i].id && keepsValues(written[i].type, field.type) && isSameWidth(written[i], field);
     if (written.length !== this.fields.length || !this.fields.every(isSame)) {

@@ -51,12 +51,6 @@ export function fieldsNamed(schema: TableSchema, names: readonly string[]): Fiel
   });
 }
 
-/** What files are sorted by: the primary key without the partition keys. */
-export function sortKeyFields(schema: TableSchema): Field[] {
-  const names = schema.primaryKeys.filter((name) => !schema.partitionKeys.includes(name));
-  return fieldsNamed(schema, names);
-}
-
 /**
  * The columns whose statistics have a sure place in a file that lists none. Under data evolution, "all columns" may
  * leave out blobs and vectors, which have files of their own, and the columns after them then move up.

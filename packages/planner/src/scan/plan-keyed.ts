@@ -4,12 +4,12 @@ import type { TableSettings } from "@paimon-scan/base/settings";
 import { filterInSteps, forEachInSteps, mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import type { Split } from "@paimon-scan/reader/scan/split";
+import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { HashIndex } from "../keys/hash-index.ts";
 import { KeyFilter } from "../keys/key-filter.ts";
 import { type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
-import { sortKeyFields } from "../metadata/table-schema.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { type Bucket, fileCount, type SnapshotScan } from "./snapshot-scan.ts";
 import { StatsFilter } from "./stats-filter.ts";
@@ -62,7 +62,7 @@ export class BucketPlanner {
   private carried = 0;
 
   static async of(scan: SnapshotScan, prunesByValue = true): Promise<BucketPlanner> {
-    const fields = sortKeyFields(scan.schema);
+    const fields = sortKeyOf(scan.schema);
     return new BucketPlanner(scan, fields.length > 0 ? await scan.keysOf(fields) : undefined, prunesByValue);
   }
 

@@ -18,7 +18,7 @@ import type { OpenedTable } from "../changes/read-changes.ts";
 import { batchOf } from "../results/listing.ts";
 import type { KeyRange } from "./home.ts";
 import { identityOf, keysPredicate, rangePredicate } from "./key-terms.ts";
-import { KeyedRows } from "./keyed-rows.ts";
+import { KeyedRows, keyColumnsOf } from "./keyed-rows.ts";
 
 const ROWS_PER_STEP = 1024;
 
@@ -143,8 +143,8 @@ export class KeyReads {
   }
 }
 
-function keyReaderOf({ columns }: Batch, fields: readonly Field[], keyFields: readonly Field[]): (row: number) => Key {
-  const keyColumns = keyFields.map(({ id }) => columns[fields.findIndex((field) => field.id === id)]);
+function keyReaderOf(batch: Batch, fields: readonly Field[], keyFields: readonly Field[]): (row: number) => Key {
+  const keyColumns = keyColumnsOf(batch, fields, keyFields);
   return (row) => keyColumns.map((column, i) => valueAt(column, keyFields[i].type, row)) as Key;
 }
 

@@ -1,6 +1,7 @@
 import { pause } from "@paimon-scan/planner/pacing";
 import type { Batch, Column } from "@paimon-scan/reader/column/column";
 import { valueAt } from "@paimon-scan/reader/column/values";
+import { hasIdOf } from "@paimon-scan/reader/scan/merge-rules";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { weightOf } from "./cache.ts";
@@ -32,8 +33,7 @@ export class KeyedRows {
   }
 
   static async of(batch: Batch, fields: readonly Field[], keyFields: readonly Field[]): Promise<KeyedRows> {
-    const keyColumns = keyFields.map(({ id }) => batch.columns[fields.findIndex((field) => field.id === id)]);
-    const rows = new KeyedRows(batch, keyColumns, keyFields);
+    const rows = new KeyedRows(batch, keyColumnsOf(batch, fields, keyFields), keyFields);
     for (let start = 0; start < batch.rowCount; start += ROWS_PER_STEP) {
       rows.insert(start, Math.min(batch.rowCount, start + ROWS_PER_STEP));
       await pause();
@@ -70,6 +70,11 @@ export class KeyedRows {
     }
     return true;
   }
+}
+
+/** `fields` are the batch's. */
+export function keyColumnsOf({ columns }: Batch, fields: readonly Field[], keyFields: readonly Field[]): Column[] {
+  return keyFields.map((key) => columns[fields.findIndex(hasIdOf(key))]);
 }
 
 function hashOf(key: readonly Scalar[]): number {
