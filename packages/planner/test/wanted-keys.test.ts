@@ -1,8 +1,8 @@
 import { atOnce } from "@paimon-scan/base/steps";
-import { bindFilter } from "@paimon-scan/reader/predicate/bind";
 import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { expect, it } from "vitest";
+import { bindFilter } from "../../reader/test/support/bind-filter.ts";
 import { wantedKeys } from "../src/keys/wanted-keys.ts";
 
 const FIELDS = ["a", "b", "v"].map((name, id): Field => ({ id, name, type: { kind: "int32", nullable: true } }));

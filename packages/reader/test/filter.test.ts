@@ -4,13 +4,13 @@ import { describe, expect, it } from "vitest";
 import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { LIMITS } from "../../base/src/limits.ts";
 import { columnFromValues } from "../src/column/values.ts";
-import { bindFilter } from "../src/predicate/bind.ts";
 import { describePredicate } from "../src/predicate/describe.ts";
 import { selectRows } from "../src/predicate/evaluate.ts";
 import { and, col, type Filter, not, or } from "../src/predicate/filter.ts";
 import { parseSql, type SqlParams } from "../src/predicate/parse-sql.ts";
 import type { DataType, Field } from "../src/types/data-type.ts";
 import { formatDate, formatDecimal, formatFloat32, formatTime, formatTimestamp } from "../src/types/format-value.ts";
+import { bindFilter } from "./support/bind-filter.ts";
 
 const FIELDS: Field[] = Object.entries({
   a: { kind: "int8" },

@@ -1,10 +1,11 @@
 import { STEP_ITEMS } from "@paimon-scan/base/steps";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bindFilter, bindInSteps } from "../src/predicate/bind.ts";
+import { bindInSteps } from "../src/predicate/bind.ts";
 import { col, or } from "../src/predicate/filter.ts";
 import { parseSql } from "../src/predicate/parse-sql.ts";
 import { RUN_ITEMS } from "../src/predicate/sql-tokens.ts";
+import { bindFilter } from "./support/bind-filter.ts";
 
 const FIELDS = [
   { id: 0, name: "n", type: { kind: "int64", nullable: true } },

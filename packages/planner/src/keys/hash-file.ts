@@ -1,5 +1,6 @@
 import { endianness } from "node:os";
 import { corrupt, hasCode } from "@paimon-scan/base/errors";
+import { lowerBound } from "@paimon-scan/reader/predicate/meaning";
 import type { Store } from "@paimon-scan/storage/store";
 
 export const HASH_BYTES = 4;
@@ -26,11 +27,5 @@ export async function readHashFile({ path, fallbackPath, hashCount }: HashFile, 
 }
 
 export function holdsHash(hashes: Int32Array, hash: number): boolean {
-  let low = 0;
-  for (let high = hashes.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (hashes[middle] < hash) low = middle + 1;
-    else high = middle;
-  }
-  return hashes[low] === hash;
+  return hashes[lowerBound(hashes, hash)] === hash;
 }

@@ -1,7 +1,7 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { suggestNames } from "@paimon-scan/base/near-names";
-import { atOnce, filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
+import { filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { type Field, marksOf, mayLosePadding } from "../types/data-type.ts";
 import { distinctInSteps, type Scalar } from "../types/scalar.ts";
 import { typeName } from "../types/type-name.ts";
@@ -23,10 +23,6 @@ interface Binding {
 /** Ties a filter to fields, converts its literals and pushes NOT into the leaves. */
 export function bindInSteps(filter: Filter, fields: readonly Field[]): Steps<Predicate> {
   return bind(filter, { fields: new Map(fields.map((field) => [field.name, field])), work: 0 }, false, 0);
-}
-
-export function bindFilter(filter: Filter, fields: readonly Field[]): Predicate {
-  return atOnce(bindInSteps(filter, fields));
 }
 
 /** Passes the rows for which the filter is TRUE or, if `negated`, FALSE. */

@@ -49,7 +49,7 @@ export function testScalar(leaf: Leaf, value: Scalar | null): boolean {
 }
 
 /** The position of the first of the ascending `values` that is not below `value`. */
-export function lowerBound(values: readonly Scalar[], value: Scalar): number {
+export function lowerBound(values: ArrayLike<Scalar>, value: Scalar): number {
   let low = 0;
   let high = values.length;
   while (low < high) {

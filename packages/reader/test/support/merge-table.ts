@@ -3,7 +3,6 @@ import { columnFromValues, columnValues } from "../../src/column/values.ts";
 import { mergeRulesOf } from "../../src/merge/merge-options.ts";
 import { readDiff } from "../../src/merge/read-diff.ts";
 import { readMerged } from "../../src/merge/read-merged.ts";
-import { bindFilter } from "../../src/predicate/bind.ts";
 import { parseSql } from "../../src/predicate/parse-sql.ts";
 import type { Predicate } from "../../src/predicate/predicate.ts";
 import type { Query, ReadContext } from "../../src/scan/read-context.ts";
@@ -13,6 +12,7 @@ import type { ColumnsReader } from "../../src/source/row-source.ts";
 import type { DataType, Field } from "../../src/types/data-type.ts";
 import type { Value } from "../../src/types/scalar.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../../src/types/system-fields.ts";
+import { bindFilter } from "./bind-filter.ts";
 
 // A primary-key table in memory. Tests put `MemoryFile` in the place of scan/table-file.ts.
 

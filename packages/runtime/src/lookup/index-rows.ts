@@ -5,7 +5,7 @@ import { type Batch, batchBytes, type Column, type FixedColumn } from "@paimon-s
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { sliceBatch, takeBatch } from "@paimon-scan/reader/column/take";
 import { selectRows } from "@paimon-scan/reader/predicate/evaluate";
-import { memoized } from "@paimon-scan/reader/predicate/meaning";
+import { lowerBound, memoized } from "@paimon-scan/reader/predicate/meaning";
 import { fieldsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
@@ -321,17 +321,8 @@ function narrowed(workload: Workload, kept: readonly Candidates[], limit?: numbe
 
 /** Where the block has these rows. It lacks those that are deleted. */
 function indicesOf({ rows, start }: Stretch, { positions }: Block): Int32Array {
-  const indices: number[] = [];
-  let from = 0;
-  for (const position of rows.toIndices(start)) {
-    for (let to = positions.length; from < to; ) {
-      const middle = (from + to) >>> 1;
-      if (positions[middle] < position) from = middle + 1;
-      else to = middle;
-    }
-    if (positions[from] === position) indices.push(from);
-  }
-  return Int32Array.from(indices);
+  const wanted = rows.toIndices(start);
+  return wanted.map((position) => lowerBound(positions, position)).filter((at, i) => positions[at] === wanted[i]);
 }
 
 function copyOf(batch: Batch): Batch {
