@@ -13,13 +13,15 @@ import { retracts } from "./records.ts";
 import { areInAgeOrder, oldestFirst, type RunRequest, recordFields } from "./sorted-runs.ts";
 
 /** A round takes at least this share of the files before it, so that hundreds of files do not make hundreds of rounds. */
-const ROUND_GROWTH = 1 / 3;
+const LEAST_GROWTH = 1 / 3;
+/** A round's trip to the cache actor costs more than one key's search in a file, so few keys get fewer rounds. */
+const GROWTH_FOR_ONE_KEY = 2;
 
 /**
  * Cuts a merge's files into rounds, newest first, such that a key's record in one outranks all its records in the rounds
  * after. Absent if the rules or the sequence numbers leave only one, or if each would cost a slow round trip.
  */
-export function roundsOf({ split, rules, context }: RunRequest): Set<DataFile>[] | undefined {
+export function roundsOf({ split, rules, context }: RunRequest, keyCount: number): Set<DataFile>[] | undefined {
   const { files } = split;
   if (context.remote || !isOn(context, "pruning") || !newestWins(rules)) return undefined;
   if (!files.every((file) => hasSoundRange(file, rules))) return undefined;
@@ -27,9 +29,10 @@ export function roundsOf({ split, rules, context }: RunRequest): Set<DataFile>[]
   const rounds = [new Set<DataFile>()];
   let least = byAge[0].minSequence;
   let highestLevel = 0;
+  const growth = Math.max(LEAST_GROWTH, GROWTH_FOR_ONE_KEY / keyCount);
   for (const [done, file] of byAge.entries()) {
     const round = rounds[rounds.length - 1];
-    if (file.maxSequence < least && round.size >= (done - round.size) * ROUND_GROWTH) {
+    if (file.maxSequence < least && round.size >= (done - round.size) * growth) {
       for (const { level } of round) highestLevel = Math.max(highestLevel, level);
       rounds.push(new Set([file]));
     } else round.add(file);

@@ -34,7 +34,7 @@ export async function* readMerged(
   const fields = distinctFields([...query.columns, ...fieldsOf(rest)]);
   if (picksWholeRows(rules.engine) && !fields.some((field) => isRetyped(field, rules))) {
     const request = { ...common, fields: recordFields(rules, inAgeOrder, []), tellsAdditionsApart: false };
-    const rounds = split.keys && roundsOf(request);
+    const rounds = split.keys && roundsOf(request, split.keys[0].length);
     if (split.keys && rounds) return yield* readNewestFirst(rounds, runs, split.keys, request, afterMerge);
     return yield* readPicked(runs, request, afterMerge);
   }
