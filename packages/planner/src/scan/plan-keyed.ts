@@ -16,6 +16,8 @@ import { StatsFilter } from "./stats-filter.ts";
 
 /** Each partition may hold every key, so a long list could fill the memory. Further splits go by the filter alone. */
 const MAX_CARRIED_KEYS = 1_000_000;
+/** Files and keys. A lookup has fewer as a rule, and so does not queue behind other plans. */
+const ITEMS_BETWEEN_PAUSES = 128;
 
 /** Which of a primary-key table's live files a read sees. */
 export type Visibility = (entry: ManifestEntry) => boolean;
@@ -39,9 +41,13 @@ export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Prom
   const indexed = await hashIndex?.deal(hashed);
   const buckets = hashed.filter((bucket) => indexed?.get(bucket)?.length !== 0);
   const splits: Split[][] = [];
+  let unpaused = 0;
   for (const bucket of buckets) {
     const keys = wanted && filter && !scan.isSharded ? await filter.keysIn(bucket, wanted) : indexed?.get(bucket);
     splits.push(await scan.paced(planner.splitsOf(bucket, isVisible, keys)));
+    unpaused += bucket.length + ((keys ?? wanted)?.length ?? 0);
+    if (unpaused < ITEMS_BETWEEN_PAUSES) continue;
+    unpaused = 0;
     await scan.pause();
   }
   planner.recordStages(fileCount(buckets));
@@ -88,7 +94,7 @@ export class BucketPlanner {
     if (!this.isSortedByKey) {
       if (needsMerge) throw unsupported(UNSORTED_MERGE, { option: WRITING.clusteringOverride.names[0] });
       this.kept.byKey += visible.length;
-      return this.carrying((yield* mapInSteps(visible, (entry) => this.plainSplit(entry))).flat(), keys);
+      return this.carrying(yield* this.plainSplits(visible), keys);
     }
     const mayMatch = (file: KeyedFile): boolean => !this.scan.pruning || this.keys.mayMatch(file, keys);
     const sorted = yield* this.keys.sorted(bucket);
@@ -97,8 +103,11 @@ export class BucketPlanner {
     this.kept.byKey += files.length + unranged.length;
     this.kept.unranged += unranged.length;
     if (!needsMerge) {
-      const ofRanged = yield* mapInSteps(files, (file) => this.carrying(this.plainSplit(file.entry), keys, [file]));
-      const ofUnranged = yield* mapInSteps(unranged, (entry) => this.carrying(this.plainSplit(entry), keys));
+      const matching = yield* filterInSteps(files, ({ entry }) => this.mayMatchValues(entry));
+      const ofRanged = yield* mapInSteps(matching, (file) =>
+        this.carrying([this.plainSplit(file.entry)], keys, [file]),
+      );
+      const ofUnranged = yield* mapInSteps(yield* this.plainSplits(unranged), (split) => this.carrying([split], keys));
       return [...ofRanged, ...ofUnranged].flat();
     }
     if (unranged.length === 0) {
@@ -143,18 +152,26 @@ export class BucketPlanner {
     return level === 0 && rowCount > 1 && writer?.repeatsKeys(this.engine) === true;
   }
 
-  private plainSplit(entry: ManifestEntry): Split[] {
-    if (this.values && !this.values.mayMatch(entry)) return [];
+  private mayMatchValues(entry: ManifestEntry): boolean {
+    return this.values?.mayMatch(entry) ?? true;
+  }
+
+  private *plainSplits(entries: readonly ManifestEntry[]): Steps<Split[]> {
+    const matching = yield* filterInSteps(entries, (entry) => this.mayMatchValues(entry));
+    return yield* mapInSteps(matching, (entry) => this.plainSplit(entry));
+  }
+
+  private plainSplit(entry: ManifestEntry): Split {
     this.kept.byValue++;
-    return [{ kind: "plain", ...this.scan.splitBase(entry), files: [this.scan.dataFile(entry)] }];
+    return { kind: "plain", ...this.scan.splitBase(entry), files: [this.scan.dataFile(entry)] };
   }
 
   /** All of the section or none: without a newer file, an old version of a row would come back. */
   private *sectionSplit(section: readonly ManifestEntry[], runs: number[][]): Steps<Split[]> {
-    const { scan, values } = this;
-    if (section.length === 1 && !this.repeatsKeys(section[0])) return this.plainSplit(section[0]);
-    let mayMatch = !values || !this.picksRows;
-    if (!mayMatch) yield* forEachInSteps(section, (entry) => (mayMatch ||= values?.mayMatch(entry) ?? true));
+    const { scan } = this;
+    if (section.length === 1 && !this.repeatsKeys(section[0])) return yield* this.plainSplits(section);
+    let mayMatch = !this.picksRows;
+    if (!mayMatch) yield* forEachInSteps(section, (entry) => (mayMatch ||= this.mayMatchValues(entry)));
     if (!mayMatch) return [];
     this.kept.byValue += section.length;
     const files = yield* mapInSteps(section, (entry) => scan.dataFile(entry));
