@@ -45,24 +45,21 @@ async function pacedRest<T>(steps: Steps<T>, signal: AbortSignal | undefined): P
   }
 }
 
-/** Calls `visit` on each item, and lets the event loop run in between. */
-export async function forEachPaced<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  let visited = 0;
-  for (const item of items) {
-    visit(item);
-    if (++visited % 128 === 0) await pause();
-  }
-}
+type Visit<T> = (item: T, position: number) => void;
 
-/** As `forEachPaced` over the items of all the lists, with less to pay for each. */
-export async function forEachIn<T>(lists: readonly (readonly T[])[], visit: (item: T) => void): Promise<void> {
+/** Calls `visit` on each item of each list, and lets the event loop run in between. */
+export async function forEachIn<T>(lists: readonly (readonly T[])[], visit: Visit<T>): Promise<void> {
   let visited = 0;
   for (const items of lists) {
     for (let i = 0; i < items.length; i++) {
-      visit(items[i]);
+      visit(items[i], i);
       if (++visited % 128 === 0 && performance.now() >= sliceEnd) await pause();
     }
   }
+}
+
+export function forEachPaced<T>(items: readonly T[], visit: Visit<T>): Promise<void> {
+  return forEachIn([items], visit);
 }
 
 /** As `Promise.all` over `items.map(load)`, with a bound on the loads in flight. A failure starts no more. */

@@ -192,7 +192,7 @@ export class HashIndex {
   private async dealKeys(buckets: readonly Bucket[], indexes: Int32Array[], dealt: Map<Bucket, Keys>): Promise<void> {
     const lists = buckets.map((): Scalar[][] => []);
     const { hashes, keys } = this;
-    await forEachPaced(keys.keys(), (at) => {
+    await forEachPaced(keys, (_, at) => {
       hashes[at] ??= this.hashOf(keys[at]);
       const owners = lists.filter((_, i) => holdsHash(indexes[i], hashes[at]));
       for (const list of owners.length > 0 ? owners : lists) list.push(keys[at]);

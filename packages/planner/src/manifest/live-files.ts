@@ -66,7 +66,7 @@ export async function groupFiles(
   const byStoredKey = new Map<string, Partition>();
   const types = partitionFields.map(({ type }) => type);
   const schemaIds = new Set<number>();
-  await forEachIn([entries], (entry) => {
+  await forEachPaced(entries, (entry) => {
     schemaIds.add(entry.schemaId);
     let partition = byStoredKey.get(entry.partitionKey);
     if (!partition) {
@@ -81,7 +81,7 @@ export async function groupFiles(
     if (files) files.push(entry);
     else partition.buckets.set(entry.bucket, [entry]);
   });
-  await forEachPaced(earlier ? partitions.values() : [], ({ key, buckets }) => {
+  await forEachPaced(earlier ? [...partitions.values()] : [], ({ key, buckets }) => {
     for (const [bucket, old] of earlier?.partitions.get(key)?.buckets ?? []) {
       const files = buckets.get(bucket);
       if (files?.length === old.length && files.every((entry, i) => entry === old[i])) buckets.set(bucket, old);

@@ -3,24 +3,22 @@ import type { CacheUser } from "@paimon-scan/planner/cache/metadata-cache";
 import type { HomeFile, Homes } from "@paimon-scan/planner/keys/homes";
 import type { Key } from "@paimon-scan/planner/keys/sections";
 import type { LookupState } from "@paimon-scan/planner/lookup-state";
-import { forEachPaced, pause } from "@paimon-scan/planner/pacing";
+import { pause } from "@paimon-scan/planner/pacing";
 import type { PinnedPlan } from "@paimon-scan/planner/table/pins";
 import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { valueAt } from "@paimon-scan/reader/column/values";
-import { unpadded } from "@paimon-scan/reader/predicate/padding";
 import { allOf } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import { distinctFields, type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
+import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
 import { plannedTable } from "../api/planned-table.ts";
 import { ScanImpl } from "../api/scan.ts";
 import type { OpenedTable } from "../changes/read-changes.ts";
 import { batchOf } from "../results/listing.ts";
+import { FoundRows } from "./found-rows.ts";
 import type { KeyRange } from "./home.ts";
-import { identityOf, keysPredicate, rangePredicate } from "./key-terms.ts";
+import { keysPredicate, rangePredicate } from "./key-terms.ts";
 import { KeyedRows, keyColumnsOf } from "./keyed-rows.ts";
-
-const ROWS_PER_STEP = 1024;
 
 export type ScanListener = (metrics: () => Metrics) => void;
 
@@ -39,37 +37,16 @@ export class KeyReads {
     this.partitionKey = state.key.fields.filter((field) => !state.sortKey.includes(field));
   }
 
-  /** Calls `found` with the position of each primary key that has a row. A later call for a key replaces an earlier one. */
-  async rowsOf(
-    keys: readonly Key[],
-    signal: AbortSignal | undefined,
-    found: (position: number, batch: Batch, row: number) => void,
-  ): Promise<void> {
+  /** Where the row of each primary key is, if it has one. */
+  async rowsOf(keys: readonly Key[], signal: AbortSignal | undefined): Promise<FoundRows> {
     const { fields } = this.state.key;
-    const isPadded = fields.map(({ type }) => mayLosePadding(type));
-    // To Paimon a padded CHAR and a bare one are two keys. The one that was asked for comes first, then either.
-    const loosely = (key: Key): string =>
-      identityOf(key.map((value, i) => (value !== null && isPadded[i] ? unpadded(value as Uint8Array) : value)));
-    const asked = new Map<string, number[]>();
-    await forEachPaced(keys.keys(), (position) => {
-      const identity = loosely(keys[position]);
-      asked.get(identity)?.push(position) ?? asked.set(identity, [position]);
-    });
+    const found = await FoundRows.for(keys, fields);
     const columns = distinctFields([...this.columns, ...fields]);
     const query = { columns, predicate: await keysPredicate(fields, keys) };
-    const foundExactly = new Set<number>();
     for await (const batch of await this.read((user) => this.state.plan(query, undefined, user), signal)) {
-      const keyAt = keyReaderOf(batch, columns, fields);
-      for (let row = 0; row < batch.rowCount; row++) {
-        const key = keyAt(row);
-        for (const position of asked.get(loosely(key)) ?? []) {
-          if (isPadded.includes(true) && identityOf(key) === identityOf(keys[position])) foundExactly.add(position);
-          else if (foundExactly.has(position)) continue;
-          found(position, batch, row);
-        }
-        if ((row + 1) % ROWS_PER_STEP === 0) await pause();
-      }
+      await found.add(batch, keyReaderOf(batch, columns, fields));
     }
+    return found;
   }
 
   /** `partition` holds the values of `partitionKey`. */

@@ -5,7 +5,6 @@ import type { Key } from "@paimon-scan/planner/keys/sections";
 import type { LookupState } from "@paimon-scan/planner/lookup-state";
 import { pause } from "@paimon-scan/planner/pacing";
 import type { StateSelector } from "@paimon-scan/planner/plan";
-import type { Batch } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
 import { LRUCache } from "lru-cache";
@@ -84,11 +83,13 @@ export class Lookups {
     const state = await table.engine.run([settings.signal], (signal) => stateOf(table, selector, undefined, signal));
     const possible = keys.map(keyReader(state.key)).filter((key) => key !== undefined);
     const reads = new KeyReads(table, state, state.columns(bind), onScan);
-    const rows: Batch[] = [];
-    await reads.rowsOf(possible, settings.signal, (position, { rowCount, columns }, row) => {
-      rows[position] = sliceBatch({ rowCount, columns: columns.slice(0, reads.columns.length) }, row, row + 1);
+    const found = await reads.rowsOf(possible, settings.signal);
+    const slices = await found.map(({ rowCount, columns }) => {
+      const shown = { rowCount, columns: columns.slice(0, reads.columns.length) };
+      return (row) => sliceBatch(shown, row, row + 1);
     });
-    return resultAtHand(reads.columns, rows.length === 0 ? [] : [concatBatches(rows.flat())]);
+    const rows = slices.filter((slice) => slice !== undefined);
+    return resultAtHand(reads.columns, rows.length === 0 ? [] : [concatBatches(rows)]);
   }
 
   private lineOf(settings: GetSettings): Line {

@@ -3,7 +3,6 @@ import { type ErrorCode, hasCode, type PaimonScanError, toPaimonScanError } from
 import { groupBy } from "@paimon-scan/planner/group-by";
 import type { Key } from "@paimon-scan/planner/keys/sections";
 import { forEachPaced } from "@paimon-scan/planner/pacing";
-import type { Batch } from "@paimon-scan/reader/column/column";
 import type { Row } from "../api/types.ts";
 import { objectReader } from "../results/rows.ts";
 import type { LookupCache } from "./cache.ts";
@@ -115,24 +114,18 @@ export class MissReader {
   private async read(misses: readonly Miss[]): Promise<void> {
     if (misses.length === 0) return;
     const { reads, held, signal } = this;
-    const rows: (Row | undefined)[] = new Array(misses.length);
-    let last: { batch: Batch; rowAt(index: number): Row } | undefined;
+    const keys = misses.map(({ key }) => key);
+    let rows: (Row | undefined)[];
     try {
-      await reads.rowsOf(
-        misses.map(({ key }) => key),
-        signal,
-        (position, batch, index) => {
-          if (last?.batch !== batch) last = { batch, rowAt: objectReader(reads.columns, batch.columns) };
-          rows[position] = last.rowAt(index);
-        },
-      );
+      const found = await reads.rowsOf(keys, signal);
+      rows = await found.map(({ columns }) => objectReader(reads.columns, columns));
     } catch (error) {
       const byLookup = groupBy(misses, ({ lookup }) => lookup);
       if (byLookup.size === 1 || isGeneral(toPaimonScanError(error))) return fail(misses, error);
       await Promise.all([...byLookup].map(([lookup, own]) => lookup.isSettled || this.read(own)));
       return;
     }
-    await forEachPaced(misses.entries(), ([i, { lookup, position, key }]) => {
+    await forEachPaced(misses, ({ lookup, position, key }, i) => {
       if (i < MAX_KEPT_ANSWERS) held?.keep(key, rows[i]);
       lookup.answer(position, rows[i]);
     });
