@@ -41,10 +41,11 @@ export async function liveEntriesOf(manifests: readonly (readonly ManifestEntry[
     deletedNames.add(entry.fileName);
     deleted.add(fileIdentity(entry));
   });
+  const isGone = (entry: ManifestEntry): boolean =>
+    entry.deleted || (deletedNames.has(entry.fileName) && deleted.has(fileIdentity(entry)));
   const live: ManifestEntry[] = [];
   await forEachIn(manifests, (entry) => {
-    const isGone = deleted.size > 0 && deletedNames.has(entry.fileName) && deleted.has(fileIdentity(entry));
-    if (!entry.deleted && !isGone) live.push(entry);
+    if (deleted.size === 0 || !isGone(entry)) live.push(entry);
   });
   return live;
 }

@@ -209,8 +209,11 @@ function intern<T>(positions: Map<T, number>, value: T): number {
 }
 
 export function unpackEntries(packed: PackedManifest): ManifestEntry[] {
-  const manifest = { ...packed, partitionKeys: packed.partitions.map(partitionKeyOf) };
-  return Array.from({ length: packed.words.length / WORDS }, (_, index) => new PackedEntry(manifest, index));
+  // Not a spread, whose shape would differ after a trip between threads, and slow down the getters of all entries.
+  const { fileNames, numbers, words, sequences, blobs, nullCounts, partitions, lists } = packed;
+  const partitionKeys = partitions.map(partitionKeyOf);
+  const manifest = { fileNames, numbers, words, sequences, blobs, nullCounts, partitions, partitionKeys, lists };
+  return Array.from({ length: words.length / WORDS }, (_, index) => new PackedEntry(manifest, index));
 }
 
 /** An estimate of the memory that the manifest and its unpacked entries take. */
