@@ -25,7 +25,7 @@ export async function splitsOfLists(
     const all = await loader.list(list);
     const manifests = scan.matchingManifests(all);
     scan.record("manifests", "manifests", all.length, manifests.length);
-    const entries = (await loader.entries(manifests)).flatMap(({ value }) => value);
+    const entries = (await loader.entries(manifests)).flat();
     return entries.filter((entry) => !entry.deleted && isVisible(entry));
   });
   const splits = await loadAll(scan.settings.dataEvolution ? withoutRewritten(commits) : commits, async (added) => {

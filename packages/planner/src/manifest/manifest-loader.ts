@@ -31,6 +31,11 @@ export interface LoaderSetup {
   statsFieldIds: readonly number[] | undefined;
 }
 
+interface HeldManifest {
+  packed: PackedManifest;
+  entries?: readonly ManifestEntry[];
+}
+
 /** One query's access to a table's manifests, through the caches. */
 export class ManifestLoader {
   private readonly statsKey: string;
@@ -57,17 +62,9 @@ export class ManifestLoader {
     return base.concat(delta);
   }
 
-  async entries(manifests: readonly ManifestMeta[]): Promise<Entry<readonly ManifestEntry[]>[]> {
-    const load = ({ name, size, added, deleted }: ManifestMeta): Promise<Entry<ManifestEntry[]>> => {
-      const request = { path: this.pathOf(name), size, added, deleted, statsFieldIds: this.setup.statsFieldIds };
-      const unpack = (packed: PackedManifest): Sized<ManifestEntry[]> => ({
-        value: unpackEntries(packed),
-        bytes: unpackedBytes(packed),
-      });
-      return this.cached(request.path + this.statsKey, (signal) => this.decode(request, signal), unpack);
-    };
-    const meanSize = manifests.reduce((sum, { size }) => sum + size, 0) / Math.max(1, manifests.length);
-    return loadAll(manifests, load, Math.max(2, Math.floor(BYTES_IN_FLIGHT / Math.max(1, meanSize))));
+  /** Those of each manifest. */
+  async entries(manifests: readonly ManifestMeta[]): Promise<(readonly ManifestEntry[])[]> {
+    return entriesOf(await this.held(manifests));
   }
 
   /** Whether the files of all the snapshot's manifests are at hand. */
@@ -86,10 +83,10 @@ export class ManifestLoader {
     const isAll = chosen.length === manifests.length;
     const scope = isAll ? "all" : chosen.map((manifest) => manifest.name).join();
     const live = await metadata.get(this.liveKey(snapshot, scope), this.setup, async (signal) => {
-      const parts = await new ManifestLoader({ ...this.setup, signal }).entries(chosen);
+      const parts = await new ManifestLoader({ ...this.setup, signal }).held(chosen);
       // The same filter chooses the same first manifest of the next snapshot, as a rule.
       const line = this.setKey(isAll ? "all" : chosen[0]?.name);
-      const entries = await liveEntriesOf(parts.map(({ value }) => value));
+      const entries = await liveEntriesOf(await entriesOf(parts));
       const value = await this.group(entries, partitionFields, metadata.newestIn<FileSet>(line));
       return { value, bytes: fileSetBytes(value), parts, version: { line, rank: snapshot.id } };
     });
@@ -112,6 +109,19 @@ export class ManifestLoader {
       bytes: value.reduce((sum, entry) => sum + RECORD_BYTES + RANGE_BYTES * entry.deletionVectors.length, 0),
     }));
     return loaded.value;
+  }
+
+  private held(manifests: readonly ManifestMeta[]): Promise<Entry<HeldManifest>[]> {
+    const load = ({ name, size, added, deleted }: ManifestMeta): Promise<Entry<HeldManifest>> => {
+      const request = { path: this.pathOf(name), size, added, deleted, statsFieldIds: this.setup.statsFieldIds };
+      const hold = (packed: PackedManifest): Sized<HeldManifest> => ({
+        value: { packed },
+        bytes: unpackedBytes(packed),
+      });
+      return this.cached(request.path + this.statsKey, (signal) => this.decode(request, signal), hold);
+    };
+    const meanSize = manifests.reduce((sum, { size }) => sum + size, 0) / Math.max(1, manifests.length);
+    return loadAll(manifests, load, Math.max(2, Math.floor(BYTES_IN_FLIGHT / Math.max(1, meanSize))));
   }
 
   private decode(request: ManifestRequest, signal: AbortSignal): Promise<PackedManifest> {
@@ -164,4 +174,15 @@ export class ManifestLoader {
   private pathOf(name: string): string {
     return joinPath(this.setup.branch.root, "manifest", name);
   }
+}
+
+/** Only once all have come: while the workers keep the cores busy, the collector's pauses are three times as long. */
+async function entriesOf(manifests: readonly Entry<HeldManifest>[]): Promise<(readonly ManifestEntry[])[]> {
+  const lists: (readonly ManifestEntry[])[] = [];
+  for (const { value } of manifests) {
+    if (!value.entries) await pause();
+    value.entries ??= unpackEntries(value.packed);
+    lists.push(value.entries);
+  }
+  return lists;
 }
