@@ -1,7 +1,9 @@
-import { expect, onTestFinished, test } from "vitest";
+import { setImmediate } from "node:timers/promises";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { eventually } from "./support/eventually.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
 import { NUMBERS, numberedFile } from "./support/numbered-file.ts";
+import { ReplayedTable, replayStore } from "./support/replayed-table.ts";
 import { createRuntime } from "./support/runtime.ts";
 
 const TABLE = "codecs_parquet";
@@ -43,4 +45,31 @@ test("an abort rejects though the worker does not answer, and its task stays cha
   expect(pool.queue.stats().tasks).toBe(1);
   answer();
   expect(pool.queue.stats()).toMatchObject({ tasks: 0, heldBytes: 0 });
+});
+
+test("plans that waited for the same manifests go on one at a time", async () => {
+  const replayed = Object.assign(new ReplayedTable("pk_deduplicate"), { history: [1] });
+  await using runtime = await createRuntime({
+    workers: 1,
+    stores: { replay: replayStore(new Map([["t", replayed]])) },
+  });
+  const table = await runtime.openTable("replay://t");
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  replayed.intercept = (path) => /manifest-(?!list)/.test(path) && released;
+  const scans = Array.from({ length: 20 }, () => table.scan());
+  let planned = 0;
+  for (const scan of scans) void scan.schema().then(() => planned++);
+  // Two lists and the set of live files each, and the manifests once.
+  await eventually(() => expect(runtime.stats().caches.metadata.hits).toBe(3 * (scans.length - 1)));
+  // With the clock stopped no slice ends, so nothing else keeps them apart.
+  const clock = vi.spyOn(performance, "now").mockReturnValue(performance.now());
+  onTestFinished(() => clock.mockRestore());
+  release();
+  let mostInATurn = 0;
+  for (let before = 0; before < scans.length; before = planned) {
+    await setImmediate();
+    mostInATurn = Math.max(mostInATurn, planned - before);
+  }
+  expect(mostInATurn).toBe(1);
 });

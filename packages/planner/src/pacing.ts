@@ -13,7 +13,11 @@ let mayGoOn = false;
 
 /** Nothing while the current slice of time lasts; after that, a wait for a turn of the event loop. */
 export function pause(): Promise<void> | undefined {
-  if (performance.now() < sliceEnd) return undefined;
+  return performance.now() < sliceEnd ? undefined : takeTurn();
+}
+
+/** A wait for a slice of one's own. It is for work that was woken with many others, which would all pass one `pause`. */
+export function takeTurn(): Promise<void> {
   return new Promise((resume) => {
     const waiter = { resume, isSecondSlice: mayGoOn };
     mayGoOn = false;

@@ -7,7 +7,7 @@ import { type Store, withSignal } from "@paimon-scan/storage/store";
 import { throughExternalCache } from "../cache/external-cache.ts";
 import type { Entry, Sized } from "../cache/metadata-cache.ts";
 import { type ManifestListRef, type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
-import { loadAll, pause } from "../pacing.ts";
+import { loadAll, pause, takeTurn } from "../pacing.ts";
 import type { Branch } from "../table/branch.ts";
 import { decodeManifest, type ManifestRequest } from "./decode-manifest.ts";
 import type { IndexManifestEntry, ManifestEntry } from "./entry.ts";
@@ -82,7 +82,9 @@ export class ManifestLoader {
     const { metadata } = this.setup.branch.context.caches;
     const isAll = chosen.length === manifests.length;
     const scope = isAll ? "all" : chosen.map((manifest) => manifest.name).join();
-    const live = await metadata.get(this.liveKey(snapshot, scope), this.setup, async (signal) => {
+    const key = this.liveKey(snapshot, scope);
+    const wasHeld = metadata.has(key);
+    const live = await metadata.get(key, this.setup, async (signal) => {
       const parts = await new ManifestLoader({ ...this.setup, signal }).held(chosen);
       // The same filter chooses the same first manifest of the next snapshot, as a rule.
       const line = this.setKey(isAll ? "all" : chosen[0]?.name);
@@ -90,6 +92,7 @@ export class ManifestLoader {
       const value = await this.group(entries, partitionFields, metadata.newestIn<FileSet>(line));
       return { value, bytes: fileSetBytes(value), parts, version: { line, rank: snapshot.id } };
     });
+    if (!wasHeld) await takeTurn();
     throwIfAborted(this.setup.signal);
     return live.value;
   }

@@ -16,8 +16,6 @@ import { StatsFilter } from "./stats-filter.ts";
 
 /** Each partition may hold every key, so a long list could fill the memory. Further splits go by the filter alone. */
 const MAX_CARRIED_KEYS = 1_000_000;
-/** Files and keys. A lookup has fewer as a rule, and so does not queue behind other plans. */
-const ITEMS_BETWEEN_PAUSES = 128;
 
 /** Which of a primary-key table's live files a read sees. */
 export type Visibility = (entry: ManifestEntry) => boolean;
@@ -41,13 +39,9 @@ export async function planKeyed(scan: SnapshotScan, isVisible: Visibility): Prom
   const indexed = await hashIndex?.deal(hashed);
   const buckets = hashed.filter((bucket) => indexed?.get(bucket)?.length !== 0);
   const splits: Split[][] = [];
-  let unpaused = 0;
   for (const bucket of buckets) {
     const keys = wanted && filter && !scan.isSharded ? await filter.keysIn(bucket, wanted) : indexed?.get(bucket);
     splits.push(await scan.paced(planner.splitsOf(bucket, isVisible, keys)));
-    unpaused += bucket.length + ((keys ?? wanted)?.length ?? 0);
-    if (unpaused < ITEMS_BETWEEN_PAUSES) continue;
-    unpaused = 0;
     await scan.pause();
   }
   planner.recordStages(fileCount(buckets));
