@@ -121,6 +121,11 @@ describe("a lookup", () => {
     expect(jsonLines(stdout)).toMatchObject(rows);
     expect(jsonLines(stderr)[0]["read.files"]).toBe(files);
   });
+
+  test("by the command, of several keys gives the rows that are found, in the order asked", async () => {
+    const { stdout } = await runCli("get", fixturePath("pk_thin"), "100", "3", "99999", "100", "7");
+    expect(jsonLines(stdout)).toMatchObject([100, 3, 100, 7].map((id) => ({ id })));
+  });
 });
 
 describe("a merge that cannot be done", () => {

@@ -41,6 +41,20 @@ it("stops at a delete, unless deletes are ignored", async () => {
   expect([await mergedRows(ignoring, runs, ONE), filesProbed()]).toEqual([[{ k: 1, v: 1 }], 1 + 2]);
 });
 
+it.each([
+  [1, 2],
+  [8, 1],
+])("for %i keys that the newest file lacks, goes on with %i of the four older ones", async (count, files) => {
+  const keys = Array.from({ length: count }, (_, k) => 2 * k + 1);
+  const runs = [0, 1, 2, 3, 4].map((v) => {
+    const held = v === 4 ? keys.map((k) => k + 1) : keys;
+    return [{ records: held.map((k) => ({ kind: "+I" as const, sequence: 100 * v + k, row: { k, v } })) }];
+  });
+  const rows = await mergedRows(TABLE, runs, { where: `k IN (${keys})`, keys: [keys] });
+  expect(sorted(rows)).toEqual(sorted(keys.map((k) => ({ k, v: 3 }))));
+  expect(activity.valuesRead.filter(([name, value]) => name === "k" && value === 1)).toHaveLength(files);
+});
+
 it("reads all files at once on a remote store", async () => {
   expect([await mergedRows(TABLE, versions(5), ONE, true), filesProbed()]).toEqual([[{ k: 1, v: 4 }], 5]);
 });
