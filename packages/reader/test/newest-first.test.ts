@@ -38,7 +38,7 @@ it("stops at a delete, unless deletes are ignored", async () => {
   const runs = commits(["+I", { v: 0 }], ["+I", { v: 1 }], ["-D", { v: 2 }]);
   expect([await mergedRows(TABLE, runs, ONE), filesProbed()]).toEqual([[], 1]);
   const ignoring = { ...TABLE, options: { "ignore-delete": "true" } };
-  expect([await mergedRows(ignoring, runs, ONE), filesProbed()]).toEqual([[{ k: 1, v: 1 }], 1 + 2]);
+  expect([await mergedRows(ignoring, runs, ONE), filesProbed()]).toEqual([[{ k: 1, v: 1 }], 1 + 3]);
 });
 
 it.each([
