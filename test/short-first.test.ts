@@ -73,3 +73,23 @@ test("plans that waited for the same manifests go on one at a time", async () =>
   }
   expect(mostInATurn).toBe(1);
 });
+
+test("a held lookup is answered ahead of the plans that wait for the calling thread", async () => {
+  const { runtime } = await oneWorker();
+  const table = await runtime.openTable(fixturePath("pk_deduplicate"));
+  const [[id]] = expectedRead("pk_deduplicate").rows;
+  const row = await table.get(id);
+  expect(row).toBeDefined();
+  // With a clock that leaps, every plan uses up a slice.
+  let now = performance.now();
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 4.5));
+  onTestFinished(() => clock.mockRestore());
+  const plans = Array.from({ length: 100 }, () => table.scan().plan());
+  let isAnswered = false;
+  const answer = table.get(id).finally(() => (isAnswered = true));
+  let turns = 0;
+  for (; !isAnswered; turns++) await setImmediate();
+  expect(await answer).toEqual(row);
+  expect(turns).toBeLessThan(plans.length / 2);
+  await Promise.all(plans);
+});

@@ -42,7 +42,8 @@ export class TablePlanner {
 
   /** Gives `known` again if the same selector and settings gave it, and nothing has changed since. */
   async lookupState(at: StateSelector, settings: ReadingSettings, known?: LookupState): Promise<LookupState> {
-    const state = await this.table.resolve(at, settings);
+    // Lookups are gathered over a turn of the event loop already, and must not queue behind the plans of scans.
+    const state = await this.table.resolveAtOnce(at, settings);
     return known?.isAt(state)
       ? known
       : new LookupState(this.table, state, await lookupKeyOf(state.schema, this.opening));

@@ -3,7 +3,7 @@ import { CHANGE_MODES } from "@paimon-scan/base/option-table";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
 import type { ManifestListRef, Snapshot } from "../metadata/snapshot.ts";
-import { loadAll } from "../pacing.ts";
+import { loadAll, pause } from "../pacing.ts";
 import type { Plan, PlanRequest } from "../plan.ts";
 import { beginPlan, finishPlan } from "../scan/layout.ts";
 import { SnapshotScan } from "../scan/snapshot-scan.ts";
@@ -26,6 +26,7 @@ export interface ChangesRequest extends PlanRequest {
 }
 
 export async function planChanges(table: Table, request: ChangesRequest): Promise<Plan> {
+  await pause();
   const head = await table.onBranch(request.branch ?? request.settings.branch, (branch) => branch.head());
   const history = head.branch.snapshots;
   const [from, to] = await Promise.all([

@@ -5,7 +5,6 @@ import type { Store } from "@paimon-scan/storage/store";
 import type { PlannerContext } from "../context.ts";
 import { type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
-import { pause } from "../pacing.ts";
 import { checkName, listNames } from "./metadata-files.ts";
 import { SchemaHistory } from "./schema-history.ts";
 import { SnapshotHistory } from "./snapshot-history.ts";
@@ -37,9 +36,6 @@ export class Branch {
 
   /** The latest state, or one that was the latest no more than `maxStaleMillis` ago. */
   async head(maxStaleMillis = 0): Promise<Head> {
-    // A local table may answer with no I/O to wait for, and a loop of queries must not starve the event loop.
-    const turn = pause();
-    if (turn) await turn;
     const askedAt = performance.now();
     const last = this.lastHead;
     if (last && askedAt - last.askedAt < maxStaleMillis) return last.head;

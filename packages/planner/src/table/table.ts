@@ -1,6 +1,7 @@
 import { type ReadingSettings, tableSettings } from "@paimon-scan/base/settings";
 import type { PlannerContext } from "../context.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
+import { pause } from "../pacing.ts";
 import type { StateSelector } from "../plan.ts";
 import { checkTableKind } from "../planner-options.ts";
 import { Branch, type Head, MAIN_BRANCH } from "./branch.ts";
@@ -48,8 +49,15 @@ export class Table {
     });
   }
 
+  async resolve(selector: StateSelector, caller: ReadingSettings): Promise<TableState> {
+    // A local table may answer with no I/O to wait for, and a loop of queries must not starve the event loop.
+    const turn = pause();
+    if (turn) await turn;
+    return this.resolveAtOnce(selector, caller);
+  }
+
   /** A selector outranks the caller's options, which outrank the stored ones. */
-  resolve(selector: StateSelector, caller: ReadingSettings): Promise<TableState> {
+  resolveAtOnce(selector: StateSelector, caller: ReadingSettings): Promise<TableState> {
     const travel = travelOfSelector(selector) ?? travelOfSettings(caller);
     return this.resolveTravel(selector.branch ?? caller.branch, travel, caller);
   }
