@@ -28,6 +28,8 @@ async function serve(history: number[], options: Record<string, string> = {}) {
   return { replayed, runtime, table, get, getAll: () => Promise.all(IDS.map((id) => get(id))) };
 }
 
+type Get = Awaited<ReturnType<typeof serve>>["get"];
+
 /** Holds back the requests that match until `release`. */
 function holdBack(replayed: ReplayedTable, pattern: RegExp) {
   const signals: (AbortSignal | undefined)[] = [];
@@ -90,6 +92,56 @@ describe("the lookup cache", () => {
     expect([reads.length, new Set(reads).size]).toEqual([6, 6]);
     expect(await getAll()).toEqual(THIRD);
     expect(replayed.takeDataReads()).toEqual([]);
+  });
+
+  describe("while a key is being read", () => {
+    /** Each call is a gathering of its own, which is known to have missed before the next is made. */
+    async function rush(first: (get: Get) => Promise<unknown>, later: number[], signal?: AbortSignal) {
+      const served = await serve([3]);
+      const { replayed, runtime, get } = served;
+      const held = holdBack(replayed, /data-/);
+      const lookups = [first(get)];
+      await held.asked();
+      for (const id of later) {
+        lookups.push(get(id, signal));
+        await eventually(() => expect(runtime.stats().caches.lookups.misses).toBe(lookups.length));
+      }
+      return { ...served, held, lookups };
+    }
+
+    async function mostReadsOfAFile(later: number[]) {
+      const { replayed, held, lookups } = await rush((get) => get(95), later);
+      held.release();
+      expect(await Promise.all(lookups)).toEqual([95, ...later].map((id) => THIRD[id]));
+      const reads = replayed.takeDataReads();
+      return Math.max(...reads.map((file) => reads.filter((other) => other === file).length));
+    }
+
+    test("makes no other read for that key", async () => {
+      expect(await mostReadsOfAFile([95, 95, 95, 95])).toBe(1);
+    });
+
+    test("makes one more read for all its neighbours together", async () => {
+      expect(await mostReadsOfAFile(IDS.slice(80, 95))).toBe(2);
+    });
+
+    test("reads it for the others if its first asker gives up", async () => {
+      const controller = new AbortController();
+      const { held, lookups } = await rush((get) => get(95, controller.signal), [95, 95]);
+      controller.abort();
+      await expect(lookups[0]).rejects.toMatchObject({ code: "ABORTED" });
+      held.release();
+      expect(await Promise.all(lookups.slice(1))).toEqual([THIRD[95], THIRD[95]]);
+    });
+
+    test("reads it anew once a lookup has given up on a lost reply", async () => {
+      const controller = new AbortController();
+      const { replayed, get, lookups } = await rush((get) => get(95).catch(() => {}), [95], controller.signal);
+      controller.abort();
+      await expect(lookups[1]).rejects.toMatchObject({ code: "ABORTED" });
+      replayed.intercept = () => {};
+      expect(await get(95)).toEqual(THIRD[95]);
+    });
   });
 
   test("serves another handle of the table", async () => {

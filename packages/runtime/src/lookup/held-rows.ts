@@ -11,6 +11,7 @@ import { Basis, type Block, type HeldFile, Home, MAX_CHANGED_FILES, overlaps, ty
 import type { KeyReads } from "./key-reads.ts";
 import { identityOf } from "./key-terms.ts";
 import type { KeyedRows } from "./keyed-rows.ts";
+import { KeysInRead } from "./keys-in-read.ts";
 
 export const NOT_HELD: unique symbol = Symbol("not held");
 
@@ -60,6 +61,7 @@ export interface Place {
 
 /** The lookup cache, as seen from one state of a table and one choice of columns. */
 export class HeldRows {
+  readonly keysInRead = new KeysInRead();
   private readonly space: string;
   private readonly partitionAt: number[];
   private readonly sortAt: number[];

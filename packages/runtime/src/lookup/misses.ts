@@ -11,8 +11,8 @@ import type { HeldFile, Region } from "./home.ts";
 import type { KeyReads } from "./key-reads.ts";
 import type { Lookup } from "./lookup.ts";
 
-/** A key may wait for the keys of changed files, for its region to be cut, and for its block. */
-const MAX_WAITS = 3;
+/** A key may wait for an earlier read of it, for the keys of changed files, for its region to be cut, and for its block. */
+const MAX_WAITS = 4;
 /** Loads that start together are planned together, in one turn of the event loop. */
 const LOADS_PER_TURN = 8;
 /** Of one gathering. The keys of further partitions are read, and not kept. */
@@ -74,6 +74,7 @@ export class MissReader {
   private async seek(held: HeldRows, misses: readonly Miss[], waitsLeft: number): Promise<void> {
     const unheld: Miss[] = [];
     const byRegion = new Map<Region, RegionMisses>();
+    const byRead = new Map<Promise<void>, Miss[]>();
     await forEachPaced(misses, (miss) => {
       if (miss.lookup.isSettled) return;
       const place = held.placeOf(miss.key);
@@ -82,10 +83,23 @@ export class MissReader {
       const row = group ? held.rowAt(place, group.unknown) : NOT_HELD;
       if (waitsLeft === MAX_WAITS) this.cache.count(Number(row !== NOT_HELD), Number(row === NOT_HELD));
       if (row !== NOT_HELD) return miss.lookup.answer(miss.position, row);
-      if (group && waitsLeft > 0) byRegion.set(place.region, group);
-      (group && waitsLeft > 0 ? group.misses : unheld).push(miss);
+      const earlier = group && waitsLeft === MAX_WAITS && held.keysInRead.readOf(miss.key);
+      if (earlier) byRead.get(earlier)?.push(miss) ?? byRead.set(earlier, [miss]);
+      else if (!group || waitsLeft === 0) unheld.push(miss);
+      else {
+        byRegion.set(place.region, group);
+        group.misses.push(miss);
+      }
     });
     const waits: Promise<unknown>[] = [];
+    const seekAfter = (wait: Promise<unknown>, own: Miss[]): void => {
+      const sought = wait.then(
+        () => this.seek(held, own, waitsLeft - 1),
+        (error) => passOverIfOwn(error) ?? this.seek(held, own, 0),
+      );
+      waits.push(sought.catch((error) => fail(own, error)));
+    };
+    for (const [earlier, own] of byRead) seekAfter(held.keysInRead.waitFor(earlier, this.signal), own);
     const read: Region[] = [];
     for (const { place, misses: own, unknown } of byRegion.values()) {
       // The keys of one lookup are read together, for about what their block would cost.
@@ -98,14 +112,10 @@ export class MissReader {
         place.region.readers++;
         continue;
       }
-      const loaded = loading.done.then(
-        () => waitsLeft - 1,
-        (error) => passOverIfOwn(error) ?? 0,
-      );
-      waits.push(loaded.then((left) => this.seek(held, own, left)).catch((error) => fail(own, error)));
+      seekAfter(loading.done, own);
       if (waits.length % LOADS_PER_TURN === 0) await setImmediate();
     }
-    const reading = this.read(unheld).finally(() => {
+    const reading = held.keysInRead.during(unheld, this.read(unheld)).finally(() => {
       for (const region of read) region.readers--;
     });
     await Promise.all([...waits, reading]);
