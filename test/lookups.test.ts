@@ -1,4 +1,5 @@
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { setImmediate } from "node:timers/promises";
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Key, Row } from "../packages/runtime/src/api/types.ts";
 import { eventually } from "./support/eventually.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
@@ -27,8 +28,6 @@ async function serve(history: number[], options: Record<string, string> = {}) {
   const get = (id: number, signal?: AbortSignal) => table.get(id, { ...COLUMNS, signal });
   return { replayed, runtime, table, get, getAll: () => Promise.all(IDS.map((id) => get(id))) };
 }
-
-type Get = Awaited<ReturnType<typeof serve>>["get"];
 
 /** Holds back the requests that match until `release`. */
 function holdBack(replayed: ReplayedTable, pattern: RegExp) {
@@ -95,52 +94,52 @@ describe("the lookup cache", () => {
   });
 
   describe("while a key is being read", () => {
-    /** Each call is a gathering of its own, which is known to have missed before the next is made. */
-    async function rush(first: (get: Get) => Promise<unknown>, later: number[], signal?: AbortSignal) {
+    beforeEach(() => {
+      vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+      return () => void vi.useRealTimers();
+    });
+
+    /** Each list of IDs is gathered apart, once the one before it has missed. The first's reads are held back. */
+    async function rush(gatherings: number[][], firstSignal?: AbortSignal) {
       const served = await serve([3]);
       const { replayed, runtime, get } = served;
       const held = holdBack(replayed, /data-/);
-      const lookups = [first(get)];
-      await held.asked();
-      for (const id of later) {
-        lookups.push(get(id, signal));
-        await eventually(() => expect(runtime.stats().caches.lookups.misses).toBe(lookups.length));
+      const lookups: Promise<unknown>[] = [];
+      for (const ids of gatherings) {
+        const signal = lookups.length === 0 ? firstSignal : undefined;
+        lookups.push(...ids.map((id) => get(id, signal)));
+        while (runtime.stats().caches.lookups.misses < lookups.length || held.signals.length === 0)
+          await setImmediate();
       }
       return { ...served, held, lookups };
     }
 
-    async function mostReadsOfAFile(later: number[]) {
-      const { replayed, held, lookups } = await rush((get) => get(95), later);
+    test.each([
+      ["makes no other read for that key", [[95], [95], [95, 95], [95]], 1],
+      ["makes one more read for all its neighbours together", [[95], ...IDS.slice(80, 95).map((id) => [id])], 2],
+    ])("%s", async (_, gatherings, mostReadsOfAFile) => {
+      const { replayed, held, lookups } = await rush(gatherings);
       held.release();
-      expect(await Promise.all(lookups)).toEqual([95, ...later].map((id) => THIRD[id]));
+      expect(await Promise.all(lookups)).toEqual(gatherings.flat().map((id) => THIRD[id]));
       const reads = replayed.takeDataReads();
-      return Math.max(...reads.map((file) => reads.filter((other) => other === file).length));
-    }
-
-    test("makes no other read for that key", async () => {
-      expect(await mostReadsOfAFile([95, 95, 95, 95])).toBe(1);
-    });
-
-    test("makes one more read for all its neighbours together", async () => {
-      expect(await mostReadsOfAFile(IDS.slice(80, 95))).toBe(2);
+      expect(Math.max(...reads.map((file) => reads.filter((other) => other === file).length))).toBe(mostReadsOfAFile);
     });
 
     test("reads it for the others if its first asker gives up", async () => {
       const controller = new AbortController();
-      const { held, lookups } = await rush((get) => get(95, controller.signal), [95, 95]);
+      const { held, lookups } = await rush([[95], [95], [95]], controller.signal);
       controller.abort();
       await expect(lookups[0]).rejects.toMatchObject({ code: "ABORTED" });
       held.release();
       expect(await Promise.all(lookups.slice(1))).toEqual([THIRD[95], THIRD[95]]);
     });
 
-    test("reads it anew once a lookup has given up on a lost reply", async () => {
-      const controller = new AbortController();
-      const { replayed, get, lookups } = await rush((get) => get(95).catch(() => {}), [95], controller.signal);
-      controller.abort();
-      await expect(lookups[1]).rejects.toMatchObject({ code: "ABORTED" });
+    test("reads it for the others if the reply is lost", async () => {
+      const { replayed, get, lookups } = await rush([[95], [95]]);
+      lookups[0].catch(() => {});
       replayed.intercept = () => {};
-      expect(await get(95)).toEqual(THIRD[95]);
+      vi.advanceTimersByTime(2000);
+      expect([await lookups[1], await get(95)]).toEqual([THIRD[95], THIRD[95]]);
     });
   });
 

@@ -1,5 +1,5 @@
 /** Work that shows no progress for this long no longer counts: its reply may be lost, and must not block all others. */
-const MAX_STILL_MILLIS = 2000;
+export const MAX_STILL_MILLIS = 2000;
 
 export interface Places {
   noteProgress(): void;

@@ -1,5 +1,5 @@
-import { untilAborted } from "@paimon-scan/base/abort";
 import type { Key } from "@paimon-scan/planner/keys/sections";
+import { MAX_STILL_MILLIS } from "./gate.ts";
 import { identityOf } from "./key-terms.ts";
 
 /** A read of more would keep a lookup waiting far longer than a read of its own. */
@@ -9,20 +9,24 @@ const MAX_KEYS = 16;
 export class KeysInRead {
   private readonly reads = new Map<string, Promise<void>>();
 
-  async during(misses: readonly { key: Key }[], reading: Promise<void>): Promise<void> {
-    const identities = misses.length <= MAX_KEYS ? misses.map(({ key }) => identityOf(key)) : [];
-    for (const identity of identities) this.reads.set(identity, reading);
-    await reading.finally(() => {
-      for (const identity of identities) if (this.reads.get(identity) === reading) this.reads.delete(identity);
+  add(keys: readonly Key[], reading: Promise<void>): void {
+    const identities = new Set<string>();
+    for (const key of keys) if (identities.add(identityOf(key)).size > MAX_KEYS) return;
+    if (identities.size === 0) return;
+    const ended = new Promise<void>((resolve) => {
+      const end = (): void => {
+        clearTimeout(timer);
+        for (const identity of identities) if (this.reads.get(identity) === ended) this.reads.delete(identity);
+        resolve();
+      };
+      const timer = setTimeout(end, MAX_STILL_MILLIS);
+      reading.then(end, end);
     });
+    for (const identity of identities) this.reads.set(identity, ended);
   }
 
+  /** It resolves however the read ends, and when its reply may be lost. */
   readOf(key: Key): Promise<void> | undefined {
     return this.reads.size === 0 ? undefined : this.reads.get(identityOf(key));
-  }
-
-  /** Once a waiter has given up, newcomers read for themselves, as the reply may be lost. */
-  waitFor(reading: Promise<void>, signal: AbortSignal): Promise<void> {
-    return untilAborted(reading, signal, () => this.reads.clear());
   }
 }

@@ -72,6 +72,7 @@ export class MissReader {
 
   /** Answers what is held by now, waits for the loads that are worth it, and reads the other keys all at once. */
   private async seek(held: HeldRows, misses: readonly Miss[], waitsLeft: number): Promise<void> {
+    const isFirstLook = waitsLeft === MAX_WAITS;
     const unheld: Miss[] = [];
     const byRegion = new Map<Region, RegionMisses>();
     const byRead = new Map<Promise<void>, Miss[]>();
@@ -81,9 +82,9 @@ export class MissReader {
       const group =
         place && (byRegion.get(place.region) ?? { place, misses: [] as Miss[], unknown: new Set<HeldFile>() });
       const row = group ? held.rowAt(place, group.unknown) : NOT_HELD;
-      if (waitsLeft === MAX_WAITS) this.cache.count(Number(row !== NOT_HELD), Number(row === NOT_HELD));
+      if (isFirstLook) this.cache.count(Number(row !== NOT_HELD), Number(row === NOT_HELD));
       if (row !== NOT_HELD) return miss.lookup.answer(miss.position, row);
-      const earlier = group && waitsLeft === MAX_WAITS && held.keysInRead.readOf(miss.key);
+      const earlier = group && isFirstLook ? held.keysInRead.readOf(miss.key) : undefined;
       if (earlier) byRead.get(earlier)?.push(miss) ?? byRead.set(earlier, [miss]);
       else if (!group || waitsLeft === 0) unheld.push(miss);
       else {
@@ -99,7 +100,7 @@ export class MissReader {
       );
       waits.push(sought.catch((error) => fail(own, error)));
     };
-    for (const [earlier, own] of byRead) seekAfter(held.keysInRead.waitFor(earlier, this.signal), own);
+    for (const [earlier, own] of byRead) seekAfter(earlier, own);
     const read: Region[] = [];
     for (const { place, misses: own, unknown } of byRegion.values()) {
       // The keys of one lookup are read together, for about what their block would cost.
@@ -115,9 +116,11 @@ export class MissReader {
       seekAfter(loading.done, own);
       if (waits.length % LOADS_PER_TURN === 0) await setImmediate();
     }
-    const reading = held.keysInRead.during(unheld, this.read(unheld)).finally(() => {
+    const reading = this.read(unheld).finally(() => {
       for (const region of read) region.readers--;
     });
+    const toBeKept = unheld.slice(0, MAX_KEPT_ANSWERS).map(({ key }) => key);
+    held.keysInRead.add(toBeKept, reading);
     await Promise.all([...waits, reading]);
   }
 
