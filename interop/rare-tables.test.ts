@@ -10,7 +10,7 @@ import { Random, times } from "./data/random.ts";
 import { create, write } from "./fixtures/fixture.ts";
 import { JavaDriver } from "./java/driver.ts";
 import { recordRead } from "./java/record.ts";
-import { fields, type Step } from "./java/steps.ts";
+import { arrayOf, fields, mapOf, rowOf, type Step } from "./java/steps.ts";
 import { applyDiff } from "./judge/changes.ts";
 
 const java = new JavaDriver();
@@ -214,6 +214,34 @@ test("a partition column that a retraction nulled in its file still passes a fil
   expect(await linesOf()).toEqual(["[1,7,7]"]);
   expect(await linesOf({ where: "p = 7" })).toEqual(["[1,7,7]"]);
 });
+
+test.each(["parquet", "orc", "avro"])(
+  "a ROW whose written fields are all dropped is still there in %s",
+  async (format) => {
+    const row = rowOf({ old: "INT" });
+    const replaced = (...path: string[]): Step[] => [
+      { op: "alter", changes: [{ kind: "add", path: [...path, "new"], type: "STRING" }] },
+      { op: "alter", changes: [{ kind: "drop", path: [...path, "old"] }] },
+    ];
+    const { path, linesOf } = await written(
+      create(fields({ id: "INT", r: row, list: arrayOf(row), map: mapOf("STRING", row) }), { "file.format": format }),
+      write([
+        [1, [7], [[8], null], { map: [["k", [9]]] }],
+        [2, null, [], null],
+      ]),
+      ...replaced("r"),
+      ...replaced("list", "element"),
+      ...replaced("map", "value"),
+    );
+    expect((await java.read(path)).rows).toEqual([1, 2].map((id) => [id, null, null, null]));
+    expect(await linesOf()).toEqual(
+      sortedLines([
+        [1, [null], [[null], null], { map: [["k", [null]]] }],
+        [2, null, [], null],
+      ]),
+    );
+  },
+);
 
 test.each(["parquet", "orc"])("null keys are equal to each other in %s", async (format) => {
   const keys = [null, -1, 0, 2].flatMap((a) => [null, "", "b"].map((b) => [a, b]));
