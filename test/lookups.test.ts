@@ -108,6 +108,7 @@ describe("the lookup cache", () => {
       for (const ids of gatherings) {
         const signal = lookups.length === 0 ? firstSignal : undefined;
         lookups.push(...ids.map((id) => get(id, signal)));
+        // `eventually` would advance the fake timers, and so end the wait for the first read.
         while (runtime.stats().caches.lookups.misses < lookups.length || held.signals.length === 0)
           await setImmediate();
       }
