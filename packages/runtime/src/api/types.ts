@@ -4,6 +4,10 @@ import type { Filter, Literal } from "@paimon-scan/reader/predicate/filter";
 import type { SqlParams } from "@paimon-scan/reader/predicate/parse-sql";
 import type { Store } from "@paimon-scan/storage/store";
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
+import type { MapSettings } from "../map/settings.ts";
+import type { EncodeFormat, EncodeSettings } from "../sinks/formats.ts";
+
+export type { EncodeFormat, EncodeSettings, MapSettings };
 
 /** Settings by name, in Paimon's own names where it has them. An unknown name is an error. */
 export type Options = Readonly<Record<string, string | number | boolean | undefined>>;
@@ -207,8 +211,8 @@ export interface Row {
 /** Iterate to stream the rows, or await to get them all. */
 export interface Rows extends AsyncIterable<Row>, Promise<Row[]> {}
 
-/** A query on one snapshot, fixed when the scan is first used. Each way of reading it reads anew. */
-export interface Scan extends AsyncIterable<RecordBatch>, AsyncDisposable {
+/** Rows that are yet to be read. Each way of reading them reads anew. */
+export interface RowSet extends AsyncIterable<RecordBatch>, AsyncDisposable {
   /**
    * Lends each batch in turn, and reuses its memory once the callback has returned or its promise has settled. After
    * that the batch's values cannot be read, and its typed arrays are empty: copy what is to be kept, and await any write.
@@ -217,24 +221,22 @@ export interface Scan extends AsyncIterable<RecordBatch>, AsyncDisposable {
   forEach(callback: (batch: RecordBatch) => unknown): Promise<void>;
   toArrow(): Promise<ArrowTable>;
   rows(): Rows;
-  count(): Promise<number>;
-  /** The rows as one document, byte for byte as the command writes it. Text is made on the workers. */
+  /** The rows as one document, byte for byte as the command writes it. It is made on the workers. */
   encode(format: EncodeFormat, settings?: EncodeSettings): AsyncIterable<Uint8Array>;
+  /** What a module's function returns for each batch. It runs on the workers. */
+  map<Result = unknown>(settings: MapSettings): AsyncIterable<Result>;
   /** The schema of the batches, known even if there are none. */
   schema(): Promise<Schema>;
+}
+
+/** A query on one snapshot, fixed when the scan is first used. */
+export interface Scan extends RowSet {
+  count(): Promise<number>;
   plan(): Promise<ScanPlan>;
   /** What planning kept at each stage. With `analyze`, it also runs the scan and reports what that cost. */
   explain(settings?: { analyze?: boolean | undefined }): Promise<Explanation>;
   /** Counts of what this scan has done so far, by name. */
   metrics(): Record<string, number>;
-}
-
-/** CSV with a header, JSON lines, or an Arrow IPC stream. */
-export type EncodeFormat = "csv" | "jsonl" | "arrow";
-
-export interface EncodeSettings {
-  /** Leaves CSV cells that start like a formula as they are. By default they get a leading `'`. */
-  rawCsv?: boolean | undefined;
 }
 
 export interface SplitFile {
@@ -303,13 +305,14 @@ export interface TracedOperation {
     | "rows"
     | "count"
     | "encode"
+    | "map"
     | "schema"
     | "plan"
     | "explain";
   /** The table, file or warehouse, with no secret in it. `null` if what was given is no valid location. */
   location: string | null;
   /** For a method of a scan: what the scan is of. */
-  source?: "table" | "file" | "changes" | "commit" | "split";
+  source?: "table" | "file" | "changes" | "commit" | "split" | "sql";
   /** What the call resolved to, once it has. A stream has none. */
   result?: unknown;
   error?: unknown;

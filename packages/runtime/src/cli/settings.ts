@@ -6,7 +6,7 @@ import type { Arguments, FlagName } from "./flags.ts";
 
 export const QUERY_FLAGS: readonly FlagName[] = ["columns", "where", "param", "limit"];
 export const STATE_FLAGS: readonly FlagName[] = ["snapshot", "tag", "as-of", "branch"];
-export const OUTPUT_FLAGS: readonly FlagName[] = ["format", "output", "raw-csv"];
+export const OUTPUT_FLAGS: readonly FlagName[] = ["format", "output", "raw-csv", "bom"];
 export const COMMON_FLAGS: readonly FlagName[] = ["option", "workers", "help"];
 
 export function querySettings(args: Arguments): QuerySettings {

@@ -15,7 +15,7 @@ import type { Engine } from "../engine/engine.ts";
 import { type Execution, execute } from "../engine/execute.ts";
 import { splitBytes, type Workload } from "../engine/workload.ts";
 import type { Piece } from "../pool/read-task.ts";
-import { pour } from "../sinks/sink.ts";
+import { givesBatches, pour } from "../sinks/sink.ts";
 import { type LookupCache, Slot, weightOf } from "./cache.ts";
 
 const KIB = 1024;
@@ -55,7 +55,8 @@ const settingsTexts = new WeakMap<object, string>();
 
 /** As `execute`, but an index lookup is answered from held rows where it can be. */
 export function executeOrRecall(engine: Engine, workload: Workload, execution: Execution): AsyncGenerator<Piece> {
-  const mayRecall = workload.isLookup && !execution.rowKinds && engine.lookupCache.limitBytes > 0;
+  const needsWorker = execution.rowKinds !== undefined || execution.sink.kind === "map";
+  const mayRecall = workload.isLookup && !needsWorker && engine.lookupCache.limitBytes > 0;
   const wanted = mayRecall ? candidatesOf(workload) : undefined;
   return wanted ? new IndexLookup(engine, workload, execution).read(wanted) : execute(engine, workload, execution);
 }
@@ -243,11 +244,11 @@ class IndexLookup {
     return [passed.length === rowCount ? batch : takeBatch(batch, passed)];
   }
 
-  private *poured(batches: readonly Batch[]): Generator<Piece> {
+  private async *poured(batches: readonly Batch[]): AsyncGenerator<Piece> {
     const { sink, metrics } = this.execution;
     for (const batch of batches) {
       const { rowCount } = batch;
-      const { value, bytes } = pour(sink, this.workload.query.columns, batch);
+      const { value, bytes } = await pour(sink, this.workload.query.columns, batch);
       addMetric(metrics, "scan.rows", rowCount);
       yield { kind: "piece", value, rowCount, bytes, places: [], workMillis: 0 };
     }
@@ -255,9 +256,8 @@ class IndexLookup {
 
   /** Absent if the sink has not kept the rows. */
   private batchOf({ value, rowCount }: Piece): Batch | undefined {
-    const { kind } = this.execution.sink;
     if (this.workload.query.columns.length === 0) return { rowCount, columns: [] };
-    return kind === "count" || kind === "text" ? undefined : (value as Batch);
+    return givesBatches(this.execution.sink) ? (value as Batch) : undefined;
   }
 
   private count(wanted: readonly Candidates[], unheld: readonly Candidates[]): void {

@@ -1,6 +1,7 @@
 import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
 import type { Metrics } from "@paimon-scan/base/metrics";
+import type { Batch } from "@paimon-scan/reader/column/column";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import type { Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
@@ -8,7 +9,11 @@ import type { RowKinds } from "../changes/row-kinds.ts";
 import type { PortionSize, Sink } from "../sinks/sink.ts";
 import type { ReadSettings } from "./protocol.ts";
 
-export type ReadUnit = { split: Split; slice?: Slice; mergeBytes?: number } | { file: SingleFile; slice: Slice };
+export type ReadUnit =
+  | { split: Split; slice?: Slice; mergeBytes?: number }
+  | { file: SingleFile; slice: Slice }
+  /** Rows that the calling thread has made. */
+  | { batch: Batch };
 
 /** The least that a task is charged. */
 export const MIN_TASK_BYTES = 256 * 1024;

@@ -1,5 +1,7 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
+import type { Encoded } from "../sinks/encoders.ts";
+import { buffersOfParts } from "../sinks/sink.ts";
 import type { Piece } from "./read-task.ts";
 
 /**
@@ -36,8 +38,9 @@ const MIN_PARKED_BYTES = 1024 * 1024;
 /** Moves a loan that must wait out of the heap again. A batch from each of a scan's tasks would start a collection. */
 export function parked(piece: Piece): Piece {
   if (piece.lender === undefined || piece.bytes < MIN_PARKED_BYTES) return piece;
+  const value = piece.value as Batch | Encoded;
   const { port1, port2 } = new MessageChannel();
-  port2.postMessage(piece.value, buffersOf(piece.value as Batch));
+  port2.postMessage(value, "parts" in value ? buffersOfParts(value) : buffersOf(value));
   return { ...piece, value: undefined, parked: port1 };
 }
 

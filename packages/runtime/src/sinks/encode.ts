@@ -1,7 +1,22 @@
+import { suggestNames } from "@paimon-scan/base/near-names";
+import { checkSettings, invalidArgument } from "../api/arguments.ts";
+import type { EncodeFormat, EncodeSettings } from "./formats.ts";
 import type { Result } from "./sink.ts";
 import { csvHeader, type Text, type TextFormat } from "./text.ts";
 
 export type Encoding = TextFormat | { name: "arrow" };
+
+const ENCODE_FORMATS: readonly EncodeFormat[] = ["csv", "jsonl", "arrow"];
+
+/** Checks the arguments of `encode()`. */
+export function encodingOf(name: EncodeFormat, settings: EncodeSettings): Encoding {
+  checkSettings(settings, ["rawCsv"], "encode()");
+  const { rawCsv = false } = settings;
+  if (typeof rawCsv !== "boolean") throw invalidArgument("rawCsv must be true or false.");
+  if (ENCODE_FORMATS.includes(name)) return { name, guardsFormulas: !rawCsv, onTerminal: false } as Encoding;
+  const help = suggestNames(String(name), ENCODE_FORMATS);
+  throw invalidArgument(`The format of encode() must be one of ${ENCODE_FORMATS.join(", ")}.${help}`);
+}
 
 /** A result as one document, piece by piece. The header of CSV is the first piece. */
 export async function* encode(
@@ -19,5 +34,5 @@ export async function* encode(
     return parts;
   };
   if (format.name === "csv") yield* partsOf(csvHeader(format, fields));
-  for await (const text of into({ kind: "text", format })) yield* partsOf(text);
+  for await (const text of into({ kind: "encoded", format })) yield* partsOf(text);
 }

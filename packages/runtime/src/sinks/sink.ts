@@ -1,7 +1,18 @@
+import type { Pause } from "@paimon-scan/base/abort";
 import { spares } from "@paimon-scan/base/spares";
 import { type Batch, batchBytes, buffersOf, type Column, type FixedValues } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
-import { type Text, type TextFormat, textOf } from "./text.ts";
+import { type MapCall, mapBatch } from "../map/map-batch.ts";
+import {
+  type Encoded,
+  encodeBatch,
+  encodedPortionSize,
+  type PortionSize,
+  SMALL_PORTION,
+  type WorkerFormat,
+} from "./encoders.ts";
+
+export type { PortionSize };
 
 // A task ends in a sink: plain data that says what the worker makes of each portion of its rows.
 
@@ -9,34 +20,34 @@ import { type Text, type TextFormat, textOf } from "./text.ts";
  * "batches" are the consumer's own, and "loans" are batches whose memory it gives back. "rows" gives loans too: small
  * ones, as a consumer that pauses within one keeps all of it.
  */
-export type Sink = { kind: "batches" | "loans" | "rows" } | { kind: "count" } | { kind: "text"; format: TextFormat };
+export type Sink =
+  | { kind: "batches" | "loans" | "rows" }
+  | { kind: "count" }
+  /** With `lends`, each output has a `giveBack`. */
+  | { kind: "encoded"; format: WorkerFormat; lends?: boolean }
+  | { kind: "map"; call: MapCall };
 
 export type OutputOf<S extends Sink> = {
   batches: Batch;
   loans: Batch;
   rows: Batch;
   count: number;
-  text: Text;
+  encoded: Encoded & { /** Ends the loan of the parts, which are empty afterwards. */ giveBack?(): void };
+  map: unknown;
 }[S["kind"]];
 
 /** Rows that can be poured into any sink: a scan's, on the workers, or some that are at hand. */
 export interface Result {
   fields: readonly Field[];
-  into<S extends Sink>(sink: S): AsyncIterable<OutputOf<S>> | Iterable<OutputOf<S>>;
-}
-
-export interface PortionSize {
-  maxBytes: number;
-  maxRows: number;
+  into<S extends Sink>(sink: S): AsyncIterable<OutputOf<S>>;
 }
 
 /** Readers aim well below this, but learn the size of rows only by decoding them. */
 const WHOLE: PortionSize = { maxBytes: 48 * 1024 * 1024, maxRows: Number.POSITIVE_INFINITY };
-/** Turned into text or objects in some tens of milliseconds. */
-const SMALL: PortionSize = { maxBytes: 256 * 1024, maxRows: 32 * 1024 };
 
-export function portionSize({ kind }: Sink): PortionSize {
-  return kind === "rows" || kind === "text" ? SMALL : WHOLE;
+export function portionSize(sink: Sink): PortionSize {
+  if (sink.kind === "encoded") return encodedPortionSize(sink.format);
+  return sink.kind === "rows" ? SMALL_PORTION : WHOLE;
 }
 
 /**
@@ -49,8 +60,13 @@ export function batchBytesFor({ kind }: Sink): number | undefined {
   return kind === "loans" ? LOAN_BYTES : undefined;
 }
 
-export function isLent({ kind }: Sink): boolean {
-  return kind === "loans" || kind === "rows";
+export function isLent(sink: Sink): boolean {
+  return sink.kind === "loans" || sink.kind === "rows" || (sink.kind === "encoded" && sink.lends === true);
+}
+
+/** Whether its outputs are the rows themselves. */
+export function givesBatches({ kind }: Sink): boolean {
+  return kind === "batches" || kind === "loans" || kind === "rows";
 }
 
 export interface Poured {
@@ -60,15 +76,27 @@ export interface Poured {
   buffers: ArrayBuffer[];
 }
 
-export function pour(sink: Sink, fields: readonly Field[], batch: Batch): Poured {
+/** The task that pours, if there is one. */
+export interface Pourer {
+  pause?: Pause | undefined;
+  /** Settles when the task is cancelled. */
+  cancellation?: () => Promise<void>;
+}
+
+export async function pour(sink: Sink, fields: readonly Field[], batch: Batch, pourer: Pourer = {}): Promise<Poured> {
   if (sink.kind === "count") return { value: batch.rowCount, bytes: 0, buffers: [] };
-  if (sink.kind !== "text") {
+  if (sink.kind === "map") return mapBatch(sink.call, fields, batch, pourer.cancellation);
+  if (sink.kind !== "encoded") {
     const value = isLent(sink) ? batch : { ...batch, columns: batch.columns.map(toKeep) };
     return { value, bytes: batchBytes(value), buffers: buffersOf(value) };
   }
-  const text = textOf(sink.format, fields, batch);
-  const bytes = text.parts.reduce((total, part) => total + part.length, 0);
-  return { value: text, bytes, buffers: text.parts.map((part) => part.buffer as ArrayBuffer) };
+  const value = await encodeBatch(sink.format, fields, batch, pourer.pause);
+  const bytes = value.parts.reduce((total, part) => total + part.length, 0);
+  return { value, bytes, buffers: buffersOfParts(value) };
+}
+
+export function buffersOfParts({ parts }: Encoded): ArrayBuffer[] {
+  return parts.map((part) => part.buffer as ArrayBuffer);
 }
 
 /** The sizes of the buffers that a consumer keeps must not depend on what else the worker has been reading. */
@@ -90,8 +118,8 @@ function toKeep(column: Column): Column {
 export function resultAtHand(fields: readonly Field[], batches: readonly Batch[]): Result {
   return {
     fields,
-    *into<S extends Sink>(sink: S): Generator<OutputOf<S>> {
-      for (const batch of batches) if (batch.rowCount > 0) yield pour(sink, fields, batch).value as OutputOf<S>;
+    async *into<S extends Sink>(sink: S): AsyncGenerator<OutputOf<S>> {
+      for (const batch of batches) if (batch.rowCount > 0) yield (await pour(sink, fields, batch)).value as OutputOf<S>;
     },
   };
 }

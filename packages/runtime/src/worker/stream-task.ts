@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { spares } from "@paimon-scan/base/spares";
 import { buffersOf } from "@paimon-scan/reader/column/column";
@@ -71,13 +72,20 @@ class TaskSender {
     const { query, rowKinds, sink, shelf } = this.task;
     const fields = shownFields(query.columns);
     const lender = isLent(sink) ? lenderId() : undefined;
+    const pourer = { pause: this.turn.pause, cancellation: () => this.cancellation() };
     let wanted = query.limit ?? Number.POSITIVE_INFINITY;
     for await (const { batch: read, places } of this.portions(context, wanted)) {
       const rowCount = query.limit === undefined ? read.rowCount : await this.claim(read.rowCount);
       if (this.cancelled) return;
       const kept = rowCount < read.rowCount ? sliceBatch(read, 0, rowCount) : read;
-      const { value, bytes, buffers } = pour(sink, fields, rowKinds ? withKindNames(kept, rowKinds) : kept);
-      if (sink.kind === "text" || sink.kind === "count") spares.reclaim(buffersOf(kept));
+      const { value, bytes, buffers } = await pour(
+        sink,
+        fields,
+        rowKinds ? withKindNames(kept, rowKinds) : kept,
+        pourer,
+      );
+      if (this.cancelled) return;
+      if (sink.kind === "encoded" || sink.kind === "count") spares.reclaim(buffersOf(kept));
       const workMillis = performance.now() - this.startedAt;
       // A consumer that keeps everything never pauses, and so needs no places.
       const piece: TaskMessage = {
@@ -105,15 +113,17 @@ class TaskSender {
     const query = { ...this.task.query, columns: storedFields(this.task.query.columns, rowKinds) };
     const reads = units.map((unit, i) => {
       const batches =
-        "file" in unit
-          ? readFile(unit.file, unit.slice, query, context)
-          : readSplit(
-              unit.split,
-              layouts[unit.split.layout],
-              query,
-              { ...context, mergeBytes: unit.mergeBytes },
-              unit.slice,
-            );
+        "batch" in unit
+          ? Readable.from([unit.batch])
+          : "file" in unit
+            ? readFile(unit.file, unit.slice, query, context)
+            : readSplit(
+                unit.split,
+                layouts[unit.split.layout],
+                query,
+                { ...context, mergeBytes: unit.mergeBytes },
+                unit.slice,
+              );
       return portionsOf(batches, { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) }, size);
     });
     return joinSmall(interleave(reads, remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local), size, limit);
@@ -125,6 +135,13 @@ class TaskSender {
     this.line.post({ kind: "claim", rowCount });
     await this.until(() => this.allowedRows > 0);
     return this.allowedRows;
+  }
+
+  private cancellation(): Promise<void> {
+    return new Promise((resolve) => {
+      this.resume = () => this.cancelled && resolve();
+      this.resume();
+    });
   }
 
   private async until(isReady: () => boolean): Promise<void> {
