@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -10,6 +11,7 @@ import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import type * as Entry from "../packages/runtime/src/bullmq.ts";
 import type { Scan } from "../packages/runtime/src/index.ts";
 import { createRuntime } from "../test/support/runtime.ts";
+import { scratchFolder } from "../test/support/scratch.ts";
 import { JavaDriver } from "./java/driver.ts";
 import { startRedisServer } from "./storage/redis-server.ts";
 import { startS3Server } from "./storage/s3-server.ts";
@@ -82,7 +84,7 @@ describe("mapSplits()", () => {
   const connection = { url: redis.url };
   let queues = 0;
 
-  async function setUp(work?: (scan: Scan, input: never) => unknown) {
+  async function setUp(work?: ((scan: Scan, input: never) => unknown) | { module: string }) {
     const settings = { queue: `test-${++queues}`, connection };
     const queue = new Queue(settings.queue, { connection });
     const worker = work && serveSplits(runtime, work, settings);
@@ -117,7 +119,28 @@ describe("mapSplits()", () => {
     await expect(mapSplits(table.scan(), { ...settings, attempts: 1 })).rejects.toMatchObject({
       code: "WORKER_FAILED",
       message: expect.stringMatching(/out of luck.*\.parquet/),
+      stack: expect.stringContaining("distributed.test.ts"),
     });
+  });
+
+  test("runs a module on each batch with the input, and tells of its faults", async () => {
+    const module = join(scratchFolder(), "scale.cjs");
+    const code = "module.exports = function scale(batch, by) { return by === 0 ? batch : BigInt(batch.numRows) * by; }";
+    writeFileSync(module, code);
+    const { settings, table } = await setUp({ module });
+    const scan = table.scan();
+    const results = await mapSplits<bigint[]>(scan, { ...settings, input: 2n ** 70n });
+    const expected = (await scan.plan()).splits.map(({ files }) => BigInt(files[0].rowCount) * 2n ** 70n);
+    expect(results.map((batches) => batches.reduce((a, b) => a + b))).toEqual(expected);
+
+    await expect(mapSplits(scan, { ...settings, input: 1, attempts: 1 })).rejects.toMatchObject({
+      code: "WORKER_FAILED",
+      message: expect.stringContaining("Cannot mix BigInt"),
+      stack: expect.stringMatching(/at scale .*scale\.cjs:1/),
+    });
+    // Tried again, it would take days to fail.
+    await expect(mapSplits(scan, { ...settings, input: 0, attempts: 20 })).rejects.toThrow(/Arrow RecordBatch/);
+    expect(() => serveSplits(runtime, { module: `${module}.lost` }, settings)).toThrow(/no module at/);
   });
 
   test("takes its jobs back on an abort", async () => {

@@ -33,3 +33,13 @@ test("another worker is asked for only when none is idle", () => {
     0,
   ]);
 });
+
+test("a task that has left the pool weighs on its worker until it ends", () => {
+  const { placement, workers, place } = pool(2, [0, 0]);
+  const seat = { isShort: false };
+  workers[place(seat)].currentUsage--;
+  placement.detach(seat);
+  expect(placement.choose({ isShort: false }, workers).id).toBe(1);
+  placement.leave(seat);
+  expect(placement.choose({ isShort: false }, workers).id).toBe(0);
+});

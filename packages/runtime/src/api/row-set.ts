@@ -3,7 +3,9 @@ import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
 import type { Engine } from "../engine/engine.ts";
-import { mapCallOf } from "../map/map-call.ts";
+import type { MapCall } from "../map/map-batch.ts";
+import { mapCallsOf } from "../map/map-call.ts";
+import { unpack } from "../map/plain-data.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { rowsOf } from "../results/rows.ts";
 import { type Encoding, encode, encodingOf } from "../sinks/encode.ts";
@@ -73,19 +75,8 @@ export abstract class RowSetImpl implements RowSet {
   }
 
   map<T>(settings: MapSettings): AsyncIterable<T> {
-    const sink = { kind: "map", call: mapCallOf(settings) } as const;
-    const pieces = async function* (opening: () => Promise<OpenRows>): AsyncGenerator<{ value: T }> {
-      yield* (await opening()).read(sink) as AsyncGenerator<Piece<T>>;
-    };
-    return {
-      [Symbol.asyncIterator]: () =>
-        valuesOf(
-          tracedStream(
-            this.operation("map"),
-            pieces(() => this.open()),
-          ),
-        ),
-    };
+    const newCall = mapCallsOf(settings);
+    return { [Symbol.asyncIterator]: () => valuesOf(tracedStream(this.operation("map"), this.#mapped<T>(newCall))) };
   }
 
   schema(): Promise<Schema> {
@@ -129,6 +120,12 @@ export abstract class RowSetImpl implements RowSet {
       // Many pieces may be waiting, and making objects is slow.
       await setImmediate();
     }
+  }
+
+  async *#mapped<T>(newCall: () => MapCall): AsyncGenerator<{ value: T }> {
+    const call = newCall();
+    const { read } = await this.open();
+    for await (const piece of read({ kind: "map", call })) yield { value: unpack(emptied(piece) as Uint8Array) as T };
   }
 
   async *#encoded(format: Encoding): AsyncGenerator<Uint8Array> {

@@ -1,7 +1,6 @@
-import { deserialize, serialize } from "node:v8";
-import { messageOf } from "@paimon-scan/base/errors";
 import { invalidArgument } from "../api/arguments.ts";
 import type { ScanSplit } from "../api/types.ts";
+import { pack, unpack } from "../map/plain-data.ts";
 import { openVersioned, text } from "../splits/codec.ts";
 
 const VERSION = 1;
@@ -24,15 +23,11 @@ export function openJob(data: unknown): { split: ScanSplit; input: unknown } {
 
 /** BullMQ stores JSON, which has no bigint, Map or NaN. */
 export function packValue(value: unknown): string {
-  try {
-    return serialize(value).toString("base64");
-  } catch (error) {
-    throw invalidArgument(`An input or a result must be plain data: ${messageOf(error)}`);
-  }
+  return pack(value, "An input or a result").toString("base64");
 }
 
 export function unpackValue(packed: string): unknown {
-  return deserialize(Buffer.from(packed, "base64"));
+  return unpack(Buffer.from(packed, "base64"));
 }
 
 export function queueName(queue: unknown): string {

@@ -5,6 +5,7 @@ import { messageOf, PaimonScanError, throwIfAborted } from "@paimon-scan/base/er
 import { type ConnectionOptions, type JobsOptions, Queue } from "bullmq";
 import { checkSettings, invalidArgument, wholeNumber } from "../api/arguments.ts";
 import type { Abortable, Scan, ScanSplit } from "../api/types.ts";
+import { functionFailure } from "../map/failure.ts";
 import { jobOf, packValue, queueName, type SplitJob, unpackValue } from "./job.ts";
 
 export interface MapSettings extends Abortable {
@@ -118,9 +119,10 @@ class Run {
     if (state !== "completed" && state !== "failed" && state !== "unknown") return;
     const job = await this.queue.getJob(id);
     if (!job || state !== "completed") {
-      const reason = job?.failedReason ?? "Its job was removed from Redis.";
-      const message = `Split ${position} of ${this.splits.length} failed: ${reason}`;
-      throw new PaimonScanError("WORKER_FAILED", message, { file: this.splits[position].files[0].path });
+      const cause = new Error(job?.failedReason ?? "Its job was removed from Redis.");
+      cause.stack = job?.stacktrace?.at(-1) ?? cause.stack;
+      const prefix = `Split ${position} of ${this.splits.length} failed: `;
+      throw functionFailure(cause, { prefix, file: this.splits[position].files[0].path });
     }
     results[position] = unpackValue(job.returnvalue);
     await this.queue.remove(id);

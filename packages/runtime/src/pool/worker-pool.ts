@@ -105,7 +105,9 @@ export class WorkerPool {
 
   async call<Name extends keyof Calls>(call: Name, input: Calls[Name]["input"]): Promise<Calls[Name]["output"]> {
     const start = (): Promise<unknown> =>
-      this.run({ call, input } as WorkerRequest).catch((cause) => Promise.reject(workerFailure(cause)));
+      this.run({ call, input } as WorkerRequest, { isShort: false }).catch((cause) =>
+        Promise.reject(workerFailure(cause)),
+      );
     const reply = (await this.track(this.queue.run(laneOfCall(input), CALL_BYTES, start))) as CallReply<
       Calls[Name]["output"]
     >;
@@ -115,8 +117,15 @@ export class WorkerPool {
 
   /** Starts a task that has been admitted. */
   read(input: ReadTask, listener: TaskListener): TaskRemote {
-    const result = this.run({ call: "read", input }, input.shelf && [input.shelf]);
-    const channel = new TaskChannel(result as Promise<TaskMessage[]>, listener);
+    const seat: Seat = { isShort: input.isShort };
+    const result = this.run({ call: "read", input }, seat, input.shelf && [input.shelf]);
+    const channel = new TaskChannel(result as Promise<TaskMessage[]>, {
+      receive: (message) => listener.receive(message),
+      end: (error, metrics) => {
+        this.placement.leave(seat);
+        listener.end(error, metrics);
+      },
+    });
     this.channels.set(input.id, channel);
     void channel.ended.then(() => this.channels.delete(input.id));
     return channel.send;
@@ -140,14 +149,15 @@ export class WorkerPool {
     return work.finally(() => this.unfinished.delete(work));
   }
 
-  private run(request: WorkerRequest, ports: MessagePort[] = []): Promise<unknown> {
+  private run(request: WorkerRequest, seat: Seat, ports: MessagePort[] = []): Promise<unknown> {
     return new Promise((resolve, reject) => {
       const piscina = this.start();
-      const seat: Seat = { isShort: request.call === "read" && request.input.isShort };
       this.rejecters.add(reject);
       const running = piscina.run({ ...request, [this.seatKey as symbol]: seat }, { transferList: ports as never });
       const leave = (): void => {
-        this.placement.leave(seat);
+        // A task that runs a user's function leaves the pool as it starts.
+        if (request.call === "read" && request.input.sink.kind === "map") this.placement.detach(seat);
+        else this.placement.leave(seat);
         this.rejecters.delete(reject);
       };
       running.then(leave, leave);

@@ -28,6 +28,13 @@ export interface Turn {
   end(): void;
 }
 
+interface Joiner {
+  isShort: boolean;
+  isLookup?: boolean;
+  remote: boolean;
+  sink?: { kind: string };
+}
+
 interface Task {
   readonly arrival: number;
   /** How many more slices it may use up as a short task. */
@@ -63,11 +70,12 @@ export class Turns {
 
   constructor(private readonly loop: EventLoop = NODE_LOOP) {}
 
-  join({ isShort, isLookup, remote }: { isShort: boolean; isLookup?: boolean; remote: boolean }): Turn {
+  join({ isShort, isLookup, remote, sink }: Joiner): Turn {
+    const waitsLong = remote || sink?.kind === "map";
     const arrival = ++this.arrivals - (isLookup ? LOOKUP_HEAD_START : 0);
     const task: Task = { arrival, shortSlices: isShort ? MAX_SHORT_SLICES : 0, hasEnded: false };
     const setIdle = (isIdle: boolean): void => {
-      if (isIdle || remote || task.shortSlices === 0 || task.hasEnded) this.stopAwaiting(task);
+      if (isIdle || waitsLong || task.shortSlices === 0 || task.hasEnded) this.stopAwaiting(task);
       else this.awaited.add(task);
     };
     setIdle(false);

@@ -1,27 +1,43 @@
-import { parentPort, type Transferable } from "node:worker_threads";
+import { parentPort, type Transferable, workerData } from "node:worker_threads";
 import { onAbort } from "@paimon-scan/base/abort";
 import { errorToWire } from "@paimon-scan/base/error-wire";
 import { type Decompressor, loadCodec } from "@paimon-scan/reader/codec/decompress";
 import { formatByExtension } from "@paimon-scan/reader/formats/formats";
 import { describeFile } from "@paimon-scan/reader/scan/single-file";
 import { withSignal } from "@paimon-scan/storage/store";
+import type { ThreadSetup } from "../map/protocol.ts";
+import { serveFunction } from "../map/serve-function.ts";
 import { unpackLists } from "../pool/packed-lists.ts";
-import type { CallRequest, ZstdNotice } from "../pool/protocol.ts";
-import type { ReadRequest } from "../pool/read-task.ts";
+import type { CallRequest, WorkerSetup, ZstdNotice } from "../pool/protocol.ts";
+import type { ReadRequest, ReadTask, TaskMessage } from "../pool/read-task.ts";
 import { actorClient, hostLink, openReadSession } from "./connections.ts";
 import { streamTask } from "./stream-task.ts";
 
-// What nearly every table needs, loaded while the calling thread plans. A failure recurs in the read that needs it.
-void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd").then(announceZstd)]);
-actorClient();
+const setup: WorkerSetup | ThreadSetup = workerData;
+// A worker starts the threads for users' functions from its own script.
+if ("functionModule" in setup) {
+  void serveFunction(setup);
+} else {
+  // What nearly every table needs, loaded while the calling thread plans. A failure recurs in the read that needs it.
+  void Promise.allSettled([formatByExtension(".parquet"), loadCodec("zstd").then(announceZstd)]);
+  actorClient();
+}
 
 export default async function handle(request: CallRequest | ReadRequest): Promise<unknown> {
-  if (request.call === "read") return streamTask(unpackLists(request.input));
+  if (request.call === "read") return read(unpackLists(request.input));
   try {
     return await answer(request);
   } catch (error) {
     return { error: errorToWire(error) };
   }
+}
+
+function read(task: ReadTask): Promise<TaskMessage[]> | [] {
+  if (task.sink.kind !== "map") return streamTask(task);
+  // A function may never return, and the pool's tasks keep the process alive. So this one leaves the pool at once, and
+  // all its messages go by its port.
+  void streamTask({ ...task, isLookup: false });
+  return [];
 }
 
 function announceZstd({ isNative }: Decompressor): void {
