@@ -189,13 +189,29 @@ describe("a function that fails", () => {
   test.each([
     ["return Promise.reject({ reason: 7 })", /reason: 7/],
     ["Promise.reject(new Error('stray')); return 1", /Uncaught in .*any\.mjs: stray/],
-    ["return new Promise(() => setImmediate(() => { throw new Error('late') }))", /Uncaught in .*: late/],
     ["process.exit(3)", /any\.mjs ended its thread, with exit code 3/],
   ])("with `%s` fails only its own scan", async (code, message) => {
     const [failure, beside] = await Promise.all([failureOf(running(code)), table.scan().toArrow()]);
     expect(failure).toMatchObject({ code: "WORKER_FAILED", message: expect.stringMatching(message) });
     expect(beside.numRows).toBe(ROW_COUNT);
     expect(await oneResult("return batch.numRows")).toBe(3);
+  });
+
+  test("after it has returned fails the scan at its next batch", async () => {
+    cutBatches(runtime, 10_000);
+    const [file, shared] = [await runtime.openFile(numberedFile()), counters()];
+    // Each result uses up the credit, so the thread dies between batches.
+    const code = `if (Atomics.add(shared, 0, 1) === 1) {
+        process.on("exit", () => Atomics.store(shared, 1, 2));
+        setInterval(() => { if (Atomics.load(shared, 1)) throw new Error("late") });
+      }
+      return new Uint8Array(33 << 20)`;
+    const results = file.scan().map(running(code, shared))[Symbol.asyncIterator]();
+    await results.next();
+    await eventually(() => expect(shared[0]).toBe(2));
+    Atomics.store(shared, 1, 1);
+    await eventually(() => expect(shared[1]).toBe(2));
+    await expect(all(results)).rejects.toMatchObject({ code: "WORKER_FAILED", cause: { message: "late" } });
   });
 });
 
