@@ -1,8 +1,23 @@
 import polars as pl
+from answers import ZSTD_LEVEL, Export, Rows
 from serve import Job, compare, serve
 
 
-def run(job: Job) -> pl.DataFrame | int:
+def sink(frame: pl.LazyFrame, export: Export) -> Export:
+    if export.format == "parquet":
+        frame.sink_parquet(export.path, compression="zstd", compression_level=ZSTD_LEVEL, maintain_order=False)
+    elif export.format == "csv":
+        frame.sink_csv(export.path, maintain_order=False)
+    else:
+        frame.sink_ndjson(export.path, maintain_order=False)
+    return export
+
+
+def aggregate(name: str, call: str, column: str) -> pl.Expr:
+    return (pl.len() if column == "*" else getattr(pl.col(column), call)()).alias(name)
+
+
+def run(job: Job) -> pl.DataFrame | int | Export | Rows:
     storage = None
     if s3 := job.get("s3"):
         storage = {
@@ -19,8 +34,16 @@ def run(job: Job) -> pl.DataFrame | int:
         frame = frame.filter(compare(pl.col(job["filter"]["column"]), job["filter"], "is_in"))
     if "columns" in job:
         frame = frame.select(job["columns"])
+    if groups := job.get("groups"):
+        frame = frame.group_by(groups["by"]).agg(aggregate(**each) for each in groups["aggregates"])
+    if "highest" in job:
+        frame = frame.sort(job["highest"], descending=True, nulls_last=True)
     if "limit" in job:
         frame = frame.head(job["limit"])
+    if job["kind"] == "export":
+        return sink(frame, Export(job))
+    if job["kind"] in ("top", "group"):
+        return Rows(job, frame.collect(engine="streaming").to_dicts)
     return frame.collect()
 
 

@@ -9,9 +9,8 @@ from importlib.metadata import version
 from typing import Any
 
 import pyarrow as pa
+from answers import Export, Job, Rows
 from checksum import checksum
-
-Job = dict[str, Any]
 
 
 class Plan:
@@ -27,8 +26,11 @@ class Plan:
         return len(self.groups())
 
 
-def serve(package: str, run: Callable[[Job], Any]) -> None:
-    """`run` gives a count, a Plan, or a table with Arrow's stream interface."""
+def serve(package: str | None, run: Callable[[Job], Any], usage: dict[str, float] | None = None) -> None:
+    """`run` gives a count, a Plan, an Export, Rows, or a table with Arrow's stream interface.
+
+    If its work is done by another process, it leaves what that one used in `usage`.
+    """
     result = None
     print("{}", flush=True)
     for line in sys.stdin:
@@ -37,7 +39,14 @@ def serve(package: str, run: Callable[[Job], Any]) -> None:
             wall, cpu = time.perf_counter(), time.process_time()
             result = run(request["job"])
             reply = {"wallMs": (time.perf_counter() - wall) * 1000, "cpuMs": (time.process_time() - cpu) * 1000}
-            reply |= {"rows": result if isinstance(result, int) else len(result), "version": version(package)}
+            reply |= usage or {}
+            reply["rows"] = result if isinstance(result, int) else len(result)
+            reply["version"] = version(package) if package else ""
+            if isinstance(result, Export):
+                reply["extras"] = {"fileBytes": result.path.stat().st_size}
+        elif isinstance(result, Export):
+            reply = {"fault": result.fault() if request["checksum"] else None}
+            result.path.unlink()
         else:
             reply = {"checksum": summarize(result) if request["checksum"] else None}
             result = None
@@ -49,7 +58,16 @@ def summarize(result: Any) -> int | None:
         return None
     if isinstance(result, Plan):
         return sum(result.groups())
+    if isinstance(result, Rows):
+        return result.checksum()
     return checksum(pa.table(result))
+
+
+def select_list(job: Job) -> str:
+    """What follows SELECT."""
+    if groups := job.get("groups"):
+        return ", ".join(groups["by"] + ["{call}({column}) AS {name}".format(**each) for each in groups["aggregates"]])
+    return ", ".join(job.get("columns", ["*"]))
 
 
 def compare(column: Any, filter: dict[str, Any], is_in: str) -> Any:

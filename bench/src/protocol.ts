@@ -2,18 +2,29 @@
 
 export interface Filter {
   column: string;
-  op: "=" | "<" | "in";
+  /** `between` takes its values in pairs, and keeps the rows in any of those ranges. */
+  op: "=" | "<" | "in" | "between";
   values: (number | string)[];
+}
+
+export interface Groups {
+  by: string[];
+  aggregates: { name: string; call: "count" | "sum" | "max"; column: string }[];
 }
 
 /** A question with one right answer, whoever is asked. */
 export interface Query {
   /** `get` is a filtered scan to runners with no call for it; `stream` drops its batches. */
-  kind: "scan" | "get" | "count" | "plan" | "stream" | "soak";
+  kind: "scan" | "get" | "count" | "plan" | "stream" | "soak" | "export" | "top" | "group";
   table: string;
   columns?: string[];
   filter?: Filter;
   limit?: number;
+  /** What an `export` writes. */
+  format?: "csv" | "jsonl" | "parquet";
+  /** The column that `top` sorts by, descending, with nulls last. */
+  highest?: string;
+  groups?: Groups;
 }
 
 export interface Answer {
@@ -82,6 +93,8 @@ export interface Job extends Query, Tuning {
   /** The data files, for runners that do not read Paimon's metadata. */
   files: string[];
   s3?: { endpoint: string; region: string; accessKey: string; secretKey: string };
+  /** The folder that an `export` writes into. */
+  scratch?: string;
   /** Makes a `get` many lookups. */
   lookups?: LookupLoad;
   /** What a soak draws from. */
@@ -96,6 +109,8 @@ export type Request = { op: "run"; job: Job } | { op: "finish"; checksum: boolea
 export interface RunReply {
   wallMs: number;
   cpuMs: number;
+  /** Given by a runner whose work is done by another process. */
+  peakRssMb?: number;
   rows: number;
   version: string;
   extras?: Record<string, number>;
@@ -103,4 +118,6 @@ export interface RunReply {
 
 export interface FinishReply {
   checksum?: number | null;
+  /** How an exported file differs from its source. */
+  fault?: string | null;
 }

@@ -35,6 +35,7 @@ public final class Tables {
       case "events" -> append(name, Shape.events(), 4_000_000, 8);
       case "events_orc" -> append(name, Shape.events().option("file.format", "orc"), 4_000_000, 8);
       case "events_10x" -> linkCopies(create(name, Shape.events()), open("events"), 10);
+      case "events_1m" -> append(name, Shape.events(), 1_000_000, 4);
       case "events_small" -> append(name, Shape.events().option("parquet.page.size", "16384"), 12_000, 3);
       case "wide" -> append(name, Shape.wide(), 1_000_000, 8);
       case "wide_orc" -> append(name, Shape.wide().option("file.format", "orc"), 1_000_000, 8);

@@ -6,7 +6,7 @@ import type { Job } from "../protocol.ts";
 import { dataFiles, tablePath } from "../setup/tables.ts";
 import { Store, type Traffic } from "./store.ts";
 
-export type Location = Pick<Job, "warehouse" | "files" | "s3">;
+export type Location = Pick<Job, "warehouse" | "files" | "s3" | "scratch">;
 
 /** Hands out new paths to the same tables, so that no cache keyed by path holds an answer. */
 export interface Locations {
@@ -27,7 +27,7 @@ export function localLocations(): Locations {
     next(table) {
       const link = join(folder, `turn-${count++}`);
       symlinkSync(WAREHOUSE, link);
-      return locate(link, table);
+      return { ...locate(link, table), scratch: folder };
     },
     takeTraffic: () => undefined,
     close: () => rmSync(folder, { recursive: true }),

@@ -22,11 +22,15 @@ export interface Entrant {
   runner: RunnerName;
   /** The runner's name unless given. */
   label?: string;
+  /** Start this instead of the runner's usual process. */
+  command?(product: Product): string[];
   /** A slow entrant takes fewer samples. */
   maxSamples?: number;
   skipWarmUp?: boolean;
   /** Read this table instead. */
   table?: string;
+  /** Answer this instead. */
+  query?: Query;
   tuning?: Tuning;
   /** The right row count, where no peer runs to confirm it. */
   rows?: number;
@@ -48,7 +52,7 @@ export async function runRace(race: Race, settings: Settings): Promise<Outcome> 
     ({ runner }) => runner === "ours" || (settings.peers?.includes(runner) ?? true),
   );
   for (const entrant of entrants) ensureTable(entrant.table ?? race.query(0).table);
-  const commands = entrants.map(({ runner }) => RUNNERS[runner](settings.product));
+  const commands = entrants.map(({ runner, command }) => (command ?? RUNNERS[runner])(settings.product));
   const locations = race.remote ? await remoteLocations() : localLocations();
   const referee = new Referee();
   const lanes = entrants.map((entrant, i) => new Lane(race, entrant, commands[i], settings.runs, locations, referee));
@@ -130,7 +134,7 @@ class Lane {
 
   private async ask(process: RunnerProcess): Promise<Measurement> {
     const { race, entrant } = this;
-    const common = race.query(this.asked++);
+    const common = entrant.query ?? race.query(this.asked++);
     const query = { ...common, table: entrant.table ?? common.table };
     // The floor measures pages, not transfers, so it always takes the files from the disk.
     if (entrant.runner === "floor") this.location = locate(WAREHOUSE, query.table);
@@ -138,10 +142,11 @@ class Lane {
     this.locations.takeTraffic();
     const reply = await process.run({ ...query, ...this.location, ...entrant.tuning, cold: race.cold });
     const traffic = this.locations.takeTraffic();
-    // A large checksum is slow and leaves garbage behind, so it waits for the last turn. A limit may pick any rows.
+    // A large checksum is slow and leaves garbage behind, so it waits for the last turn.
     const isLast =
       (this.warmUpsLeft === 0 && this.samples.length === this.wanted - 1) || this.isOnlySample(reply.wallMs);
-    const checksum = await process.finish(query.limit === undefined && (isLast || reply.rows < 10_000));
+    const mayPickAnyRows = query.limit !== undefined && !query.highest;
+    const checksum = await process.finish(!mayPickAnyRows && (isLast || reply.rows < 10_000));
     this.referee.hear(entrant.runner, query, { rows: reply.rows, checksum });
     if (entrant.rows !== undefined) this.referee.hear("the table's generator", query, { rows: entrant.rows });
     const { requests, bytes, ...extras } = reply.extras ?? {};

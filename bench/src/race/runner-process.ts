@@ -41,11 +41,13 @@ export class RunnerProcess {
     // Writing 5 resets the kernel's high-water mark, so that the peak is this turn's.
     writeFileSync(`/proc/${this.child.pid}/clear_refs`, "5");
     const reply = await this.ask<RunReply>({ op: "run", job });
-    return { ...reply, peakRssMb: peakRssMb(this.child.pid) };
+    return { peakRssMb: peakRssMb(this.child.pid), ...reply };
   }
 
   async finish(checksum: boolean): Promise<number | undefined> {
-    return (await this.ask<FinishReply>({ op: "finish", checksum })).checksum ?? undefined;
+    const reply = await this.ask<FinishReply>({ op: "finish", checksum });
+    if (reply.fault) throw new Error(reply.fault);
+    return reply.checksum ?? undefined;
   }
 
   async stop(): Promise<void> {

@@ -51,6 +51,10 @@ export async function serve(runner: Runner): Promise<void> {
 }
 
 export function toSql({ column, op, values }: Filter): string {
-  const literals = values.map((value) => (typeof value === "string" ? `'${value}'` : value)).join(", ");
-  return op === "in" ? `${column} IN (${literals})` : `${column} ${op} ${literals}`;
+  const literals = values.map((value) => (typeof value === "string" ? `'${value}'` : value));
+  if (op === "between") {
+    const term = (_: unknown, i: number): string => `${column} BETWEEN ${literals[2 * i]} AND ${literals[2 * i + 1]}`;
+    return Array.from({ length: literals.length / 2 }, term).join(" OR ");
+  }
+  return op === "in" ? `${column} IN (${literals.join(", ")})` : `${column} ${op} ${literals[0]}`;
 }

@@ -17,6 +17,11 @@ function nodePeer(name: string): string[] {
   return [process.execPath, "--expose-gc", "--max-old-space-size=8192", nodeRunner(name)];
 }
 
+/** Our command, in a new process for each job. */
+export function commandRunner({ dist, nodeFlags }: Product): string[] {
+  return [...pythonPeer("engines", "command"), process.execPath, ...nodeFlags, join(dist, "cli.cjs")];
+}
+
 /** Each installs what its runner needs and gives the command line. */
 export const RUNNERS = {
   ours: (product: Product) => [process.execPath, "--expose-gc", ...product.nodeFlags, nodeRunner("ours"), product.dist],

@@ -1,3 +1,4 @@
+import { ANSWERS } from "./answers.ts";
 import { BURST } from "./burst.ts";
 import { CLIFFS } from "./cliffs.ts";
 import { EVENT_LOOP } from "./event-loop.ts";
@@ -19,6 +20,7 @@ import type { Workload } from "./workload.ts";
 /** In running order. `plan` is last because its slowest peer takes minutes. */
 export const GROUPS: Record<string, Workload[]> = {
   scans: SCANS,
+  answers: ANSWERS,
   lookups: LOOKUPS,
   serving: [
     GETS,

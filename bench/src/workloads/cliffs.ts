@@ -1,7 +1,8 @@
 import type { Query } from "../protocol.ts";
+import { seededRandom } from "../random.ts";
 import type { RunnerName } from "../setup/runners.ts";
 import { clustered } from "./scans.ts";
-import { few, race, timeOverFastest, type Workload } from "./workload.ts";
+import { divide, few, race, timeOver, timeOverFastest, type Workload } from "./workload.ts";
 
 const ENGINES: RunnerName[] = ["polars", "pyarrow", "duckdb"];
 
@@ -13,6 +14,15 @@ function cliff(name: string, description: string, query: Omit<Query, "kind">): W
     entrants: ["ours", ...ENGINES.map((engine) => few(engine))],
     figures: (all) => [timeOverFastest(all, 1.5)],
   });
+}
+
+/** One range of 100 values in each thousand, in no order. No two touch, so none can be joined to another. */
+function scatteredRanges(count: number): number[] {
+  const random = seededRandom(1);
+  return Array.from({ length: count }, (_, i) => {
+    const low = ((i * 7_919) % count) * 1_000 + Math.floor(random() * 900);
+    return [low, low + 99];
+  }).flat();
 }
 
 export const CLIFFS: Workload[] = [
@@ -28,6 +38,21 @@ export const CLIFFS: Workload[] = [
   cliff("in-list", "`events` with an `IN` list of 10,000 values", {
     table: "events",
     filter: { column: "user_id", op: "in", values: Array.from({ length: 10_000 }, (_, i) => (i * 7_919) % 1_000_000) },
+  }),
+  race({
+    name: "many-ranges",
+    description: "Two columns of 1M rows of `events`, with 1,000 `BETWEEN` terms under `OR` that keep 10%",
+    query: () => ({
+      kind: "scan",
+      table: "events_1m",
+      columns: ["id", "user_id"],
+      filter: { column: "user_id", op: "between", values: scatteredRanges(1_000) },
+    }),
+    entrants: ["ours", "duckdb"],
+    figures: (all) => [
+      timeOver(all, "duckdb", 1, 0.3),
+      { label: "CPU time ÷ duckdb", value: divide(all.ours?.cpuMs, all.duckdb?.cpuMs) },
+    ],
   }),
   cliff("limit", "`LIMIT 10` on ten times `events`", { table: "events_10x", limit: 10 }),
   race({

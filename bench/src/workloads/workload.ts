@@ -51,9 +51,13 @@ export function timeOver(all: Measurements, peer: string, atMost?: number, aim?:
   return { label: `time ÷ ${peer}`, value: divide(all.ours?.wallMs, all[peer]?.wallMs), atMost, aim };
 }
 
-export function timeOverFastest(all: Measurements, atMost?: number): Figure {
+export function fastestOf(all: Measurements, labels: readonly string[]): string {
   const wallMs = (label: string): number => all[label]?.wallMs ?? Number.POSITIVE_INFINITY;
+  return labels.toSorted((a, b) => wallMs(a) - wallMs(b))[0] ?? "none";
+}
+
+export function timeOverFastest(all: Measurements, atMost?: number): Figure {
   const peers = Object.keys(all).filter((label) => label !== "ours");
-  const fastest = peers.sort((a, b) => wallMs(a) - wallMs(b))[0] ?? "none";
+  const fastest = fastestOf(all, peers);
   return { ...timeOver(all, fastest, atMost), label: `time ÷ fastest peer (${fastest})` };
 }

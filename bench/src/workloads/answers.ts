@@ -1,0 +1,99 @@
+import type { Query } from "../protocol.ts";
+import type { Entrant } from "../race/race.ts";
+import type { Figure } from "../results.ts";
+import { commandRunner } from "../setup/runners.ts";
+import { divide, fastestOf, type Measurements, race, type Workload } from "./workload.ts";
+
+const TABLE = "events";
+const PEERS = ["polars", "duckdb"] as const;
+const ONE_ROW = "ours, one row";
+/** An export takes seconds. */
+const EXPORT_SAMPLES = 3;
+
+interface CommandWorkload {
+  name: string;
+  description: string;
+  query: Omit<Query, "table">;
+  atMost: number;
+  aim: number;
+}
+
+/** The peers' clock starts in a running process, so they are charged what our command takes to start and stop. */
+function command({ name, description, query, atMost, aim }: CommandWorkload): Workload {
+  const maxSamples = query.format && EXPORT_SAMPLES;
+  const ours: Entrant = { runner: "ours", command: commandRunner };
+  return race({
+    name,
+    description,
+    query: () => ({ ...query, table: TABLE }),
+    entrants: [
+      { ...ours, maxSamples },
+      { ...ours, label: ONE_ROW, query: { kind: "scan", table: TABLE, limit: 1 }, rows: 1 },
+      ...PEERS.map((runner) => ({ runner, maxSamples })),
+    ],
+    figures(all) {
+      const fastest = fastestOf(all, PEERS);
+      const [peerMs, oneRowMs] = [all[fastest]?.wallMs, all[ONE_ROW]?.wallMs];
+      const allowedMs = peerMs && oneRowMs && peerMs + oneRowMs;
+      return [
+        { label: `time ÷ (${fastest} + one row)`, value: divide(all.ours?.wallMs, allowedMs), atMost, aim },
+        ...fileSizes(all),
+      ];
+    },
+  });
+}
+
+function fileSizes(all: Measurements): Figure[] {
+  return Object.entries(all).flatMap(([label, measurement]) => {
+    const value = divide(measurement?.extras.fileBytes, 1e6);
+    return value === undefined ? [] : [{ label: `${label}: file, MB`, value }];
+  });
+}
+
+export const ANSWERS: Workload[] = [
+  command({
+    name: "csv",
+    description: "The command writes all of `events` to a CSV file",
+    query: { kind: "export", format: "csv" },
+    atMost: 1.25,
+    aim: 0.8,
+  }),
+  command({
+    name: "jsonl",
+    description: "The command writes all of `events` to a file of JSON lines",
+    query: { kind: "export", format: "jsonl" },
+    atMost: 1.25,
+    aim: 0.8,
+  }),
+  command({
+    name: "parquet",
+    description: "The command writes all of `events` to a Parquet file with zstd",
+    query: { kind: "export", format: "parquet" },
+    atMost: 1.5,
+    aim: 1,
+  }),
+  command({
+    name: "top",
+    description: "The command prints the 20 rows of `events` that are highest by a double, with a text column",
+    query: { kind: "top", columns: ["id", "amount", "message"], highest: "amount", limit: 20 },
+    atMost: 1,
+    aim: 0.5,
+  }),
+  command({
+    name: "group",
+    description: "The command prints a count, a sum and a maximum of `events`, by two text columns",
+    query: {
+      kind: "group",
+      groups: {
+        by: ["country", "kind"],
+        aggregates: [
+          { name: "n", call: "count", column: "*" },
+          { name: "total", call: "sum", column: "quantity" },
+          { name: "most", call: "max", column: "amount" },
+        ],
+      },
+    },
+    atMost: 1.25,
+    aim: 0.8,
+  }),
+];
