@@ -4,6 +4,9 @@ import { describeBackend } from "@paimon-scan/storage/backend";
 import type { Store } from "@paimon-scan/storage/store";
 import { openedSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { SqlSettings } from "../sql/settings.ts";
+import { SqlRows } from "../sql/sql-rows.ts";
+import type { SqlThreads } from "../sql/threads.ts";
 import { checkSettings, nonEmptyText, OPEN_SETTINGS } from "./arguments.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
 import { traced, tracedOpen } from "./tracing.ts";
@@ -12,14 +15,17 @@ import type { Abortable, Catalog, OpenSettings } from "./types.ts";
 export class CatalogImpl implements Catalog {
   readonly #engine: Engine;
   readonly #options: Settings;
+  readonly #sqlThreads: SqlThreads;
 
   constructor(
     readonly location: string,
     engine: Engine,
     options: Settings,
+    sqlThreads: SqlThreads,
   ) {
     this.#engine = engine;
     this.#options = options;
+    this.#sqlThreads = sqlThreads;
   }
 
   databases(settings: Abortable = {}): Promise<string[]> {
@@ -36,6 +42,11 @@ export class CatalogImpl implements Catalog {
       checkSettings(settings, OPEN_SETTINGS, "openTable()");
       return openTableAt(location, this.#engine, openedSettings(this.#options, settings.options), settings.signal);
     });
+  }
+
+  sql(text: string, settings: SqlSettings = {}): SqlRows {
+    const scope = { engine: this.#engine, settings: this.#options, warehouse: this.location };
+    return new SqlRows(scope, this.#sqlThreads, text, settings);
   }
 
   #list(

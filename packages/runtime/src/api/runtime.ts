@@ -5,6 +5,9 @@ import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
 import { openedSettings } from "../engine/caller-options.ts";
 import { Engine } from "../engine/engine.ts";
 import { scanOfSplit } from "../splits/read-split.ts";
+import type { SqlSettings } from "../sql/settings.ts";
+import { SqlRows } from "../sql/sql-rows.ts";
+import { SqlThreads } from "../sql/threads.ts";
 import { checkSettings, invalidArgument, locationText, OPEN_SETTINGS, wholeNumber } from "./arguments.ts";
 import { CatalogImpl } from "./catalog.ts";
 import { DataFileImpl, describeAt } from "./data-file.ts";
@@ -19,6 +22,8 @@ const MAX_WORKERS = 256;
 export class RuntimeImpl implements Runtime {
   readonly #engine: Engine;
   readonly #settings: Settings;
+  readonly #sqlThreads = new SqlThreads();
+  #closing: Promise<void> | undefined;
 
   constructor(settings: RuntimeSettings, startsSmall = false) {
     checkSettings(settings, ["workers", "options", "stores", "cache"], "createRuntime()");
@@ -47,7 +52,19 @@ export class RuntimeImpl implements Runtime {
   openCatalog(warehouse: string | URL, settings: Pick<OpenSettings, "options"> = {}): CatalogImpl {
     checkSettings(settings, ["options"], "openCatalog()");
     const options = resolveSettings(this.#settings, settings.options, "table");
-    return new CatalogImpl(normalizeLocation(locationText(warehouse)), this.#engine, options);
+    return new CatalogImpl(normalizeLocation(locationText(warehouse)), this.#engine, options, this.#sqlThreads);
+  }
+
+  /** Not public: a query that may name any table or file by its path. */
+  sqlWithPaths(
+    text: string,
+    warehouse: string | undefined,
+    isFile: (path: string) => boolean,
+    settings: SqlSettings,
+  ): SqlRows {
+    const location = warehouse === undefined ? undefined : normalizeLocation(warehouse);
+    const scope = { engine: this.#engine, settings: this.#settings, warehouse: location, isFile };
+    return new SqlRows(scope, this.#sqlThreads, text, settings);
   }
 
   openFile(location: string | URL, settings: OpenSettings = {}): Promise<DataFileImpl> {
@@ -85,7 +102,10 @@ export class RuntimeImpl implements Runtime {
   }
 
   close(): Promise<void> {
-    return this.#engine.close();
+    this.#closing ??= Promise.all([this.#engine.close(), this.#engine.waitFor(this.#sqlThreads.close())]).then(
+      () => {},
+    );
+    return this.#closing;
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -13,7 +13,7 @@ export function generalHelp(): string {
     "Reads Apache Paimon tables, and single Parquet or ORC files.",
     "Usage: paimon-scan <command> [flags]",
     `Commands:\n${aligned(COMMANDS.map(({ name, operands, summary }) => [`${name} ${operands}`, summary]))}`,
-    examples(["tables", "scan", "explain", "get"].flatMap(firstExample)),
+    examples(["tables", "scan", "explain", "get", "sql"].flatMap(firstExample)),
     "A table is a path or URL, or db.table with --warehouse. Run paimon-scan <command> --help for its flags.",
   ].join("\n\n");
 }

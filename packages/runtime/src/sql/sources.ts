@@ -1,0 +1,171 @@
+// From the names in a query to tables and files, each planned once.
+import { isDeepStrictEqual } from "node:util";
+import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
+import type { Metrics } from "@paimon-scan/base/metrics";
+import type { Settings } from "@paimon-scan/base/settings";
+import { listDatabases, listTables, tableLocation } from "@paimon-scan/planner/catalog/catalog";
+import type { PlanRequest } from "@paimon-scan/planner/plan";
+import { TablePlanner } from "@paimon-scan/planner/table-planner";
+import { or } from "@paimon-scan/reader/predicate/filter";
+import type { Field } from "@paimon-scan/reader/types/data-type";
+import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
+import { invalidArgument } from "../api/arguments.ts";
+import { describeAt, plannedFile } from "../api/data-file.ts";
+import { plannedTable } from "../api/planned-table.ts";
+import { queryBinder } from "../api/query.ts";
+import type { Planned } from "../api/scan.ts";
+import { openedSettings } from "../engine/caller-options.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { ReadSettings } from "../pool/protocol.ts";
+import { folded } from "./duckdb.ts";
+import type { TableName, Wanted } from "./protocol.ts";
+import { obstacleIn } from "./to-vectors.ts";
+
+const DEFAULT_DATABASE = "default";
+
+/** Where a query's tables are. */
+export interface Scope {
+  engine: Engine;
+  settings: Settings;
+  warehouse: string | undefined;
+  /** Only the command has this: the text that a service passes on must not reach beyond its warehouse. */
+  isFile?: ((path: string) => boolean) | undefined;
+}
+
+export interface Source {
+  location: string;
+  kind: "table" | "file";
+  options: ReadSettings;
+  fields: readonly Field[];
+  /** For all the columns that SQL can read. Each of DuckDB's scans reads some of them from this one plan. */
+  plan(wanted: Wanted, metrics: Metrics): Promise<Planned & { rowEstimate: number }>;
+}
+
+/** One source for each name. DuckDB takes names that differ only in case for one, and so the later ones are absent. */
+export async function openSources(
+  scope: Scope,
+  names: readonly TableName[],
+  signal: AbortSignal,
+): Promise<(Source | undefined)[]> {
+  const sources = await Promise.all(names.map((name) => openSource(scope, name, signal)));
+  const keys = names.map(({ database = "main", table }) => folded(JSON.stringify([database, table])));
+  return sources.map((source, i) => {
+    const first = sources[keys.indexOf(keys[i])];
+    if (first.location === source.location) return first === source ? source : undefined;
+    throw invalidArgument(`One query cannot name both ${first.location} and ${source.location}: SQL ignores case.`);
+  });
+}
+
+async function openSource(scope: Scope, { database, table }: TableName, signal: AbortSignal): Promise<Source> {
+  const { engine, settings, warehouse, isFile } = scope;
+  const isPath = database === undefined && (warehouse === undefined || /[/\\]|\.(parquet|orc)$/i.test(table));
+  if (isPath && !isFile) {
+    throw invalidArgument("A catalog's query names its tables as database.table. Only the command takes a path.");
+  }
+  if (isPath) {
+    const path = normalizeLocation(table);
+    const options = openedSettings(settings, undefined, secretUrlOf(table));
+    return (isFile?.(path) ? openFile : openTable)(engine, path, options, signal);
+  }
+  if (warehouse === undefined) {
+    throw invalidArgument(`To read ${database}.${table}, add --warehouse PATH. A path goes in single quotes.`);
+  }
+  try {
+    return await openInWarehouse(scope, warehouse, database ?? DEFAULT_DATABASE, table, signal);
+  } catch (error) {
+    if (!isAbsence(error)) throw error;
+    const problem = database === undefined ? `There is no table ${table}. Name one as database.table.` : error.message;
+    throw new PaimonScanError("INVALID_ARGUMENT", problem, { cause: error });
+  }
+}
+
+function isAbsence(error: unknown): error is PaimonScanError {
+  return hasCode(error, "NOT_FOUND") || hasCode(error, "NOT_A_TABLE");
+}
+
+/** The name as it is spelled, and failing that, the one that differs from it only in case. */
+async function openInWarehouse(
+  { engine, settings }: Scope,
+  warehouse: string,
+  database: string,
+  table: string,
+  signal: AbortSignal,
+): Promise<Source> {
+  const options = openedSettings(settings, undefined);
+  const open = (...parts: string[]): Promise<Source> =>
+    openTable(engine, tableLocation(warehouse, parts.map((part) => `\`${part}\``).join(".")), options, signal);
+  try {
+    return await open(database, table);
+  } catch (error) {
+    if (!isAbsence(error)) throw error;
+    const context = engine.plannerContext(options.backend);
+    const match = async (name: string, list: () => Promise<string[]>): Promise<string> => {
+      const listed = await context.query(signal, list);
+      const found = listed.includes(name) ? [name] : listed.filter((other) => folded(other) === folded(name));
+      if (found.length > 1) throw invalidArgument(`${name} could be ${found.join(" or ")}. Spell it as one of them.`);
+      if (found.length === 0) throw error;
+      return found[0];
+    };
+    const owner = await match(database, () => listDatabases(context.store, warehouse));
+    return open(owner, await match(table, () => listTables(context.store, warehouse, owner)));
+  }
+}
+
+async function openTable(
+  engine: Engine,
+  location: string,
+  options: ReadSettings,
+  signal: AbortSignal,
+): Promise<Source> {
+  const context = engine.plannerContext(options.backend);
+  const planner = await context.query(signal, () => TablePlanner.open(location, context, options.reading));
+  const plan = (bind: PlanRequest["bind"], limit: number | undefined, metrics: Metrics) =>
+    context.query(signal, () => planner.plan({ bind, limit, metrics, signal, settings: options.reading }));
+  // The options may choose an older state, and so other columns than the table was opened with.
+  let fields: readonly Field[] = [];
+  const noRows = queryBinder({ columns: [], where: or() });
+  const noteFields: PlanRequest["bind"] = (...schema) => {
+    [fields] = schema;
+    return noRows(...schema);
+  };
+  await plan(noteFields, 0, {});
+  return {
+    location,
+    kind: "table",
+    options,
+    fields,
+    async plan(wanted, metrics) {
+      const bind: PlanRequest["bind"] = (...schema) => {
+        if (isDeepStrictEqual(schema[0], fields)) return binderOf(fields, wanted)(...schema);
+        throw new PaimonScanError("IO_ERROR", "The table was altered as the query began. Run it again.", {
+          file: location,
+        });
+      };
+      const made = await plan(bind, wanted.limit, metrics);
+      const rowsOf = ({ files }: (typeof made.splits)[number]): number =>
+        files.reduce((sum, file) => sum + file.rowCount, 0);
+      const rowEstimate = made.splits.reduce((sum, split) => sum + rowsOf(split), 0);
+      return { ...plannedTable(engine, location, made), rowEstimate };
+    },
+  };
+}
+
+async function openFile(engine: Engine, location: string, options: ReadSettings, signal: AbortSignal): Promise<Source> {
+  const { file, summary } = await describeAt(location, engine, options, signal);
+  const { fields, rowCount } = summary;
+  return {
+    location,
+    kind: "file",
+    options,
+    fields,
+    async plan(wanted) {
+      const bound = binderOf(fields, wanted)(fields, [], signal);
+      const query = { ...bound, predicate: await bound.predicate, limit: wanted.limit };
+      return { ...plannedFile(engine, { ...file, rowCount }, query), rowEstimate: rowCount };
+    },
+  };
+}
+
+function binderOf(fields: readonly Field[], { where }: Wanted): PlanRequest["bind"] {
+  return queryBinder({ columns: fields.flatMap(({ name, type }) => (obstacleIn(type) ? [] : [name])), where });
+}
