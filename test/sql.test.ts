@@ -212,6 +212,13 @@ test("a table is read at one snapshot, though a commit comes between its scans",
   ]);
 });
 
+test("two tables that DuckDB would take for one are refused", async () => {
+  const warehouse = scratchFolder();
+  for (const name of ["temp", "default"])
+    cpSync(fixturePath("empty"), join(warehouse, `${name}.db/t`), { recursive: true });
+  await expect(catalogAt(warehouse).sql("FROM t a, temp.t b").rows()).rejects.toThrow(/cannot name both/);
+});
+
 test("options choose an older state", async () => {
   const rows = await canonicalRows(fixtures.sql("FROM tables.history", { options: { "scan.tag-name": "v1" } }));
   expect(sortedLines(rows)).toEqual(sortedLines(expectedRead("history", { tag: "v1" }).rows));
@@ -291,6 +298,11 @@ describe("the command", () => {
       JOIN '${join(fixturePath("types_parquet"), "bucket-0", file)}' USING (id) WHERE id <= ?`;
     const { stdout, stderr } = await runCli("sql", text, "--param", "3", "--metrics");
     expect([jsonLines(stdout), JSON.parse(stderr)["scan.rows"]]).toEqual([[{ n: 3 }], 7]);
+  });
+
+  test("stops an endless query at --limit", async () => {
+    const { stdout } = await runCli("sql", "SELECT range AS n FROM range(1000000000000000)", "--limit", "2");
+    expect(jsonLines(stdout)).toEqual([{ n: 0 }, { n: 1 }]);
   });
 
   test("exits with 2 and DuckDB's message", async () => {

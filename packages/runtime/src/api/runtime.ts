@@ -60,11 +60,11 @@ export class RuntimeImpl implements Runtime {
     text: string,
     warehouse: string | undefined,
     isFile: (path: string) => boolean,
-    settings: SqlSettings,
+    { limit, ...settings }: SqlSettings & { limit: number | undefined },
   ): SqlRows {
     const location = warehouse === undefined ? undefined : normalizeLocation(warehouse);
     const scope = { engine: this.#engine, settings: this.#settings, warehouse: location, isFile };
-    return new SqlRows(scope, this.#sqlThreads, text, settings);
+    return new SqlRows(scope, this.#sqlThreads, text, settings, limit);
   }
 
   openFile(location: string | URL, settings: OpenSettings = {}): Promise<DataFileImpl> {

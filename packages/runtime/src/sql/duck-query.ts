@@ -6,7 +6,7 @@ import { indexRange } from "@paimon-scan/reader/column/take";
 import { valueAt } from "@paimon-scan/reader/column/values";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { invalidArgument } from "../api/arguments.ts";
-import { type Bindings, duck, folded, loadDuckDb, quotedName } from "./duckdb.ts";
+import { type Bindings, duck, folded, loadDuckDb, quotedName, schemaOf } from "./duckdb.ts";
 import { fieldsOf, readerOf, type VectorReader } from "./from-vectors.ts";
 import { bindParameters } from "./parameters.ts";
 import { CLOSED, type QuerySetup, type ResultPart, type TableName, type Wanted } from "./protocol.ts";
@@ -143,9 +143,8 @@ export class DuckQuery {
   }
 
   private async createView({ database, table }: TableName, query: string): Promise<void> {
-    // DuckDB's own catalogs go before any schema of the same name.
     const isTemporary = database !== undefined && folded(database) === "temp";
-    const schema = `memory.${quotedName(database ?? "main")}`;
+    const schema = `memory.${quotedName(schemaOf(database))}`;
     if (!isTemporary) await this.run(`CREATE SCHEMA IF NOT EXISTS ${schema}`);
     const view = isTemporary ? `TEMP VIEW ${quotedName(table)}` : `VIEW ${schema}.${quotedName(table)}`;
     await this.run(`CREATE ${view} AS ${query}`);

@@ -53,6 +53,11 @@ export function quotedName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
+/** Where a table's view goes. `memory` and `temp` are catalogs of DuckDB's own, so those names look in their `main`. */
+export function schemaOf(database: string | undefined): string {
+  return database === undefined || ["memory", "temp"].includes(folded(database)) ? "main" : database;
+}
+
 /** DuckDB ignores the case of ASCII letters alone. */
 export function folded(name: string): string {
   return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());

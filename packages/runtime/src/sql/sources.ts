@@ -17,7 +17,7 @@ import type { Planned } from "../api/scan.ts";
 import { openedSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
-import { folded } from "./duckdb.ts";
+import { folded, schemaOf } from "./duckdb.ts";
 import type { TableName, Wanted } from "./protocol.ts";
 import { obstacleIn } from "./to-vectors.ts";
 
@@ -48,17 +48,19 @@ export async function openSources(
   signal: AbortSignal,
 ): Promise<(Source | undefined)[]> {
   const sources = await Promise.all(names.map((name) => openSource(scope, name, signal)));
-  const keys = names.map(({ database = "main", table }) => folded(JSON.stringify([database, table])));
+  const keys = names.map(({ database, table }) => folded(JSON.stringify([schemaOf(database), table])));
   return sources.map((source, i) => {
     const first = sources[keys.indexOf(keys[i])];
     if (first.location === source.location) return first === source ? source : undefined;
-    throw invalidArgument(`One query cannot name both ${first.location} and ${source.location}: SQL ignores case.`);
+    throw invalidArgument(
+      `One query cannot name both ${first.location} and ${source.location}: DuckDB takes their names for one.`,
+    );
   });
 }
 
 async function openSource(scope: Scope, { database, table }: TableName, signal: AbortSignal): Promise<Source> {
   const { engine, settings, warehouse, isFile } = scope;
-  const isPath = database === undefined && (warehouse === undefined || /[/\\]|\.(parquet|orc)$/i.test(table));
+  const isPath = database === undefined && /[/\\]|\.(parquet|orc)$/i.test(table);
   if (isPath && !isFile) {
     throw invalidArgument("A catalog's query names its tables as database.table. Only the command takes a path.");
   }
@@ -68,7 +70,9 @@ async function openSource(scope: Scope, { database, table }: TableName, signal: 
     return (isFile?.(path) ? openFile : openTable)(engine, path, options, signal);
   }
   if (warehouse === undefined) {
-    throw invalidArgument(`To read ${database}.${table}, add --warehouse PATH. A path goes in single quotes.`);
+    throw invalidArgument(
+      `To name a table as db.table, add --warehouse PATH. A path goes in quotes: FROM './${table}'.`,
+    );
   }
   try {
     return await openInWarehouse(scope, warehouse, database ?? DEFAULT_DATABASE, table, signal);

@@ -3,6 +3,7 @@ import { PaimonScanError } from "@paimon-scan/base/errors";
 import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import { resolveSettings } from "@paimon-scan/base/settings";
 import type { Batch } from "@paimon-scan/reader/column/column";
+import { sliceBatch } from "@paimon-scan/reader/column/take";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { checkSettings, invalidArgument, nonEmptyText, OPEN_SETTINGS } from "../api/arguments.ts";
 import { type OpenRows, RowSetImpl } from "../api/row-set.ts";
@@ -20,12 +21,19 @@ const UNCLAIMED_MILLIS = 1000;
 /** The result of a query. Each way of reading it runs the query anew. */
 export class SqlRows extends RowSetImpl {
   readonly #statement: Statement;
+  readonly #limit: number;
   readonly #signals: (AbortSignal | undefined)[];
   readonly #disposal = new AbortController();
   readonly #runs = new Set<QueryRun>();
   readonly #pastMetrics: Metrics = {};
 
-  constructor(scope: Scope, threads: SqlThreads, text: string, settings: SqlSettings) {
+  constructor(
+    scope: Scope,
+    threads: SqlThreads,
+    text: string,
+    settings: SqlSettings,
+    limit = Number.POSITIVE_INFINITY,
+  ) {
     super(scope.engine);
     checkSettings(settings, [...OPEN_SETTINGS, "params"], "sql()");
     nonEmptyText(text ?? null, "A query");
@@ -34,6 +42,7 @@ export class SqlRows extends RowSetImpl {
       throw invalidArgument("A query cannot hold a NUL character. Pass such text as a parameter.");
     const resolved = resolveSettings(scope.settings, settings.options, "table");
     this.#statement = { ...scope, settings: resolved, threads, text, params: copyOf(settings.params) };
+    this.#limit = limit;
     this.#signals = [settings.signal, this.#disposal.signal];
   }
 
@@ -63,8 +72,14 @@ export class SqlRows extends RowSetImpl {
       unclaimed = undefined;
       return run ?? this.#rerun(fields);
     };
+    let left = this.#limit;
     async function* batches(): AsyncGenerator<Batch> {
-      yield* (await claim()).batches();
+      for await (const batch of (await claim()).batches()) {
+        const { rowCount } = batch;
+        yield rowCount > left ? sliceBatch(batch, 0, left) : batch;
+        left -= rowCount;
+        if (left <= 0) return;
+      }
     }
     const { engine, settings } = this.#statement;
     const execution = { settings: openedSettings(settings, undefined), signals: this.#signals };
