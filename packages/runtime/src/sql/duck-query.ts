@@ -56,7 +56,9 @@ export class DuckQuery {
     this.connection = await duck.connect(this.database);
     const { text, timeZone } = this.setup;
     await this.run("SET Calendar = 'gregorian'");
-    await this.run(`SET TimeZone = '${timeZone.replaceAll("'", "''")}'`).catch((cause) => {
+    // An offset needs the prefix GMT: after UTC, DuckDB would drop its minutes.
+    const zone = timeZone.replace(/^([+-])(\d+)/, (_, sign, hours) => `GMT${sign}${hours.padStart(2, "0")}`);
+    await this.run(`SET TimeZone = '${zone.replaceAll("'", "''")}'`).catch((cause) => {
       const message = `DuckDB does not know the time-zone ${timeZone}. Name a region, such as Europe/Paris.`;
       throw new PaimonScanError("INVALID_OPTION", message, { option: "time-zone", cause });
     });
