@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Literal } from "@paimon-scan/reader/predicate/filter";
+import type { Literal } from "@paimon-scan/reader/sql/filter";
 import { describe, expect, test } from "vitest";
 import { jsonLines, runCli } from "../test/support/cli.ts";
 import { canonicalRows } from "../test/support/expected-arrow.ts";

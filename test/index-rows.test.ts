@@ -1,4 +1,4 @@
-import type { Filter } from "@paimon-scan/reader/predicate/filter";
+import type { Filter } from "@paimon-scan/reader/sql/filter";
 import type { RecordBatch } from "apache-arrow";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";

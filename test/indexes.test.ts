@@ -1,6 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { Filter } from "@paimon-scan/reader/predicate/filter";
+import type { Filter } from "@paimon-scan/reader/sql/filter";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import type { ScanImpl } from "../packages/runtime/src/api/scan.ts";

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Filter } from "@paimon-scan/reader/predicate/filter";
+import type { Filter } from "@paimon-scan/reader/sql/filter";
 import fc from "fast-check";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { expectedRead, fixturePath, loadExpected } from "./support/expected.ts";

@@ -123,7 +123,7 @@ describe("version-1 splits", () => {
     const [split] = stored().scan;
     const refusedAs = (code: string) => expect.objectContaining({ code });
     expect(() => reading.readSplit(JSON.stringify(split).slice(0, -1))).toThrow(refusedAs("INVALID_ARGUMENT"));
-    expect(() => reading.readSplit({ ...split, version: 2 })).toThrow(refusedAs("UNSUPPORTED"));
+    expect(() => reading.readSplit({ ...split, version: 3 })).toThrow(refusedAs("UNSUPPORTED"));
     split.scan.query.predicate.children.push(split.scan.query.predicate);
     expect(() => reading.readSplit(split)).toThrow(refusedAs("INVALID_ARGUMENT"));
   });

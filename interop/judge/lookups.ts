@@ -1,4 +1,4 @@
-import type { Literal } from "@paimon-scan/reader/predicate/filter";
+import type { Literal } from "@paimon-scan/reader/sql/filter";
 import type { Table } from "../../packages/runtime/src/api/types.ts";
 import type { ExpectedRead } from "../../test/support/expected.ts";
 import type { Row, Value } from "../../test/support/expected-values.ts";

@@ -1,4 +1,4 @@
-import type { Filter } from "@paimon-scan/reader/predicate/filter";
+import type { Filter } from "@paimon-scan/reader/sql/filter";
 import fc from "fast-check";
 import type { ExpectedRows } from "./expected.ts";
 import type { Row, Value } from "./expected-values.ts";

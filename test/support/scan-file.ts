@@ -1,8 +1,8 @@
 import type { Batch } from "@paimon-scan/reader/column/column";
-import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
+import { parseSql } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { readRows } from "../../packages/reader/src/scan/two-pass.ts";
 import type { FormatFile } from "../../packages/reader/src/source/row-source.ts";

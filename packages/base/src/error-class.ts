@@ -17,6 +17,7 @@ export type ErrorCode =
   | "UNSUPPORTED"
   | "LIMIT_EXCEEDED"
   | "MERGE_FAILED"
+  | "EVALUATION_FAILED"
   | "ABORTED"
   | "CLOSED"
   | "WORKER_FAILED"

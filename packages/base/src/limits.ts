@@ -12,6 +12,8 @@ export const LIMITS = {
   schemaDepth: 100,
   filterCharacters: 4 * MIB,
   filterDepth: 200,
+  /** Functions, operators and conditions within values, in all of a query. */
+  computedTerms: 20_000,
 } as const;
 
 export function checkLimit(limit: keyof typeof LIMITS, actual: number, subject: string): void {

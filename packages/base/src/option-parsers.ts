@@ -130,6 +130,18 @@ export const version: Parser<Version> = (name) => ({
   watermark: parseInt64(/^watermark-(.*)$/.exec(name)?.[1] ?? ""),
 });
 
+export const timeZone: Parser<string> = expecting('a time zone such as "Europe/Paris" or "+08:00"', (given) => {
+  const text = given.trim();
+  if (/^(utc|gmt|z)$/i.test(text)) return "UTC";
+  const [, sign, hours, minutes = "00"] = /^(?:UTC|GMT)?([+-])(0?\d|1[0-8])(?::?([0-5]\d))?$/i.exec(text) ?? [];
+  if (sign) return `${sign}${hours}:${minutes}`;
+  try {
+    return new Intl.DateTimeFormat("en-US", { timeZone: text }).resolvedOptions().timeZone;
+  } catch {
+    return undefined;
+  }
+});
+
 export const region: Parser<string> = expecting('a region such as "eu-west-1"', (text) =>
   /^[\w-]{1,64}$/.test(text) ? text : undefined,
 );

@@ -93,6 +93,7 @@ export const TUNING = section("scan", {
   lateRangeBytes: option("read-ahead-cache.late-range-size-limit", parsers.someBytes),
   holeBytes: option("read-ahead-cache.hole-size-limit", parsers.bytes),
   maxStaleMillis: option("scan.max-staleness", parsers.millis, 0),
+  timeZone: option("time-zone", parsers.timeZone, "UTC"),
   timestampUnit: option("read.timestamp-unit", parsers.oneOf("ms", "us", "ns"), "ns"),
 });
 

@@ -11,6 +11,16 @@ export function atOnce<T>(steps: Steps<T>): T {
   }
 }
 
+/** Runs the steps, and waits between them whenever `pause` says so. */
+export async function withPauses<T>(steps: Steps<T>, pause: (() => Promise<void> | undefined) | undefined): Promise<T> {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    const turn = pause?.();
+    if (turn) await turn;
+  }
+}
+
 export function* forEachInSteps<T>(items: readonly T[], visit: (item: T, position: number) => void): Steps<void> {
   for (let start = 0; start < items.length; start += STEP_ITEMS) {
     if (start > 0) yield;

@@ -55,11 +55,11 @@ export class LookupState {
     return branch === state.branch && hasSameSchemas && filesId(snapshot) === this.id;
   }
 
-  /** The columns that a caller names, if they can be read. */
-  columns(bind: PlanRequest["bind"]): Field[] {
-    const { columns } = bind(this.state.schema.fields, systemFieldsOf(this.state));
+  /** What a caller names, if it can be read. */
+  columns(bind: PlanRequest["bind"]): Pick<Query, "columns" | "outputs"> {
+    const { columns, outputs } = bind(this.state.schema.fields, systemFieldsOf(this.state));
     checkReadable(this.state, { columns, predicate: TRUE });
-    return columns;
+    return { columns, outputs };
   }
 
   /** An ordinary scan, of one bucket if that is given. */

@@ -1,7 +1,7 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Options } from "@paimon-scan/base/option-table";
 import type { ReadingSettings } from "@paimon-scan/base/settings";
-import type { Predicate } from "@paimon-scan/reader/predicate/predicate";
+import type { ColumnStats, Predicate } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -24,7 +24,8 @@ export interface PlanRequest extends StateSelector {
     fields: readonly Field[],
     systemFields: readonly Field[],
     signal?: AbortSignal,
-  ): { columns: Field[]; predicate: Predicate | Promise<Predicate> };
+    primaryKeys?: readonly string[],
+  ): Omit<Query, "predicate" | "limit"> & { predicate: Predicate | Promise<Predicate> };
   limit?: number | undefined;
   /** Other processes plan the same scan, and must get the same splits whatever their release and caches. */
   isSharded?: boolean;
@@ -59,4 +60,15 @@ export interface Plan {
   stages: PlanStage[];
   /** The indexes that narrowed the scan, such as `btree(name)`. */
   indexes: string[];
+  /** For an answer: by a file's path, what its manifest says of the columns that are sorted by or aggregated. */
+  fileStats?: ReadonlyMap<string, FileStats> | undefined;
+  /** For an answer: whether each file's rows are in the order of the primary key. */
+  isSortedByKey?: boolean;
+}
+
+export interface FileStats {
+  /** By field ID. */
+  columns: ReadonlyMap<number, ColumnStats>;
+  /** Java Paimon wrote the file, so its counts are right and the bounds of its exact numbers are values in it. */
+  isExact: boolean;
 }

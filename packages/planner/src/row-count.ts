@@ -1,14 +1,11 @@
-import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
+import { fieldsOf, hasResidual } from "@paimon-scan/reader/predicate/predicate";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import type { Plan } from "./plan.ts";
 
 /** The number of rows that the plan gives, up to its limit, if metadata alone can tell. */
-export function exactRowCount({ query, layouts, splits }: Plan): number | undefined {
-  const filterIds = fieldsOf(query.predicate).map((field) => field.id);
-  // Planning has tested partitions exactly, so a filter on partition keys alone passes every row that is left.
-  const isSettled = layouts.map(({ fields, partitionKeys }) =>
-    filterIds.every((id) => fields.some((field) => field.id === id && partitionKeys.includes(field.name))),
-  );
+export function exactRowCount(plan: Plan): number | undefined {
+  const { query, layouts, splits } = plan;
+  const isSettled = settledLayouts(plan);
   let total = 0;
   for (const split of splits) {
     const rows = knownRowCount(split, layouts[split.layout].primaryKeys.length > 0);
@@ -16,6 +13,17 @@ export function exactRowCount({ query, layouts, splits }: Plan): number | undefi
     total += rows;
   }
   return Math.min(total, query.limit ?? total);
+}
+
+/** By layout: planning tests partitions exactly, so a filter on partition keys alone passes every row that is left. */
+export function settledLayouts({ query: { predicate }, layouts }: Plan): boolean[] {
+  const filterIds = fieldsOf(predicate).map((field) => field.id);
+  // Planning keeps a partition for which a value cannot be computed.
+  const isPlain = !hasResidual(predicate);
+  return layouts.map(
+    ({ fields, partitionKeys }) =>
+      isPlain && filterIds.every((id) => fields.some((field) => field.id === id && partitionKeys.includes(field.name))),
+  );
 }
 
 /** A split's rows before any filter, if metadata alone can tell. */

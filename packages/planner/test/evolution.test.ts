@@ -1,6 +1,6 @@
 import { tableSettings } from "@paimon-scan/base/settings";
-import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import type { DataFile } from "@paimon-scan/reader/scan/split";
+import { parseSql } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID } from "@paimon-scan/reader/types/system-fields";
 import { describe, expect, test } from "vitest";

@@ -1,5 +1,5 @@
 import { atOnce } from "@paimon-scan/base/steps";
-import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
+import { parseSql } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { expect, it } from "vitest";
 import { bindFilter } from "../../reader/test/support/bind-filter.ts";

@@ -1,13 +1,16 @@
 import type { Batch } from "./column/column.ts";
-import { testScalar } from "./predicate/evaluate.ts";
+import { passes } from "./expression/evaluate.ts";
+import { testScalar } from "./predicate/meaning.ts";
 import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
-import type { Query, ReadContext } from "./scan/read-context.ts";
+import type { ReadContext, ReadQuery } from "./scan/read-context.ts";
 import { type DataFile, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
 import { narrowedToKeys, sortKeyOf } from "./scan/split-keys.ts";
 import { openStitchedFiles } from "./scan/stitched-files.ts";
 import { partitionValue } from "./scan/table-columns.ts";
 import { openTableFile } from "./scan/table-file.ts";
 import { readRows } from "./scan/two-pass.ts";
+import type { Field } from "./types/data-type.ts";
+import type { Scalar } from "./types/scalar.ts";
 import { VALUE_KIND } from "./types/system-fields.ts";
 
 const NOT_RETRACTED: Predicate = { op: "in", field: VALUE_KIND, values: [0, 2] };
@@ -16,12 +19,16 @@ const NOT_RETRACTED: Predicate = { op: "in", field: VALUE_KIND, values: [0, 2] }
 export async function* readSplit(
   split: Split,
   layout: TableLayout,
-  wholeQuery: Query,
+  wholeQuery: ReadQuery,
   callerContext: ReadContext,
   slice?: Slice,
 ): AsyncGenerator<Batch> {
   const context = { ...callerContext, switches: layout.switches };
-  const inPartition = withinPartition(wholeQuery.predicate, split, layout);
+  const inPartition = withinPartition(
+    allOf([wholeQuery.threshold?.now() ?? TRUE, wholeQuery.predicate]),
+    split,
+    layout,
+  );
   const predicate = split.keys ? narrowedToKeys(inPartition, sortKeyOf(layout), split.keys) : inPartition;
   const query = { ...wholeQuery, predicate };
   if (query.predicate.op === "false") return;
@@ -42,18 +49,24 @@ export async function* readSplit(
 /** Settles the conditions on partition columns, which are the same for every row of a split. */
 function withinPartition(predicate: Predicate, split: Split, layout: TableLayout): Predicate {
   if (layout.partitionKeys.length === 0) return predicate;
-  return mapLeaves(predicate, (leaf) => {
-    const value = partitionValue(leaf.field, split, layout);
-    if (value === undefined) return leaf;
-    return testScalar(leaf, value) ? TRUE : FALSE;
-  });
+  const known = (field: Field): Scalar | null | undefined => partitionValue(field, split, layout);
+  const settled = (verdict: boolean | undefined, open: Predicate): Predicate =>
+    verdict === undefined ? open : verdict ? TRUE : FALSE;
+  return mapLeaves(
+    predicate,
+    (leaf) => {
+      const value = known(leaf.field);
+      return settled(value === undefined ? value : testScalar(leaf, value), leaf);
+    },
+    (residual) => settled(passes(residual, known), residual),
+  );
 }
 
 async function* readDataFile(
   file: DataFile,
   split: Split,
   layout: TableLayout,
-  query: Query,
+  query: ReadQuery,
   context: ReadContext,
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {
@@ -71,7 +84,7 @@ async function* readDataFile(
 async function* readStitched(
   split: Split,
   layout: TableLayout,
-  query: Query,
+  query: ReadQuery,
   context: ReadContext,
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {

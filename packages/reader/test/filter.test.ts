@@ -4,10 +4,10 @@ import { describe, expect, it } from "vitest";
 import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { LIMITS } from "../../base/src/limits.ts";
 import { columnFromValues } from "../src/column/values.ts";
-import { describePredicate } from "../src/predicate/describe.ts";
-import { selectRows } from "../src/predicate/evaluate.ts";
-import { and, col, type Filter, not, or } from "../src/predicate/filter.ts";
-import { parseSql, type SqlParams } from "../src/predicate/parse-sql.ts";
+import { describePredicate } from "../src/expression/describe.ts";
+import { selectRows } from "../src/expression/evaluate.ts";
+import { and, col, type Filter, not, or } from "../src/sql/filter.ts";
+import { parseSql, type SqlParams } from "../src/sql/parse.ts";
 import type { DataType, Field } from "../src/types/data-type.ts";
 import { formatDate, formatDecimal, formatFloat32, formatTime, formatTimestamp } from "../src/types/format-value.ts";
 import { bindFilter } from "./support/bind-filter.ts";
@@ -88,7 +88,7 @@ describe("SQL filters", () => {
     ["(a = 1", /position 7.*expected "\)"/],
     ["name = 'x", /position 8.*never closed/],
     ["name = Bob", /position 8.*single quotes/],
-    ["lower(name) = 'x'", /functions are not supported/],
+    ["lowr(name) = 'x'", /position 1: there is no function lowr\(\). Did you mean "lower"/],
     ["a = 1 AND nmae = 'x'", /Unknown column "nmae" at position 11.*Did you mean "name"/],
     ["constructor = 1", /Unknown column/],
     ["a = 'x'", /column "a" of type TINYINT with "x"/],

@@ -1,11 +1,10 @@
 import { STEP_ITEMS } from "@paimon-scan/base/steps";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bindInSteps } from "../src/predicate/bind.ts";
-import { col, or } from "../src/predicate/filter.ts";
-import { parseSql } from "../src/predicate/parse-sql.ts";
-import { RUN_ITEMS } from "../src/predicate/sql-tokens.ts";
-import { bindFilter } from "./support/bind-filter.ts";
+import { col, or } from "../src/sql/filter.ts";
+import { parseSql } from "../src/sql/parse.ts";
+import { RUN_ITEMS } from "../src/sql/tokens.ts";
+import { bindFilter, bindInSteps } from "./support/bind-filter.ts";
 
 const FIELDS = [
   { id: 0, name: "n", type: { kind: "int64", nullable: true } },
@@ -55,7 +54,7 @@ test("a long list holds exactly its items, however they are spelled", () => {
   fc.assert(fc.property(fc.constantFrom("n", "s", "d"), stretches, commas, check), { seed: 1, numRuns: 150 });
 });
 
-test.each(["1 2", "", "word", "'open", "x'abc'", "x'zz'", "1e", "?"])(
+test.each(["1 2", "", "not", "'open", "x'abc'", "x'zz'", "1e", "?"])(
   "the item `%s` of a long list fails at once",
   (item) => {
     const [before, after] = [range(700).join(), range(700).join()];

@@ -9,8 +9,8 @@ import type { ExpectedRows } from "../../../test/support/expected.ts";
 import { openBytes, readRows, rowsOfColumns, toCanonicalRows } from "../../../test/support/format-files.ts";
 import { scanRows } from "../../../test/support/scan-file.ts";
 import { openParquetFile } from "../src/formats/parquet/parquet-file.ts";
-import { parseSql } from "../src/predicate/parse-sql.ts";
 import { RowSelection } from "../src/selection/row-selection.ts";
+import { parseSql } from "../src/sql/parse.ts";
 import { bindFilter } from "./support/bind-filter.ts";
 
 /** interop/parquet-files/awkward.ts writes this folder, and with other seeds any that PARQUET_WRITERS names. */

@@ -4,10 +4,10 @@ import { fixtureFiles, fixturePath } from "../../../test/support/expected.ts";
 import { openBytes, readRows, tableFields } from "../../../test/support/format-files.ts";
 import { UNWANTED } from "../../base/src/abort.ts";
 import { columnFromValues } from "../src/column/values.ts";
+import { selectRows } from "../src/expression/evaluate.ts";
 import { openAvroFile } from "../src/formats/avro/avro-file.ts";
 import { openOrcFile } from "../src/formats/orc/orc-file.ts";
 import { openParquetFile } from "../src/formats/parquet/parquet-file.ts";
-import { selectRows } from "../src/predicate/evaluate.ts";
 import { anyOf } from "../src/predicate/predicate.ts";
 import { RowSelection } from "../src/selection/row-selection.ts";
 

@@ -1,4 +1,4 @@
-import { testScalar } from "@paimon-scan/reader/predicate/evaluate";
+import { testScalar } from "@paimon-scan/reader/predicate/meaning";
 import { FALSE, mapLeaves, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { expect, test } from "vitest";

@@ -2,6 +2,7 @@ import { addMetric } from "@paimon-scan/base/metrics";
 import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
+import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -26,7 +27,7 @@ interface Remainder {
 
 /** One split for each group of files that may hold a matching row. */
 export async function planDataEvolution(scope: ScanScope): Promise<Split[]> {
-  const { predicate, columns } = scope.query;
+  const { predicate } = scope.query;
   const filterFields = fieldsOf(predicate);
   const cached = scope.settings.schemaCache;
   const schemas = new ProjectedSchemaCache((id) => scope.schemaOf(id), filterFields, cached);
@@ -51,7 +52,7 @@ export async function planDataEvolution(scope: ScanScope): Promise<Split[]> {
     );
   if (scope.pruning && filterFields.length > 0) record("statistics", await pruneByStats(scope, left, schemas));
 
-  const needed = [...columns, ...filterFields].filter((field) => !isPartitionField(field, scope));
+  const needed = columnsNamedBy(scope.query).filter((field) => !isPartitionField(field, scope));
   const splits = await splitAll(scope, left, new GroupSplitter(scope, schemas, needed));
   addMetric(scope.metrics, "plan.schema-cache.misses", schemas.misses);
   return splits;
@@ -77,7 +78,9 @@ async function pruneByStats(scope: ScanScope, parts: Remainder[], schemas: Proje
     const groups: RowIdGroup[] = [];
     for (const group of part.groups) {
       if (++visited % GROUPS_BETWEEN_PAUSES === 0) await scope.pause();
-      const verdict = judge(predicate, (field) => (isImplied(field) ? undefined : groupStats(group, field, schemas)));
+      const verdict = judge(predicate, (field) =>
+        field.path || isImplied(field) ? undefined : groupStats(group, field, schemas),
+      );
       if (verdict !== "none") groups.push(group);
     }
     pruned.push({ ...part, groups });

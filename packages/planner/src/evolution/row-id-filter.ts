@@ -1,5 +1,6 @@
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { isLeaf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
+import { withoutRangeSet } from "@paimon-scan/reader/predicate/ranges";
 import type { DataFile } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { ROW_ID } from "@paimon-scan/reader/types/system-fields";
@@ -13,7 +14,7 @@ const rowIdsOfLists = new WeakMap<Leaf, RowSelection>();
 /** The row IDs that can pass; undefined if the filter does not narrow them. */
 export function rowIdsOf(predicate: Predicate): RowSelection | undefined {
   if (isLeaf(predicate)) return predicate.field.id === ROW_ID.id ? rowIdsOfLeaf(predicate) : undefined;
-  if (predicate.op === "true") return undefined;
+  if (predicate.op === "true" || predicate.op === "residual") return undefined;
   if (predicate.op === "false") return RowSelection.EMPTY;
   const parts = predicate.children.map(rowIdsOf).filter((part) => part !== undefined);
   if (predicate.op === "or") return parts.length === predicate.children.length ? unionOf(parts) : undefined;
@@ -21,6 +22,7 @@ export function rowIdsOf(predicate: Predicate): RowSelection | undefined {
 }
 
 function rowIdsOfLeaf(leaf: Leaf): RowSelection | undefined {
+  if (leaf.op === "within") return memoized(rowIdsOfLists, leaf, () => rowIdsOf(withoutRangeSet(leaf)) ?? ALL_ROW_IDS);
   if ("values" in leaf || leaf.op === "eq" || leaf.op === "ne") {
     return memoized(rowIdsOfLists, leaf, () => {
       const values = "values" in leaf ? leaf.values : [leaf.value];

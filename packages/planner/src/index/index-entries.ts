@@ -2,6 +2,7 @@ import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import { onWrittenText } from "@paimon-scan/reader/predicate/padding";
 import { fieldsOf, mapLeaves, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import { withoutRangeSet } from "@paimon-scan/reader/predicate/ranges";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
 import type { GlobalIndexMeta, IndexManifestEntry, ManifestEntry } from "../manifest/entry.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
@@ -29,7 +30,9 @@ export async function answerableFilter(
   const files = fieldsOf(query.predicate).some(({ type }) => type.kind === "timestamp") ? await liveFiles() : [];
   const isShifted = ({ type }: Field): boolean => files.some(({ fileName }) => mayShift(type, fileName));
   const shifted = new Set(fieldsOf(query.predicate).flatMap((field) => (isShifted(field) ? field.id : [])));
-  return mapLeaves(query.predicate, (leaf) => (shifted.has(leaf.field.id) ? TRUE : onWrittenText(leaf)));
+  return mapLeaves(query.predicate, (leaf) =>
+    shifted.has(leaf.field.id) ? TRUE : leaf.op === "within" ? withoutRangeSet(leaf) : onWrittenText(leaf),
+  );
 }
 
 export function toIndexFile(entry: SortedIndexEntry, scope: ScanScope): SortedIndexFile {

@@ -37,7 +37,7 @@ function* partialKeys(predicate: Predicate, fields: readonly Field[], budget: Bu
     if (position < 0 || !values || namesAlteredTime(predicate)) return undefined;
     return yield* mapInSteps(values, (value) => fields.map((_, i) => (i === position ? value : undefined)));
   }
-  if (predicate.op === "true" || predicate.op === "false") return predicate.op === "true" ? undefined : [];
+  if (!("children" in predicate)) return predicate.op === "false" ? [] : undefined;
   let keys: PartialKey[] | undefined = predicate.op === "or" ? [] : undefined;
   for (const child of predicate.children) {
     const part = yield* partialKeys(child, fields, budget);

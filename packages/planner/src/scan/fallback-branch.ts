@@ -1,7 +1,7 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { PLANNING } from "@paimon-scan/base/option-table";
-import { mapLeaves } from "@paimon-scan/reader/predicate/predicate";
-import type { Query } from "@paimon-scan/reader/scan/read-context";
+import { mapLeaves, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { typeName } from "@paimon-scan/reader/types/type-name";
@@ -93,12 +93,16 @@ function partitionText(values: Split["partition"]): string {
   return JSON.stringify(values.map((value) => (value === null ? null : Object.is(value, -0) ? "-0" : String(value))));
 }
 
-/** The query in the terms of a branch whose columns match by position. */
+/** What to plan by in a branch whose columns match by position. */
 function queryOn(fields: readonly Field[], ownFields: readonly Field[], query: Query): Query {
   const counterparts = new Map(ownFields.map(({ id }, position) => [id, fields[position]]));
   const translate = (field: Field): Field => counterparts.get(field.id) ?? field;
-  const predicate = mapLeaves(query.predicate, (leaf) => ({ ...leaf, field: translate(leaf.field) }));
-  return { columns: query.columns.map(translate), predicate };
+  const predicate = mapLeaves(
+    query.predicate,
+    (leaf) => (leaf.field.path ? TRUE : { ...leaf, field: translate(leaf.field) }),
+    () => TRUE,
+  );
+  return { columns: columnsNamedBy(query).map(translate), predicate };
 }
 
 /** Gives matching columns the main branch's IDs, and dropped ones IDs that it does not use. */

@@ -3,9 +3,8 @@ import { namesIn, type Options, ORC, SWITCHES } from "@paimon-scan/base/option-t
 import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
 import { mergeOptionsIn, mergeRulesOf } from "@paimon-scan/reader/merge/merge-options";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
-import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { MergeRules } from "@paimon-scan/reader/scan/merge-rules";
-import type { Query } from "@paimon-scan/reader/scan/read-context";
+import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
 import {
   type EarlierRules,
   isMerged,
@@ -36,12 +35,17 @@ export async function beginPlan(
   request: PlanRequest,
   moreSystemFields: readonly Field[] = [],
 ): Promise<PlanWork> {
-  const bound = request.bind(state.schema.fields, [...systemFieldsOf(state), ...moreSystemFields], request.signal);
+  const bound = request.bind(
+    state.schema.fields,
+    [...systemFieldsOf(state), ...moreSystemFields],
+    request.signal,
+    state.schema.primaryKeys,
+  );
   const query: Query = { ...bound, predicate: await bound.predicate };
   if (request.limit !== undefined) query.limit = request.limit;
   checkReadable(state, query);
   const { metrics, signal, isSharded = false } = request;
-  return { query, metrics, signal, isSharded, stages: [], indexes: [] };
+  return { query, metrics, signal, isSharded, stages: [], indexes: [], fileStats: new Map() };
 }
 
 export function systemFieldsOf({ settings }: TableState): Field[] {
@@ -50,16 +54,18 @@ export function systemFieldsOf({ settings }: TableState): Field[] {
 
 export function checkReadable(state: TableState, query: Query): void {
   checkReadOptions(state.settings, state.branch.name);
-  const fields = [...query.columns, ...fieldsOf(query.predicate)];
+  const fields = columnsNamedBy(query);
   checkColumns(fields, state.stored);
   const rules = rulesOf(state);
   if (rules) for (const { id } of fields) needed(rules.functions[id]);
 }
 
 export async function finishPlan(state: TableState, work: PlanWork, splits: Split[]): Promise<Plan> {
-  const { query, stages, indexes } = work;
+  const { query, stages, indexes, fileStats } = work;
   const layouts = [await layoutOf(state, splits)];
-  return { snapshotId: state.snapshot?.id ?? null, query, layouts, splits, stages, indexes };
+  const isSortedByKey =
+    query.answer !== undefined && state.schema.primaryKeys.length > 0 && !state.settings.clusteringOverride;
+  return { snapshotId: state.snapshot?.id ?? null, query, layouts, splits, stages, indexes, fileStats, isSortedByKey };
 }
 
 /** The layout, with the schemas that these splits' files were written with. */

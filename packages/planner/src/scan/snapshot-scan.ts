@@ -2,11 +2,12 @@ import { assert, corrupt, throwIfAborted } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Steps } from "@paimon-scan/base/steps";
+import { summarizedColumns } from "@paimon-scan/reader/expression/answer";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
-import type { Field } from "@paimon-scan/reader/types/data-type";
+import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import type { PlannerContext } from "../context.ts";
@@ -22,11 +23,12 @@ import type { Snapshot } from "../metadata/snapshot.ts";
 import { fieldsNamed, type TableSchema } from "../metadata/table-schema.ts";
 import { inBackground, loadAll, paced, pause } from "../pacing.ts";
 import { FileLocator } from "../paths/file-locator.ts";
-import type { PlanStage } from "../plan.ts";
+import type { FileStats, PlanStage } from "../plan.ts";
 import type { TableState } from "../table/state.ts";
 import { findVector } from "./deletion-vectors.ts";
 import { PartitionFilter } from "./partition-filter.ts";
 import type { FileLocation, ScanScope } from "./scope.ts";
+import { fileStatsReader } from "./stats-filter.ts";
 
 /** Beyond this many columns, manifests are decoded and cached for one filter's columns at a time. */
 const WIDE_TABLE_FIELDS = 100;
@@ -40,6 +42,7 @@ export interface PlanWork {
   isSharded?: boolean;
   stages: PlanStage[];
   indexes: string[];
+  fileStats?: Map<string, FileStats>;
 }
 
 /** One bucket's files, in commit order. The array is the same for as long as its snapshot is cached. */
@@ -67,6 +70,7 @@ export class SnapshotScan implements ScanScope {
   private readonly writtenIds = new Map<TableSchema, Map<readonly string[], number[]>>();
   private readonly keysByFields = new Map<string, Promise<Scalar[][] | undefined>>();
   private vectorFiles: readonly IndexManifestEntry[] = [];
+  private readonly noteStats: ((path: string, entry: ManifestEntry) => void) | undefined;
   private live: Promise<FileSet> | undefined;
 
   constructor(
@@ -91,7 +95,13 @@ export class SnapshotScan implements ScanScope {
     this.partitionFields = fieldsNamed(schema, schema.partitionKeys);
     this.partitions = new PartitionFilter(query.predicate, this.partitionFields);
     this.locator = new FileLocator(branch.root, this.partitionFields, settings);
-    const filterIds = (): number[] => fieldsOf(query.predicate).map((field) => field.id);
+    const summarized =
+      query.answer && this.pruning
+        ? summarizedColumns(query.answer).filter((field) => schema.fields.includes(field))
+        : [];
+    const statsOf = summarized.length > 0 ? fileStatsReader(this, summarized) : undefined;
+    this.noteStats = statsOf && ((path, entry) => work.fileStats?.set(path, statsOf(entry)));
+    const filterIds = (): number[] => distinctFields([...fieldsOf(query.predicate), ...summarized]).map(({ id }) => id);
     const statsFieldIds = schema.fields.length > WIDE_TABLE_FIELDS ? filterIds().sort((a, b) => a - b) : undefined;
     this.loader = new ManifestLoader({ branch, metrics, signal, statsFieldIds });
   }
@@ -223,6 +233,7 @@ export class SnapshotScan implements ScanScope {
     const schema = this.schemaOf(schemaId);
     const { path, fallbackPath } = this.locator.dataFile(entry, schema.settings);
     const file: DataFile = { path, size, rowCount, schemaId, level, minSequence, maxSequence };
+    this.noteStats?.(path, entry);
     if (fallbackPath !== undefined) file.fallbackPath = fallbackPath;
     if (entry.deleteRowCount !== undefined) file.deleteRowCount = entry.deleteRowCount;
     if (entry.source !== undefined) file.source = entry.source;

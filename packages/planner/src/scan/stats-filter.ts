@@ -1,4 +1,4 @@
-import { leafForFileType } from "@paimon-scan/reader/cast/type-change";
+import { keepsValues, leafForFileType } from "@paimon-scan/reader/cast/type-change";
 import { statsAsRead, withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import {
@@ -14,6 +14,7 @@ import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { type ProjectedSchema, ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { readStats } from "../manifest/stats.ts";
+import type { FileStats } from "../plan.ts";
 import { restrictTo } from "./partition-filter.ts";
 import type { ScanScope } from "./scope.ts";
 
@@ -49,7 +50,7 @@ export class StatsFilter {
       return fileField ? leafForFileType(leaf, fileField) : leaf;
     });
     const columns: { read: StatsReader; entry?: ManifestEntry; stats?: ColumnStats }[] = [];
-    for (const field of fieldsOf(predicate)) columns[field.id] = { read: this.readerOf(field, projection) };
+    for (const field of fieldsOf(predicate)) columns[field.id] = { read: statsReader(field, projection, this.scope) };
     let current: ManifestEntry;
     const statsOf = ({ id }: Field): ColumnStats | undefined => {
       const column = columns[id];
@@ -64,18 +65,29 @@ export class StatsFilter {
     this.tests.set(projection, test);
     return test;
   }
+}
 
-  private readerOf({ id, name }: Field, projection: ProjectedSchema): StatsReader {
-    // Rows take a partition column's value from the manifest. The file itself may hold null there, or lack the column.
-    const position = this.scope.schema.partitionKeys.indexOf(name);
-    if (position >= 0) return (entry) => constantStats(this.scope.splitBase(entry).partition[position], entry.rowCount);
-    const state = projection.states.get(id);
-    if (state?.kind === "absent") return ({ rowCount }) => constantStats(null, rowCount);
-    if (state?.kind !== "stats") return ({ rowCount }) => ({ rowCount });
-    const { type } = state.field;
-    return ({ valueStats, rowCount, fileName }) =>
-      statsAsRead(readStats(valueStats, state.position, type, rowCount), type, fileName);
-  }
+function statsReader({ id, name }: Field, projection: ProjectedSchema, scope: ScanScope): StatsReader {
+  // Rows take a partition column's value from the manifest. The file itself may hold null there, or lack the column.
+  const position = scope.schema.partitionKeys.indexOf(name);
+  if (position >= 0) return (entry) => constantStats(scope.splitBase(entry).partition[position], entry.rowCount);
+  const state = projection.states.get(id);
+  if (state?.kind === "absent") return ({ rowCount }) => constantStats(null, rowCount);
+  if (state?.kind !== "stats") return ({ rowCount }) => ({ rowCount });
+  const { type } = state.field;
+  return ({ valueStats, rowCount, fileName }) =>
+    statsAsRead(readStats(valueStats, state.position, type, rowCount), type, fileName);
+}
+
+/** What a file's entry says of these fields, as they are read. */
+export function fileStatsReader(scope: ScanScope, fields: readonly Field[]): (entry: ManifestEntry) => FileStats {
+  const projections = new ProjectedSchemaCache((id) => scope.schemaOf(id), fields);
+  return (entry) => {
+    const projection = projections.of(entry);
+    const known = fields.filter(({ id, type }) => keepsValues(projection.fields.get(id)?.type ?? type, type));
+    const columns = new Map(known.map((field) => [field.id, statsReader(field, projection, scope)(entry)]));
+    return { columns, isExact: entry.writer === undefined };
+  };
 }
 
 function constantStats(value: Scalar | null, rowCount: number): ColumnStats {

@@ -1,7 +1,7 @@
 import { tableSettings } from "@paimon-scan/base/settings";
-import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { DataFile } from "@paimon-scan/reader/scan/split";
+import { parseSql } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import type { Store } from "@paimon-scan/storage/store";

@@ -1,4 +1,5 @@
 import { unsupported } from "@paimon-scan/base/errors";
+import { intersectBitmaps } from "../column/bitmap.ts";
 import { allocateFixed, type Column, type FixedColumn } from "../column/column.ts";
 import { columnFromValues, columnValues, constantColumn } from "../column/values.ts";
 import { wordsOf } from "../predicate/value-set.ts";
@@ -40,8 +41,7 @@ export function castColumn(column: Column, from: DataType, to: DataType): Column
 
 /** The slots under a null struct hold anything, and must not fail a cast. */
 export function withinParent(child: Column, { validity }: Column): Column {
-  const own = child.validity;
-  return validity === null ? child : { ...child, validity: validity.map((bits, i) => (own ? bits & own[i] : bits)) };
+  return validity === null ? child : { ...child, validity: intersectBitmaps(validity, child.validity) };
 }
 
 /** The casts that storing in a typed array performs as Java does. */

@@ -1,5 +1,6 @@
 import { onWrittenText } from "../predicate/padding.ts";
-import { type Leaf, type Predicate, TRUE } from "../predicate/predicate.ts";
+import { type Leaf, mapLeaves, type Predicate, TRUE } from "../predicate/predicate.ts";
+import { withoutRangeSet } from "../predicate/ranges.ts";
 import { type DataType, type Field, type IntegerKind, mayLosePadding, timestampUnit } from "../types/data-type.ts";
 import { integerRange, integerScalar, isInteger } from "../types/integer-range.ts";
 import type { Scalar } from "../types/scalar.ts";
@@ -43,6 +44,7 @@ export function leafForFileType(leaf: Leaf, fileField: Field): Predicate {
   if (!isInteger(stored) || !isInteger(read)) return TRUE;
   const [storedRange, readRange] = [integerRange(stored.kind), integerRange(read.kind)];
   if (storedRange.min < readRange.min || storedRange.max > readRange.max) return TRUE;
+  if (leaf.op === "within") return mapLeaves(withoutRangeSet(leaf), (one) => leafForFileType(one, fileField));
   if ("values" in leaf) return { ...leaf, field: fileField, values: narrowed(leaf.values, stored.kind) };
   if (!("value" in leaf)) return { ...leaf, field: fileField };
   const [value] = narrowed([leaf.value], stored.kind);

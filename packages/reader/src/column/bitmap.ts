@@ -52,3 +52,8 @@ export function packBits(flags: Uint8Array): Uint8Array {
   for (let i = wholeBytes * 8; i < flags.length; i++) if (flags[i]) setBit(bitmap, i);
   return bitmap;
 }
+
+/** The bits that are set in both, where `null` has all set. */
+export function intersectBitmaps(a: Uint8Array | null, b: Uint8Array | null): Uint8Array | null {
+  return a && b ? a.map((bits, i) => bits & b[i]) : (a ?? b);
+}

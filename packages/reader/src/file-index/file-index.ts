@@ -1,6 +1,7 @@
 import type { Pause } from "@paimon-scan/base/abort";
 import { corrupt } from "@paimon-scan/base/errors";
 import { isLeaf, type Leaf, mapLeaves, oneOf, type Predicate } from "../predicate/predicate.ts";
+import { withoutRangeSet } from "../predicate/ranges.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { searchBitSlices } from "./bit-slice.ts";
@@ -90,11 +91,13 @@ async function candidatesOf(
 ): Promise<RowBits | undefined> {
   if (isLeaf(predicate)) {
     const own = indexes.filter((index) => index.column === predicate.field.name);
+    if (own.length > 0 && predicate.op === "within")
+      return candidatesOf(withoutRangeSet(predicate), indexes, rowCount, pause);
     return intersection(
       own.map(({ search, bytes }) => search(new IndexCursor(bytes), leafOnKeys(predicate), rowCount)),
     );
   }
-  if (predicate.op === "true") return undefined;
+  if (predicate.op === "true" || predicate.op === "residual") return undefined;
   if (predicate.op === "false") return new RowBits(rowCount);
   let rows: RowBits | undefined;
   for (const child of predicate.children) {

@@ -1,11 +1,12 @@
 import { inFile } from "@paimon-scan/base/errors";
 import type { Column, DictionaryColumn } from "../column/column.ts";
 import { decodeDictionary } from "../column/take.ts";
-import { testScalar } from "../predicate/evaluate.ts";
-import { FALSE, type Leaf, mapLeaves, type Predicate, TRUE } from "../predicate/predicate.ts";
+import { testScalar } from "../predicate/meaning.ts";
+import { FALSE, type Leaf, literalsOf, mapLeaves, type Predicate, TRUE } from "../predicate/predicate.ts";
 import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, FormatFile, RowSource } from "../source/row-source.ts";
 import { type DataType, type Field, isNested, marksOf } from "../types/data-type.ts";
+import { rootOf } from "../types/field-path.ts";
 import { isInteger } from "../types/integer-range.ts";
 import { FieldMatch, type MatchRules } from "./match-fields.ts";
 import { askedField, type Reading, type ReadingRules, readingOf } from "./reading.ts";
@@ -60,11 +61,12 @@ export class MatchedFile implements RowSource {
 
   /** The leaf on the column as the file gives it. It passes at least the same rows. */
   private restate(leaf: Leaf): Predicate {
-    const reading = this.readingOf(leaf.field);
+    const root = rootOf(leaf.field);
+    const reading = this.readingOf(root);
     if (!reading) return testScalar(leaf, null) ? TRUE : FALSE;
     const { field, convert } = reading;
-    if (field === leaf.field && !convert) return leaf;
-    return holdsAsStored(leaf, reading) ? { ...leaf, field } : TRUE;
+    if (field === root && !convert) return leaf;
+    return !leaf.field.path && holdsAsStored(leaf, reading) ? { ...leaf, field } : TRUE;
   }
 
   private readingOf(field: Field): ColumnReading | undefined {
@@ -98,7 +100,7 @@ export class MatchedFile implements RowSource {
 function holdsAsStored(leaf: Leaf, { asked, convert }: Reading): boolean {
   const { type } = leaf.field;
   if (isNested(type) || (asked === type && !convert)) return asked.kind === type.kind;
-  const literals = "values" in leaf ? leaf.values : "value" in leaf ? [leaf.value] : [];
+  const literals = literalsOf(leaf);
   if (asked === type) return literals.every((literal) => (literal as number | bigint) >= firstUnmoved(type));
   // Paimon keeps its narrow integers as Avro's 32-bit ones, as Hive does in Parquet.
   return asked.kind === "int32" && isInteger(type) && type.kind !== "int64";

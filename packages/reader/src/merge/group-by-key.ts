@@ -1,6 +1,6 @@
 import { bytesOf, type Column } from "../column/column.ts";
 import { Workspace } from "../kernels/workspace.ts";
-import { type RowOrder, rowOrder } from "./compare-rows.ts";
+import { type RowOrder, rowOrder } from "../predicate/compare-rows.ts";
 
 // Runs are merged by rank (assembly/key-ranks.ts). Keys themselves are compared only where ranks leave a doubt.
 

@@ -1,7 +1,7 @@
 import type { FixedColumn } from "../column/column.ts";
+import { type RowOrder, rowOrder } from "../predicate/compare-rows.ts";
 import type { MergeRules } from "../scan/merge-rules.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
-import { type RowOrder, rowOrder } from "./compare-rows.ts";
 import { groupByKey, type KeyGroups } from "./group-by-key.ts";
 import { type Records, retracts } from "./records.ts";
 import { refuseUnsorted } from "./windows.ts";

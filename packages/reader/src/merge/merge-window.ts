@@ -2,8 +2,8 @@ import type { Pause } from "@paimon-scan/base/abort";
 import { castColumn, needsCast } from "../cast/cast-column.ts";
 import type { Batch, Column } from "../column/column.ts";
 import { take, takeBatch } from "../column/take.ts";
-import { selectRows } from "../predicate/evaluate.ts";
-import { asMerged, hasIdOf, type MergeRules, picksWholeRows } from "../scan/merge-rules.ts";
+import { columnsByField, selectRows } from "../expression/evaluate.ts";
+import { asMerged, type MergeRules, picksWholeRows } from "../scan/merge-rules.ts";
 import type { Query } from "../scan/read-context.ts";
 import type { Field } from "../types/data-type.ts";
 import { foldRows, groupsFor } from "./fold-rows.ts";
@@ -54,7 +54,7 @@ export async function filterMerged(
   { predicate, columns }: Query,
   pause: Pause | undefined,
 ): Promise<Batch> {
-  const columnOf = (field: Field): Column => merged.columns[fields.findIndex(hasIdOf(field))];
+  const columnOf = columnsByField(fields, merged.columns);
   const passed = await selectRows(predicate, columnOf, merged.rowCount, pause);
   const keep = (column: Column): Column => (passed.length === merged.rowCount ? column : take(column, passed));
   return { rowCount: passed.length, columns: columns.map(columnOf).map(keep) };

@@ -1,12 +1,12 @@
 import type { Batch } from "../column/column.ts";
 import { columnFromValues } from "../column/values.ts";
+import { rowOrder } from "../predicate/compare-rows.ts";
 import type { MergeRules } from "../scan/merge-rules.ts";
 import { isOn, type Query } from "../scan/read-context.ts";
 import type { DataFile, KeyColumns } from "../scan/split.ts";
 import { narrowedToKeys } from "../scan/split-keys.ts";
 import { mayLosePadding } from "../types/data-type.ts";
 import { compareScalars } from "../types/scalar.ts";
-import { rowOrder } from "./compare-rows.ts";
 import { pickRows } from "./pick-rows.ts";
 import { type Picker, readPicked } from "./read-picked.ts";
 import { retracts } from "./records.ts";

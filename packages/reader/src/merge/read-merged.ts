@@ -1,11 +1,10 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import type { Batch } from "../column/column.ts";
-import { allOf, fieldsOf, TRUE } from "../predicate/predicate.ts";
+import { allOf, TRUE } from "../predicate/predicate.ts";
 import { MergeBudget } from "../scan/merge-memory.ts";
 import { hasIdOf, picksWholeRows } from "../scan/merge-rules.ts";
-import type { Query, ReadContext } from "../scan/read-context.ts";
+import { columnsNamedBy, type ReadContext, type ReadQuery } from "../scan/read-context.ts";
 import type { Slice, Split, TableLayout } from "../scan/split.ts";
-import { distinctFields } from "../types/data-type.ts";
 import { VALUE_KIND } from "../types/system-fields.ts";
 import { keysOfSlice } from "./key-slice.ts";
 import { filterMerged, inputFields, isRetyped, mergeWindow } from "./merge-window.ts";
@@ -15,11 +14,11 @@ import { Records } from "./records.ts";
 import { areInAgeOrder, readRun, recordFields, runsOf, splitByKeys } from "./sorted-runs.ts";
 import { windowsOf } from "./windows.ts";
 
-/** One row for each live key of the split's sorted runs, exactly filtered, in no particular order. */
+/** One row for each live key of the split's sorted runs, exactly filtered, in no particular order unless asked. */
 export async function* readMerged(
   split: Split,
   layout: TableLayout,
-  query: Query,
+  query: ReadQuery,
   context: ReadContext,
   slice?: Slice,
 ): AsyncGenerator<Batch> {
@@ -31,8 +30,8 @@ export async function* readMerged(
   const afterMerge = { ...query, predicate: rest };
   const share = slice ? await keysOfSlice(slice, rules.keys, split, layout, context) : TRUE;
   const common = { split, layout, context, rules, predicate: allOf([onKeys, share]) };
-  const fields = distinctFields([...query.columns, ...fieldsOf(rest)]);
-  if (picksWholeRows(rules.engine) && !fields.some((field) => isRetyped(field, rules))) {
+  const fields = columnsNamedBy(afterMerge);
+  if (picksWholeRows(rules.engine) && !query.inKeyOrder && !fields.some((field) => isRetyped(field, rules))) {
     const request = { ...common, fields: recordFields(rules, inAgeOrder, []), tellsAdditionsApart: false };
     const rounds = split.keys && roundsOf(request, split.keys[0].length);
     if (split.keys && rounds) return yield* readNewestFirst(rounds, runs, split.keys, request, afterMerge);

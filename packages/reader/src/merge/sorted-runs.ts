@@ -1,6 +1,6 @@
 import { allocateFixed, type Batch, batchBytes, type Column } from "../column/column.ts";
 import { constantColumn } from "../column/values.ts";
-import { allOf, conjunctsOf, fieldsOf, type Predicate } from "../predicate/predicate.ts";
+import { allOf, conjunctsOf, fieldsOf, hasResidual, type Predicate } from "../predicate/predicate.ts";
 import { type MergeBudget, runsIn } from "../scan/merge-memory.ts";
 import { hasIdOf, type MergeRules } from "../scan/merge-rules.ts";
 import { probe } from "../scan/probe-pass.ts";
@@ -10,7 +10,7 @@ import { APPENDED } from "../scan/split.ts";
 import { openTableFile, type TableFile } from "../scan/table-file.ts";
 import { readRows } from "../scan/two-pass.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
-import type { RowSource } from "../source/row-source.ts";
+import { type RowSource, withColumnsFrom } from "../source/row-source.ts";
 import { distinctFields, type Field } from "../types/data-type.ts";
 import { compareScalars } from "../types/scalar.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
@@ -59,9 +59,13 @@ function sequenceRange(run: readonly DataFile[]): { least: bigint; greatest: big
   return { least: bounds[0], greatest: bounds[bounds.length - 1] };
 }
 
-/** The conjuncts that may be tested below the merge, and the rest. Any other could bring back an old version. */
+/**
+ * The conjuncts that may be tested below the merge, and the rest. Any other could bring back an old version, and a
+ * computation could fail on a key that is deleted.
+ */
 export function splitByKeys(predicate: Predicate, { keys }: MergeRules): { onKeys: Predicate; rest: Predicate } {
-  const isOnKeys = (conjunct: Predicate): boolean => fieldsOf(conjunct).every((field) => keys.some(hasIdOf(field)));
+  const isOnKeys = (conjunct: Predicate): boolean =>
+    !hasResidual(conjunct) && fieldsOf(conjunct).every((field) => keys.some(hasIdOf(field)));
   const conjuncts = conjunctsOf(predicate);
   return { onKeys: allOf(conjuncts.filter(isOnKeys)), rest: allOf(conjuncts.filter((one) => !isOnKeys(one))) };
 }
@@ -149,16 +153,4 @@ function within(budget: MergeBudget, run: readonly DataFile[], source: RowSource
   const bytesFor = (fields: readonly Field[]): number =>
     budget.shareOf(run) * Math.max(LEAST_PASS_SHARE, Math.min(1, fields.length / columns.length));
   return withColumnsFrom(source, (fields, rows) => openWithin(bytesFor(fields), budget, source, fields, rows));
-}
-
-/** The same rows, read in another way. */
-export function withColumnsFrom(source: RowSource, openColumns: RowSource["openColumns"]): RowSource {
-  return {
-    rowCount: source.rowCount,
-    get groupEnds(): readonly number[] {
-      return source.groupEnds;
-    },
-    prune: (predicate: Predicate, rows: RowSelection) => source.prune(predicate, rows),
-    openColumns,
-  };
 }

@@ -1,7 +1,7 @@
 import { isValid } from "../column/bitmap.ts";
 import type { Column } from "../column/column.ts";
+import { type RowOrder, rowOrder } from "../predicate/compare-rows.ts";
 import { type MergeRules, refusedRetraction, type SequenceGroup } from "../scan/merge-rules.ts";
-import { type RowOrder, rowOrder } from "./compare-rows.ts";
 import type { Histories } from "./histories.ts";
 import { DELETE, INSERT, type Records, retracts } from "./records.ts";
 

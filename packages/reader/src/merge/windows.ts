@@ -1,9 +1,9 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import type { Column } from "../column/column.ts";
 import { indexRange } from "../column/take.ts";
+import { rowOrder } from "../predicate/compare-rows.ts";
 import { type MergeBudget, mergingBytes } from "../scan/merge-memory.ts";
 import type { DataFile } from "../scan/split.ts";
-import { rowOrder } from "./compare-rows.ts";
 
 /** Records that follow each other in one file, in key order. */
 export interface Chunk {

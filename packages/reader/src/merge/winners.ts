@@ -6,11 +6,11 @@ import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { TableFile } from "../scan/table-file.ts";
 import { readRows } from "../scan/two-pass.ts";
 import { type RowSelection, RowSelectionBuilder } from "../selection/row-selection.ts";
-import type { ColumnsReader } from "../source/row-source.ts";
+import { type ColumnsReader, withColumnsFrom } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
 import { copyOfRows } from "./records.ts";
 import { inBatchesOf } from "./run-reader.ts";
-import { type LocatedChunk, withColumnsFrom } from "./sorted-runs.ts";
+import type { LocatedChunk } from "./sorted-runs.ts";
 
 /** At worst, a run of a selection. */
 const BYTES_PER_WINNER = 16;

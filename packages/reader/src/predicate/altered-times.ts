@@ -1,7 +1,7 @@
 import { type DataType, mayLosePadding, timestampUnit, UNITS_PER_SECOND } from "../types/data-type.ts";
 import { lowerBound } from "./meaning.ts";
 import { unpaddedStats } from "./padding.ts";
-import { type ColumnStats, type Leaf, mapLeaves, type Predicate, TRUE } from "./predicate.ts";
+import { type ColumnStats, type Leaf, literalsOf, mapLeaves, type Predicate, TRUE } from "./predicate.ts";
 
 const SECONDS_AT_1583 = BigInt(Date.UTC(1583, 0, 1) / 1000);
 /** No two time zones are further apart, and no clocks have skipped more. */
@@ -16,7 +16,7 @@ export function namesAlteredTime(leaf: Leaf): boolean {
   const { type } = leaf.field;
   if (type.kind !== "timestamp") return false;
   const second = UNITS_PER_SECOND[timestampUnit(type.precision)];
-  const times = ("values" in leaf ? leaf.values : "value" in leaf ? [leaf.value] : []) as bigint[];
+  const times = literalsOf(leaf) as bigint[];
   return times[0] < SECONDS_AT_1583 * second || times[lowerBound(times, 1n - second)] < second;
 }
 

@@ -1,7 +1,17 @@
 import { type DataType, type Field, mayLosePadding } from "../types/data-type.ts";
 import { compareScalars, type Scalar } from "../types/scalar.ts";
 import type { LikePattern } from "./like.ts";
-import { ABOVE, ACCEPTED_ORDERS, BELOW, EQUAL, lowerBound, orderOf, patternOf, testScalar } from "./meaning.ts";
+import {
+  ABOVE,
+  ACCEPTED_ORDERS,
+  BELOW,
+  EQUAL,
+  edgesUpTo,
+  lowerBound,
+  orderOf,
+  patternOf,
+  testScalar,
+} from "./meaning.ts";
 import { unpaddedLeaf, unpaddedStats } from "./padding.ts";
 import { type ColumnStats, isLeaf, type Leaf, type Predicate } from "./predicate.ts";
 
@@ -17,6 +27,7 @@ export function judge(predicate: Predicate, statsOf: (field: Field) => ColumnSta
     if (!mayLosePadding(predicate.field.type)) return judgeLeaf(predicate, stats);
     return judgeLeaf(unpaddedLeaf(predicate), unpaddedStats(stats));
   }
+  if (predicate.op === "residual") return "some";
   if (predicate.op === "true" || predicate.op === "false") return certain(predicate.op === "true");
   const decisive = certain(predicate.op === "or");
   let verdict = opposite(decisive);
@@ -57,6 +68,12 @@ function judgeWithin(leaf: Leaf, given: Bounds): Verdict {
       return judgeMembership(leaf.values, bounds);
     case "notIn":
       return opposite(judgeMembership(leaf.values, bounds));
+    case "within": {
+      const { edges, startsInside } = leaf;
+      const below = bounds.min === undefined ? 0 : edgesUpTo(edges, bounds.min);
+      const crosses = below < (bounds.max === undefined ? edges.length : edgesUpTo(edges, bounds.max));
+      return crosses ? "some" : certain((below % 2 === 0) === startsInside);
+    }
     case "like":
       return judgePattern(patternOf(leaf), bounds);
     case "notLike":

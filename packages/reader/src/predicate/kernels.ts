@@ -1,10 +1,21 @@
 import type { BytesColumn, Column, FixedColumn } from "../column/column.ts";
 import { columnFromValues, widenHalfFloat } from "../column/values.ts";
 import type { Scalar } from "../types/scalar.ts";
+import { rowOrder } from "./compare-rows.ts";
 import type { LikePattern } from "./like.ts";
-import { ABOVE, ACCEPTED_ORDERS, BELOW, EQUAL, memoized, orderOf, patternOf, testScalar } from "./meaning.ts";
+import {
+  ABOVE,
+  ACCEPTED_ORDERS,
+  BELOW,
+  EQUAL,
+  edgesUpTo,
+  memoized,
+  orderOf,
+  patternOf,
+  testScalar,
+} from "./meaning.ts";
 import { ignoresPadding, unpaddedColumn, unpaddedLeaf } from "./padding.ts";
-import type { Leaf } from "./predicate.ts";
+import type { Leaf, Ranges } from "./predicate.ts";
 import { BytesSet, compareBytes, WordSet, wordsOf } from "./value-set.ts";
 
 /**
@@ -29,6 +40,7 @@ export function compileKernel(leaf: ValueLeaf): Kernel {
   const { kind } = leaf.field.type;
   if (kind === "boolean") return plainKernel(leaf, (stored) => stored !== 0);
   if (kind === "float16") return plainKernel(leaf, widenHalfFloat);
+  if (leaf.op === "within") return rangesKernel(leaf);
   return "values" in leaf ? listKernel(leaf) : comparisonKernel(leaf);
 }
 
@@ -170,6 +182,51 @@ function keepEqualBytes(
     if (at < 0) kept[count++] = rows[i];
   }
   return count;
+}
+
+function rangesKernel(leaf: Leaf & Ranges): Kernel {
+  const { edges, startsInside, field } = leaf;
+  const parity = startsInside ? 0 : 1;
+  if (typeof edges[0] === "number") {
+    const numbers = Float64Array.from(edges as number[]);
+    return (column, rows, kept) => {
+      const values = (column as FixedColumn).values as Float64Array;
+      let count = 0;
+      for (let i = 0; i < rows.length; i++) {
+        const value = values[rows[i]];
+        // Only at zero and NaN do the operators disagree with the total order.
+        const below = value > 0 || value < 0 ? numbersUpTo(numbers, value) : edgesUpTo(edges, value);
+        kept[count] = rows[i];
+        count += +((below & 1) === parity);
+      }
+      return count;
+    };
+  }
+  const members = columnFromValues(field.type, edges);
+  return (column, rows, kept) => {
+    const order = rowOrder([members], [{ ...column, validity: null }]);
+    let count = 0;
+    for (let i = 0; i < rows.length; i++) {
+      let below = 0;
+      for (let above = edges.length; below < above; ) {
+        const middle = (below + above) >>> 1;
+        if (order(middle, rows[i]) <= 0) below = middle + 1;
+        else above = middle;
+      }
+      kept[count] = rows[i];
+      count += +((below & 1) === parity);
+    }
+    return count;
+  };
+}
+
+/** No branch depends on the value. */
+function numbersUpTo(edges: Float64Array, value: number): number {
+  let first = 0;
+  for (let length = edges.length; length > 1; length -= length >>> 1) {
+    first += (length >>> 1) & -(edges[first + (length >>> 1) - 1] <= value);
+  }
+  return first + +(edges[first] <= value);
 }
 
 /** Keyed by the list, which a leaf shares with its restatements on each file's field. */

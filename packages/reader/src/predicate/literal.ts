@@ -11,12 +11,24 @@ import {
   UUID_BYTES,
 } from "../types/data-type.ts";
 import { type ExactNumber, floorDivide, parseExactNumber, powerOfTen } from "../types/exact-number.ts";
+import { shownName } from "../types/field-path.ts";
 import { UNIT_DIGITS } from "../types/format-value.ts";
 import { type IntegerRange, integerRange, integerScalar, isInteger } from "../types/integer-range.ts";
 import { parseTime, parseTimestamp } from "../types/parse-time.ts";
 import type { Scalar } from "../types/scalar.ts";
+import { timeZone } from "../types/time-zone.ts";
 import { typeName } from "../types/type-name.ts";
-import type { Literal, SqlLiteral } from "./filter.ts";
+
+/** A value to compare with. Text stands for any type, so `"12.30"` is an exact decimal and `"2024-01-02"` a date. */
+export type Literal = string | number | bigint | boolean | Date | Uint8Array | null;
+
+/** A literal as SQL spells it, kept as text until its column's type is known. */
+export interface SqlLiteral {
+  type: "number" | "date" | "time" | "timestamp";
+  text: string;
+  /** In lower case: what follows a number to give its type, or `ntz` or `ltz` for a timestamp. */
+  suffix?: string | undefined;
+}
 
 type Operand = NonNullable<Literal> | SqlLiteral;
 
@@ -30,22 +42,30 @@ const SECONDS_PER_DAY = 86_400n;
 const DECIMAL_RANGE: IntegerRange = { min: -(1n << 127n), max: (1n << 127n) - 1n };
 const SHOWN_CHARACTERS = 60;
 
-export function placeLiteral(literal: Operand, field: Field): Place {
-  const place = placeIn(literal, field.type);
+/** `zone` is that of a time with no offset, where the field holds instants. */
+export function placeLiteral(literal: Operand, field: Field, zone = "UTC"): Place {
+  const place = placeIn(literal, field.type, zone);
   if (place) return place;
-  const column = `column ${JSON.stringify(field.name)} of type ${typeName({ ...field.type, nullable: true })}`;
+  const column = `${describeField(field)} of type ${typeName({ ...field.type, nullable: true })}`;
   const message = `Cannot compare ${column} with ${show(literal)}.${hint(literal, field.type)}`;
   throw new PaimonScanError("INVALID_FILTER", message);
 }
 
 /** The literal as a value of the field's type; undefined if that type has no such value. */
-export function keyScalar(literal: Literal | SqlLiteral, field: Field): Scalar | null | undefined {
+export function keyScalar(literal: Literal | SqlLiteral, field: Field, zone?: string): Scalar | null | undefined {
   if (literal === null) return null;
-  const { floor, exact } = placeLiteral(literal, field);
+  const { floor, exact } = placeLiteral(literal, field, zone);
   return exact ? floor : undefined;
 }
 
-function placeIn(literal: Operand, type: DataType): Place | undefined {
+/** The ID of the field that stands for a computed value, and has its SQL for a name. */
+export const COMPUTED_ID = -(2 ** 31);
+
+export function describeField(field: Field): string {
+  return field.id === COMPUTED_ID ? field.name : `column ${JSON.stringify(shownName(field))}`;
+}
+
+function placeIn(literal: Operand, type: DataType, zone: string): Place | undefined {
   if (isInteger(type)) return placeInteger(numberOf(literal), 0, type.kind);
   switch (type.kind) {
     case "string":
@@ -63,9 +83,13 @@ function placeIn(literal: Operand, type: DataType): Place | undefined {
     case "decimal":
       return placeScaled(numberOf(literal), type.scale, DECIMAL_RANGE);
     case "date":
-      return placeInteger(instantOf(literal), 0, "int32", SECONDS_PER_DAY);
+      return placeInteger(instantOf(literal, "UTC"), 0, "int32", SECONDS_PER_DAY);
     case "timestamp":
-      return placeInteger(instantOf(literal), UNIT_DIGITS[timestampUnit(type.precision)], "int64");
+      return placeInteger(
+        instantOf(literal, type.zoned ? zone : "UTC"),
+        UNIT_DIGITS[timestampUnit(type.precision)],
+        "int64",
+      );
     case "time": {
       const seconds = parseTime(textOf(literal, ["time"]));
       return placeInteger(seconds, UNIT_DIGITS[type.unit], type.unit === "ms" ? "int32" : "int64");
@@ -98,8 +122,14 @@ function textOf(literal: Operand, types: readonly SqlLiteral["type"][]): string 
   return isSqlLiteral(literal) && types.includes(literal.type) ? literal.text.trim() : "";
 }
 
-function isSqlLiteral(literal: Operand): literal is SqlLiteral {
-  return typeof literal === "object" && "type" in literal && typeof literal.text === "string";
+export function isSqlLiteral(literal: unknown): literal is SqlLiteral {
+  return (
+    typeof literal === "object" &&
+    literal !== null &&
+    "text" in literal &&
+    "type" in literal &&
+    typeof literal.text === "string"
+  );
 }
 
 /** An integer that a `number` cannot hold exactly has probably been rounded already. */
@@ -115,9 +145,14 @@ function numberOf(literal: Operand): ExactNumber | undefined {
   return parseExactNumber(String(Math.max(-Number.MAX_VALUE, Math.min(literal, Number.MAX_VALUE))));
 }
 
-function instantOf(literal: Operand): ExactNumber | undefined {
-  if (!isDate(literal)) return parseTimestamp(textOf(literal, ["date", "timestamp"]));
-  return Number.isNaN(literal.getTime()) ? undefined : { units: BigInt(literal.getTime()), scale: 3 };
+function instantOf(literal: Operand, zone: string): ExactNumber | undefined {
+  if (isDate(literal))
+    return Number.isNaN(literal.getTime()) ? undefined : { units: BigInt(literal.getTime()), scale: 3 };
+  const parsed = parseTimestamp(textOf(literal, ["date", "timestamp"]));
+  if (!parsed || parsed.offset !== undefined || zone === "UTC") return parsed;
+  const perSecond = powerOfTen(parsed.scale);
+  const shown = Number(floorDivide(parsed.units, perSecond));
+  return { ...parsed, units: parsed.units + BigInt(timeZone(zone).historicalInstant(shown) - shown) * perSecond };
 }
 
 function placeInteger(value: ExactNumber | undefined, scale: number, kind: IntegerKind, step = 1n): Place | undefined {

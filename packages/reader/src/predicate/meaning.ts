@@ -38,6 +38,8 @@ export function testScalar(leaf: Leaf, value: Scalar | null): boolean {
       const at = lowerBound(leaf.values, value);
       return (at < leaf.values.length && compareScalars(leaf.values[at], value) === 0) === (leaf.op === "in");
     }
+    case "within":
+      return (edgesUpTo(leaf.edges, value) % 2 === 0) === leaf.startsInside;
     case "like":
     case "notLike": {
       const text = value as Uint8Array;
@@ -58,6 +60,12 @@ export function lowerBound(values: ArrayLike<Scalar>, value: Scalar): number {
     else high = middle;
   }
   return low;
+}
+
+/** How many of the ascending and distinct `edges` are not above `value`. */
+export function edgesUpTo(edges: readonly Scalar[], value: Scalar): number {
+  const at = lowerBound(edges, value);
+  return at < edges.length && compareScalars(edges[at], value) === 0 ? at + 1 : at;
 }
 
 const patterns = new WeakMap<object, LikePattern>();

@@ -133,7 +133,7 @@ export function compareBytes(
   return aEnd - aStart - (bEnd - bStart);
 }
 
-function hashBytes(data: Uint8Array, start: number, end: number): number {
+export function hashBytes(data: Uint8Array, start: number, end: number): number {
   let hash = end - start;
   let at = start;
   for (; at + 4 <= end; at += 4)
@@ -142,6 +142,6 @@ function hashBytes(data: Uint8Array, start: number, end: number): number {
   return hash;
 }
 
-function mixHash(hash: number, word: number): number {
+export function mixHash(hash: number, word: number): number {
   return Math.imul(hash ^ (hash >>> 15) ^ word, 0x9e3779b1);
 }

@@ -1,6 +1,7 @@
 import { hasCode } from "@paimon-scan/base/errors";
 import type { PrefetchPhase } from "@paimon-scan/storage/byte-source";
-import { type Batch, batchBytes } from "../column/column.ts";
+import { type Batch, batchBytes, type Column } from "../column/column.ts";
+import { lookUpBytes, ReadAllowance } from "../column/sizes.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
@@ -100,12 +101,22 @@ const decodeAll: Decode = async (reader, rows) => {
   return { rows, batch, bytes: batchBytes(batch) };
 };
 
+/** For a query that `takesCodes`. */
+export const decodeToCodes: Decode = async (reader, rows) => {
+  const columns = await (reader.readEncoded?.(rows) ?? reader.read(rows));
+  const lookedUp = columns.reduce((total, column) => total + lookUpBytes(column), 0);
+  new ReadAllowance().reset(rows.count).check(lookedUp);
+  const plain = { rowCount: rows.count, columns: columns.filter((column) => column.layout !== "dictionary") };
+  return { rows, batch: { ...plain, columns: columns as Column[] }, bytes: batchBytes(plain) + lookedUp };
+};
+
 export interface Pass {
   source: RowSource;
   reader: PartReader;
   rows: RowSelection;
   /** A limit may end the pass soon, so it fetches no further than the next batch. */
   mayStopEarly: boolean;
+  isPayload?: boolean | undefined;
 }
 
 /** Cuts a pass into batches, and announces the pages of each before it is needed. */
@@ -118,7 +129,7 @@ export function* announcedParts(pass: Pass, context: ReadContext): Generator<Row
     if (!pass.mayStopEarly) horizon = context.remote ? source.rowCount : groupEndAfter(source, horizon - 1);
     while (announcedEnd < horizon) {
       const end = context.remote ? Math.min(horizon, groupEndAfter(source, announcedEnd)) : horizon;
-      reader.prefetch(rows.within(announcedEnd, end), "early");
+      reader.prefetch(rows.within(announcedEnd, end), pass.isPayload ? "late" : "early");
       announcedEnd = end;
     }
     yield part;

@@ -3,8 +3,8 @@ import { spares } from "@paimon-scan/base/spares";
 import { batchBytes, buffersOf, type Column, type DictionaryColumn, type FixedColumn } from "../column/column.ts";
 import { lookUpBytes, ReadAllowance } from "../column/sizes.ts";
 import { decodeDictionary, take } from "../column/take.ts";
-import { selectRows } from "../predicate/evaluate.ts";
-import { fieldsOf } from "../predicate/predicate.ts";
+import { selectRows } from "../expression/evaluate.ts";
+import { inputsOf } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import type { RowSource } from "../source/row-source.ts";
 import { announcedParts, type Decode, PartReader, type RowsRead } from "./part-reader.ts";
@@ -23,7 +23,7 @@ export async function* probe(
   query: Query,
   context: ReadContext,
 ): AsyncGenerator<Match> {
-  const fields = [...new Map([...fieldsOf(query.predicate), ...query.columns].map((f) => [f.id, f])).values()];
+  const fields = [...new Map([...inputsOf(query.predicate), ...query.columns].map((f) => [f.id, f])).values()];
   const positions = new Map(fields.map((field, position) => [field.id, position]));
   let wanted = query.limit ?? rows.count;
   const mayStopEarly = wanted < rows.count;

@@ -3,8 +3,10 @@ import type { Metrics } from "@paimon-scan/base/metrics";
 import { SWITCHES } from "@paimon-scan/base/option-table";
 import type { ReadingSettings, Switches } from "@paimon-scan/base/settings";
 import type { ByteSource, FileLocation, Lease, OpenByteSource } from "@paimon-scan/storage/byte-source";
-import type { Predicate } from "../predicate/predicate.ts";
-import type { Field } from "../types/data-type.ts";
+import type { Answer, Output } from "../expression/answer.ts";
+import { fieldsOf, type Predicate } from "../predicate/predicate.ts";
+import { distinctFields, type Field } from "../types/data-type.ts";
+import { rootOf } from "../types/field-path.ts";
 
 /** What to return of a split's rows. */
 export interface Query {
@@ -13,6 +15,27 @@ export interface Query {
   predicate: Predicate;
   /** No more rows than this are wanted. A reader may use it to do less; the caller cuts the result. */
   limit?: number | undefined;
+  /** What is computed from `columns` and returned in their place. Readers leave that to their caller. */
+  outputs?: Output[] | undefined;
+  /** For the caller too, who reads by other queries to work it out. */
+  answer?: Answer | undefined;
+}
+
+/** A query, and how its caller would have it read. */
+export interface ReadQuery extends Query {
+  /** The rows of a merge must come in the order of their keys. */
+  inKeyOrder?: boolean;
+  /** The rows have been probed already, so their pages are a payload, to be prefetched late. */
+  isPayload?: boolean;
+  /** Only the first so many `rows` in some order are wanted. `now` is what a row must pass to be among them, so far. */
+  threshold?: { rows: number; now(): Predicate };
+  /** Its batches may hold a `DictionaryColumn` in place of a flat column. */
+  takesCodes?: boolean;
+}
+
+/** The top-level columns that a query reads, each once. */
+export function columnsNamedBy({ columns, predicate }: Query): Field[] {
+  return distinctFields([...columns.map(rootOf), ...fieldsOf(predicate)]);
 }
 
 export interface ReadContext {

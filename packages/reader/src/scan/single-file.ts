@@ -4,10 +4,11 @@ import type { Batch } from "../column/column.ts";
 import { MatchedFile } from "../foreign/matched-file.ts";
 import { hasPaimonName } from "../foreign/provenance.ts";
 import { formatOfSingleFile } from "../formats/formats.ts";
+import { RowSelection } from "../selection/row-selection.ts";
 import type { FormatFile } from "../source/row-source.ts";
 import { inChosenUnit, namingUnitOption } from "../source/timestamp-unit.ts";
 import type { Field } from "../types/data-type.ts";
-import { openSource, type Query, type ReadContext } from "./read-context.ts";
+import { columnsNamedBy, openSource, type ReadContext, type ReadQuery } from "./read-context.ts";
 import { rowsOfSlice, type Slice } from "./split.ts";
 import { readRows } from "./two-pass.ts";
 
@@ -15,6 +16,8 @@ import { readRows } from "./two-pass.ts";
 export interface SingleFile {
   path: string;
   size: number;
+  /** The only positions to read, as the `bounds` of a row selection. */
+  rows?: number[];
 }
 
 export interface FileSummary {
@@ -35,16 +38,16 @@ export async function describeFile(file: SingleFile, context: ReadContext): Prom
 export async function* readFile(
   file: SingleFile,
   slice: Slice,
-  query: Query,
+  query: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
   const source = openSource({ path: file.path, size: file.size, immutable: false }, context);
   try {
     const format = await openFormat(source, context);
     addMetric(context.metrics, "read.files");
-    const rules = { columns: query.columns, partitionKeys: [] };
+    const rules = { columns: columnsNamedBy(query), partitionKeys: [] };
     const rows = format.calendar ? new MatchedFile(format, rules, file.path) : format;
-    yield* readRows(rows, rowsOfSlice(format, slice), query, context);
+    yield* readRows(rows, file.rows ? RowSelection.fromBounds(file.rows) : rowsOfSlice(format, slice), query, context);
   } catch (error) {
     throw namingUnitOption(error);
   } finally {

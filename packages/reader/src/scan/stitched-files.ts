@@ -5,6 +5,7 @@ import { allOf, anyOf, isLeaf, type Junction, type Predicate } from "../predicat
 import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
+import { rootOf } from "../types/field-path.ts";
 import type { ReadContext } from "./read-context.ts";
 import type { Split, TableLayout } from "./split.ts";
 import { storedField } from "./table-columns.ts";
@@ -45,7 +46,7 @@ class StitchedFiles implements RowSource {
   /** Only the file that supplies a field may prune by it: an older file's values are no longer the rows'. */
   async prune(predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
     if (isLeaf(predicate)) return this.supplierOf(predicate.field).prune(predicate, rows);
-    if (predicate.op === "true") return rows;
+    if (predicate.op === "true" || predicate.op === "residual") return rows;
     if (predicate.op === "false") return RowSelection.EMPTY;
     const kept = await Promise.all(this.bySupplier(predicate).map(([source, part]) => source.prune(part, rows)));
     return kept.reduce((a, b) => (predicate.op === "and" ? a.intersect(b) : a.union(b)));
@@ -70,7 +71,7 @@ class StitchedFiles implements RowSource {
 
   /** System columns, and fields that no file holds, fall to the newest file. */
   private supplierOf(field: Field): TableFile {
-    const position = this.split.files.findIndex((file) => storedField(field, file, this.layout));
+    const position = this.split.files.findIndex((file) => storedField(rootOf(field), file, this.layout));
     return this.files[Math.max(0, position)];
   }
 

@@ -9,7 +9,7 @@ import type { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader } from "../source/row-source.ts";
 import type { DataType, Field } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
-import { POSITION, ROW_ID, SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
+import { ROW_ID, SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
 import type { DataFile, Split, TableLayout } from "./split.ts";
 
 /** Where a data file's rows get their values for one of the table's fields. */
@@ -60,7 +60,6 @@ export function originOf(field: Field, file: DataFile, split: Split, layout: Tab
     const first = file.firstRowId === undefined ? undefined : BigInt(file.firstRowId);
     return { from: "tracking", stored: { ...ROW_ID, type: NULLABLE_INT64 }, first, step: 1n };
   }
-  if (field.id === POSITION.id) return { from: "tracking", stored: POSITION, first: 0n, step: 1n };
   const value = partitionValue(field, split, layout);
   if (value !== undefined) return { from: "constant", value };
   const stored = storedField(field, file, layout);

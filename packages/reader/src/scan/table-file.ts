@@ -6,11 +6,12 @@ import { leafForFileType } from "../cast/type-change.ts";
 import { type FileRules, MatchedFile } from "../foreign/matched-file.ts";
 import { type Provenance, provenanceOf } from "../foreign/provenance.ts";
 import { extensionOf, formatByExtension } from "../formats/formats.ts";
-import { testScalar } from "../predicate/evaluate.ts";
+import { testScalar } from "../predicate/meaning.ts";
 import { FALSE, fieldsOf, mapLeaves, type Predicate, TRUE } from "../predicate/predicate.ts";
 import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../source/row-source.ts";
-import type { Field } from "../types/data-type.ts";
+import { type Field, isNested } from "../types/data-type.ts";
+import { narrowedTo, pathField, rootOf, typeAt } from "../types/field-path.ts";
 import { readDeletionVector } from "./deletion-vector.ts";
 import { pruneByFileIndex } from "./file-index-pruning.ts";
 import { openSource, type ReadContext } from "./read-context.ts";
@@ -65,7 +66,7 @@ export class TableFile implements RowSource {
   }
 
   async openColumns(fields: readonly Field[], rows: RowSelection): Promise<ColumnsReader> {
-    const origins = fields.map((field) => this.originOf(field));
+    const origins = fields.map((field) => this.narrowedOriginOf(field));
     const matched = origins.some((origin) => origin.from !== "constant") ? await this.open() : undefined;
     const stored: Field[] = [];
     const columns = origins.map((origin, i): TableColumn => {
@@ -123,12 +124,24 @@ export class TableFile implements RowSource {
     return originOf(field, this.file, this.split, this.layout);
   }
 
+  /** Of a nested column, only the members that are asked for. Another program's are tied to the table's by them all. */
+  private narrowedOriginOf(field: Field): ColumnOrigin {
+    const origin = this.originOf(field);
+    if (origin.from !== "file" || !isNested(field.type) || this.provenance !== "paimon") return origin;
+    const type = narrowedTo(origin.stored.type, [field.type]);
+    return type === origin.stored.type ? origin : { from: "file", stored: { ...origin.stored, type } };
+  }
+
   /** The predicate on the file's own columns; it passes at least the rows that the original does. */
   private restate(predicate: Predicate): Predicate {
     return mapLeaves(predicate, (leaf) => {
-      const origin = this.originOf(leaf.field);
+      const { id, path } = leaf.field;
+      const origin = this.originOf(rootOf(leaf.field));
       if (origin.from === "constant") return testScalar(leaf, origin.value) ? TRUE : FALSE;
-      return origin.from === "file" ? leafForFileType(leaf, origin.stored) : TRUE;
+      if (origin.from !== "file" || !path) return origin.from === "file" ? leafForFileType(leaf, origin.stored) : TRUE;
+      const stored = { root: origin.stored, ids: path.ids };
+      const type = typeAt(stored);
+      return type && !isNested(type) ? leafForFileType(leaf, pathField(id, stored, type)) : TRUE;
     });
   }
 

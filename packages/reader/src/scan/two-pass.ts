@@ -1,27 +1,30 @@
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { Batch } from "../column/column.ts";
-import { fieldsOf } from "../predicate/predicate.ts";
+import { allOf, forPruning, inputsOf, TRUE } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import { type RowSource, wasMisled } from "../source/row-source.ts";
-import type { Field } from "../types/data-type.ts";
-import { announcedParts, PartReader } from "./part-reader.ts";
+import { isDerived, withDerivedColumns } from "./derived-columns.ts";
+import { announcedParts, decodeToCodes, PartReader } from "./part-reader.ts";
 import { PayloadPass } from "./payload-pass.ts";
 import { probe } from "./probe-pass.ts";
-import { isOn, type Query, type ReadContext } from "./read-context.ts";
+import { isOn, type ReadContext, type ReadQuery } from "./read-context.ts";
 
 /** So few candidates come from an index and nearly all match: a second pass would only add a round trip. */
 const FEW_CANDIDATES = 64;
+const SAMPLED_ROWS = 1024;
 
-/** The rows among `rows` that pass the query's filter, in order, with its columns. No batch is empty. */
+/** The rows among `rows` that pass the query's filter, with its columns: in order, but for a threshold. No batch is empty. */
 export async function* readRows(
   source: RowSource,
   rows: RowSelection,
-  query: Query,
+  query: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
+  const hasDerived = [...query.columns, ...inputsOf(query.predicate)].some(isDerived);
+  const read = query.threshold ? readEndsFirst : pruneAndRead;
   let hasYielded = false;
   try {
-    for await (const batch of pruneAndRead(source, rows, query, context)) {
+    for await (const batch of read(hasDerived ? withDerivedColumns(source) : source, rows, query, context)) {
       hasYielded = true;
       yield batch;
     }
@@ -31,22 +34,45 @@ export async function* readRows(
   }
 }
 
+/** Rows are often stored in about the order asked for. Then those at one end set a threshold that prunes the rest. */
+async function* readEndsFirst(
+  source: RowSource,
+  rows: RowSelection,
+  query: ReadQuery,
+  context: ReadContext,
+): AsyncGenerator<Batch> {
+  const sampled = Math.max(SAMPLED_ROWS, query.threshold?.rows ?? 0);
+  const ends = rows.count > 4 * sampled ? endsOf(rows, sampled) : rows;
+  for (const part of [ends, rows.subtract(ends)]) {
+    yield* pruneAndRead(
+      source,
+      part,
+      { ...query, predicate: allOf([query.threshold?.now() ?? TRUE, query.predicate]) },
+      context,
+    );
+  }
+}
+
+function endsOf(rows: RowSelection, count: number): RowSelection {
+  return rows.first(count).union(rows.within(rows.first(rows.count - count).end, rows.end));
+}
+
 async function* pruneAndRead(
   source: RowSource,
   rows: RowSelection,
-  query: Query,
+  query: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
   const { predicate, columns } = query;
   if (predicate.op === "false" || rows.isEmpty) return;
   await context.pause?.();
-  if (predicate.op === "true") return yield* readAll(source, rows.first(query.limit ?? rows.count), columns, context);
+  if (predicate.op === "true") return yield* readAll(source, rows.first(query.limit ?? rows.count), query, context);
 
-  const candidates = isOn(context, "pruning") ? await source.prune(predicate, rows) : rows;
+  const candidates = isOn(context, "pruning") ? await source.prune(forPruning(predicate), rows) : rows;
   addMetric(context.metrics, "read.rows-pruned", rows.count - candidates.count);
   if (candidates.isEmpty) return;
 
-  const filterIds = new Set(fieldsOf(predicate).map((field) => field.id));
+  const filterIds = new Set(inputsOf(predicate).map((field) => field.id));
   const late = isWorthTwoPasses(source, candidates, context);
   const probed = columns.filter((field) => !late || filterIds.has(field.id));
   const matches = probe(source, candidates, { ...query, columns: probed }, context);
@@ -75,15 +101,15 @@ function isWorthTwoPasses(source: RowSource, candidates: RowSelection, context: 
 async function* readAll(
   source: RowSource,
   rows: RowSelection,
-  fields: readonly Field[],
+  { columns: fields, isPayload, takesCodes }: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
   if (rows.isEmpty) return;
   if (fields.length === 0) return yield { rowCount: rows.count, columns: [] };
   const reader = await PartReader.open(source, fields, rows, context.batchBytes);
   try {
-    for (const part of announcedParts({ source, reader, rows, mayStopEarly: false }, context)) {
-      for await (const { batch } of reader.read(part)) yield batch;
+    for (const part of announcedParts({ source, reader, rows, mayStopEarly: false, isPayload }, context)) {
+      for await (const { batch } of reader.read(part, takesCodes ? decodeToCodes : undefined)) yield batch;
     }
   } finally {
     reader.close();

@@ -22,6 +22,18 @@ export interface RowSource {
   openColumns(fields: readonly Field[], rows: RowSelection): Promise<ColumnsReader>;
 }
 
+/** The same rows, read in another way. */
+export function withColumnsFrom(source: RowSource, openColumns: RowSource["openColumns"]): RowSource {
+  return {
+    rowCount: source.rowCount,
+    get groupEnds(): readonly number[] {
+      return source.groupEnds;
+    },
+    prune: (predicate: Predicate, rows: RowSelection) => source.prune(predicate, rows),
+    openColumns,
+  };
+}
+
 /** A forward cursor: each read asks only for rows after those of the last. It holds no lease between reads. */
 export interface ColumnsReader {
   /** An estimate of a decoded row's size, by which batches are cut. */

@@ -27,7 +27,19 @@ export interface Field {
   id: number;
   name: string;
   type: DataType;
+  /** Present if it is a part of a column. It then has an ID of its own, below -1, and `type` may leave members out. */
+  path?: FieldPath | undefined;
 }
+
+/** The way from a top-level column down to a part of it. */
+export interface FieldPath {
+  root: Field;
+  /** The ID of a row's member for each step, or `ELEMENT`. */
+  ids: number[];
+}
+
+/** A step to all the elements of a list, or all the values of a map. Such a path is only pruned by, and never read. */
+export const ELEMENT = -1;
 
 export const UUID_BYTES = 16;
 

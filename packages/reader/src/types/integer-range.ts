@@ -1,4 +1,5 @@
 import type { DataType, IntegerKind, TypeOfKind } from "./data-type.ts";
+import { powerOfTen } from "./exact-number.ts";
 
 export interface IntegerRange {
   min: bigint;
@@ -35,4 +36,12 @@ function computeRange(kind: IntegerKind): IntegerRange {
 /** The integer as a scalar of this kind, which it must fit. */
 export function integerScalar(kind: IntegerKind, value: bigint): number | bigint {
   return INTEGER_BITS[kind] === 64 ? value : Number(value);
+}
+
+/** The integers that stand for a type's values. Undefined for a type that is not kept as integers. */
+export function countedRange(type: DataType): IntegerRange | undefined {
+  if (isInteger(type)) return integerRange(type.kind);
+  if (type.kind === "decimal") return { min: 1n - powerOfTen(type.precision), max: powerOfTen(type.precision) - 1n };
+  if (type.kind === "date" || (type.kind === "time" && type.unit === "ms")) return integerRange("int32");
+  return type.kind === "time" || type.kind === "timestamp" ? integerRange("int64") : undefined;
 }

@@ -41,16 +41,17 @@ export class TimeZone {
     return second >= this.from && second < this.until ? this.offset : this.lookUp(second);
   }
 
-  /** When the zone's clocks really showed a time, as `java.time` has it: before 1900, mostly by local mean time. */
+  /** The offset as `java.time` has it: before 1900, mostly by local mean time. */
+  historicalOffset(second: number): number {
+    if (!this.format || second >= FIRST_KNOWN) return this.offsetAt(second);
+    const { offset, until, next } = this.spanOf(this.format, Math.max(second, BEFORE_ANY_CHANGE));
+    return second < until ? offset : next;
+  }
+
+  /** When the zone's clocks really showed a time. One that they skipped or repeated takes the offset from before. */
   historicalInstant(shown: number): number {
-    const { format } = this;
-    if (!format) return shown - this.standardOffset;
-    const offsetAt = (second: number): number => {
-      const { offset, until, next } = this.spanOf(format, Math.max(second, BEFORE_ANY_CHANGE));
-      return second < until ? offset : next;
-    };
-    const offsets = [offsetAt(shown - DAY), offsetAt(shown + DAY)];
-    return shown - (offsets.find((offset) => offsetAt(shown - offset) === offset) ?? offsets[0]);
+    const offsets = [this.historicalOffset(shown - DAY), this.historicalOffset(shown + DAY)];
+    return shown - (offsets.find((offset) => this.historicalOffset(shown - offset) === offset) ?? offsets[0]);
   }
 
   private spanOf(format: Intl.DateTimeFormat, second: number): Span {

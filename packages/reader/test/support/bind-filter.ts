@@ -1,4 +1,7 @@
 import { atOnce } from "@paimon-scan/base/steps";
-import { bindInSteps } from "../../src/predicate/bind.ts";
+import { bindFilter as bindInScope, scopeOf } from "../../src/sql/bind-filter.ts";
+import { Names } from "../../src/sql/scope.ts";
 
-export const bindFilter = (...args: Parameters<typeof bindInSteps>) => atOnce(bindInSteps(...args));
+export const bindInSteps = (filter, fields, zone = "UTC") =>
+  bindInScope(filter, scopeOf(new Names(fields, zone), "filter"));
+export const bindFilter = (filter, fields, zone = "UTC") => atOnce(bindInSteps(filter, fields, zone));

@@ -2,6 +2,8 @@
 export const EXPRESS_SHARE = 1 / 8;
 /** The share of the rest that paused jobs may keep between them, so that a new job seldom has to wait. */
 const PAUSED_SHARE = 1 / 2;
+/** The share of the budget that sorts and groupings may keep between them. The rest is for the tasks that feed them. */
+const KEPT_SHARE = 3 / 4;
 /** A consumer that is away for less than this is not paused, only busy. */
 export const MIN_PAUSE_MILLIS = 100;
 /** A consumer that keeps coming back is paused once it has been away, in all, for this many times the work at stake. */
@@ -93,6 +95,7 @@ export class Admission<J extends Job> {
   /** What short jobs have taken of the main pool while a long one waited, and has not started since. */
   private overtakenBytes = 0;
   private readonly paused = new Map<Entry<J>, { since: number; stakeMillis: number }>();
+  private keptRoom: number;
   private readonly leaving = new Set<Grant>();
 
   constructor(
@@ -107,6 +110,18 @@ export class Admission<J extends Job> {
     });
     this.main = pool(1 - EXPRESS_SHARE);
     this.express = pool(EXPRESS_SHARE);
+    this.keptRoom = limitBytes * KEPT_SHARE;
+  }
+
+  /** Negative if more is kept than may be. */
+  get roomToKeep(): number {
+    return this.keptRoom;
+  }
+
+  /** Charges memory that belongs to no task, or gives it back. It holds tasks back, but never the only one. */
+  keep(bytes: number): void {
+    this.keptRoom -= bytes;
+    this.main.heldBytes += bytes;
   }
 
   stats(): { jobs: number; stores: number; waiting: number; tasks: number; heldBytes: number } {

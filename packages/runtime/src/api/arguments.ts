@@ -6,10 +6,16 @@ import type { StateSettings } from "./types.ts";
 
 export const OPEN_SETTINGS = ["options", "signal"] as const;
 export const QUERY_SETTINGS = [...OPEN_SETTINGS, "columns", "where", "params", "limit"] as const;
+export const ANSWER_SETTINGS = ["select", "groupBy", "orderBy", "after"] as const;
 export const STATE_SETTINGS = ["snapshot", "tag", "asOf", "branch"] as const;
 
 export function invalidArgument(message: string): PaimonScanError {
   return new PaimonScanError("INVALID_ARGUMENT", message);
+}
+
+export function notInParts(part: string): PaimonScanError {
+  const advice = "The parts' answers would not add up. Share out the scan without them, and combine the results.";
+  return new PaimonScanError("UNSUPPORTED", `A scan with orderBy, groupBy or aggregates cannot be ${part}. ${advice}`);
 }
 
 /** A mistyped setting would otherwise be ignored, and a scan with no filter looks like a right answer. */

@@ -4,13 +4,12 @@ import { describeBackend } from "@paimon-scan/storage/backend";
 import type { Store } from "@paimon-scan/storage/store";
 import { openedSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { SqlSettings } from "../sql/settings.ts";
 import { SqlRows } from "../sql/sql-rows.ts";
 import type { SqlThreads } from "../sql/threads.ts";
 import { checkSettings, nonEmptyText, OPEN_SETTINGS } from "./arguments.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
 import { traced, tracedOpen } from "./tracing.ts";
-import type { Abortable, Catalog, OpenSettings } from "./types.ts";
+import type { Abortable, Catalog, OpenSettings, SqlSettings } from "./types.ts";
 
 export class CatalogImpl implements Catalog {
   readonly #engine: Engine;

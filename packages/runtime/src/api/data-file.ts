@@ -5,10 +5,10 @@ import type { Engine } from "../engine/engine.ts";
 import { fileWorkload } from "../engine/workload.ts";
 import type { Calls, ReadSettings } from "../pool/protocol.ts";
 import { storeFileSplits } from "../splits/stored-split.ts";
-import { checkSettings, QUERY_SETTINGS, wholeNumber } from "./arguments.ts";
-import { columnInfo, queryBinder } from "./query.ts";
+import { ANSWER_SETTINGS, checkSettings, QUERY_SETTINGS } from "./arguments.ts";
+import { columnInfo, parseQuery } from "./query.ts";
 import { type Planned, ScanImpl } from "./scan.ts";
-import type { DataFile, QuerySettings, SplitFile, TableSchema } from "./types.ts";
+import type { DataFile, FileScanSettings, SplitFile, TableSchema } from "./types.ts";
 
 type Description = Calls["describe"]["output"];
 
@@ -36,28 +36,27 @@ export class DataFileImpl implements DataFile {
     this.#options = options;
   }
 
-  scan(settings: QuerySettings = {}): ScanImpl {
+  scan(settings: FileScanSettings = {}): ScanImpl {
     return this.#scan(settings, (options, signal) => describeAt(this.location, this.#engine, options, signal));
   }
 
   /** Not public. For a scan that follows the opening at once, and so need not read the footer again. */
-  scanAsOpened(settings: Omit<QuerySettings, "options">): ScanImpl {
+  scanAsOpened(settings: Omit<FileScanSettings, "options">): ScanImpl {
     return this.#scan(settings, async () => this.#opened);
   }
 
   #scan(
-    settings: QuerySettings,
+    settings: FileScanSettings,
     describe: (options: ReadSettings, signal: AbortSignal) => Promise<Description>,
   ): ScanImpl {
-    checkSettings(settings, QUERY_SETTINGS, "A single file's scan()");
-    const bind = queryBinder(settings);
-    const limit = wholeNumber(settings.limit, "limit", 0);
+    checkSettings(settings, [...QUERY_SETTINGS, ...ANSWER_SETTINGS], "A single file's scan()");
     const options = scanSettings(this.#options, settings.options);
+    const { bind, limit } = parseQuery(settings, options.reading.timeZone);
     const plan = async (_: unknown, signal: AbortSignal): Promise<Planned> => {
       const { file, summary } = await describe(options, signal);
       const { fields, rowCount } = summary;
-      const { columns, predicate } = bind(fields, [], signal);
-      const query = { columns, predicate: await predicate, limit };
+      const bound = bind(fields, [], signal);
+      const query = { ...bound, predicate: await bound.predicate, limit };
       const exactCount = (): number | undefined => (query.predicate.op === "true" ? rowCount : undefined);
       return { ...plannedFile(this.#engine, { ...file, rowCount }, query), exactCount };
     };
@@ -78,7 +77,9 @@ export function plannedFile(engine: Engine, file: SplitFile, query: Query): Plan
   return {
     plan: { snapshotId: null, query, layouts: [], splits: [], stages: [], indexes: [] },
     splits: () => storeFileSplits({ location: path, snapshotId: null, query }, file),
-    workload: (asked) => fileWorkload({ path, size }, asked, engine.pool.size),
+    files: () => [[file]],
+    workload: (asked, subset) =>
+      fileWorkload({ path, size, ...(subset && "rows" in subset && subset) }, asked, engine.pool.size),
     exactCount: () => undefined,
     async diagnose(error, options, signal): Promise<never> {
       const now = hasCode(error, "CORRUPT") && (await describeAt(path, engine, options, signal).catch(() => undefined));

@@ -1,7 +1,8 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Plan } from "@paimon-scan/planner/plan";
-import { describePredicate } from "@paimon-scan/reader/predicate/describe";
-import type { Explanation, ScanSplit } from "./types.ts";
+import { describePredicate } from "@paimon-scan/reader/expression/describe";
+import { shownName } from "@paimon-scan/reader/types/field-path";
+import type { Explanation, SplitFile } from "./types.ts";
 
 const MAX_LISTED_COLUMNS = 20;
 
@@ -40,13 +41,18 @@ const ANALYSIS: readonly (readonly [label: string, parts: Readonly<Record<string
   ],
 ];
 
-export function explanationOf(location: string, plan: Plan, splits: ScanSplit[], metrics?: Metrics): Explanation {
+export function explanationOf(
+  location: string,
+  plan: Plan,
+  splits: readonly (readonly SplitFile[])[],
+  metrics?: Metrics,
+): Explanation {
   const { snapshotId, query, stages, indexes } = plan;
-  const files = splits.flatMap((split) => split.files);
+  const files = splits.flat();
   const explanation: Explanation = {
     location,
     snapshotId,
-    columns: query.columns.map((field) => field.name),
+    columns: query.columns.map(shownName),
     filter: query.predicate.op === "true" ? null : describePredicate(query.predicate),
     stages: stages.flatMap(({ distrust, ...stage }) => (distrust ? [] : [stage])),
     distrusted: stages.flatMap(({ name, distrust }) => (distrust ? [`${name}: ${distrust}`] : [])),

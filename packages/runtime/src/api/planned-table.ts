@@ -4,6 +4,7 @@ import { exactRowCount } from "@paimon-scan/planner/row-count";
 import { blameExpiry, type PinnedPlan } from "@paimon-scan/planner/table/pins";
 import { Table } from "@paimon-scan/planner/table/table";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
+import type { Subset } from "../answers/reading.ts";
 import { holdsChanges } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
 import { narrowLayouts, orderedWorkload, tableWorkload, type Workload } from "../engine/workload.ts";
@@ -18,7 +19,8 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
   const layouts = plan.layouts.map(({ options, ...forWorkers }) => forWorkers);
   const pins = "pins" in plan ? plan.pins : storedPins(plan);
   const capacity = engine.pool.settings;
-  const workload = (asked: Query): Workload => {
+  const workload = (asked: Query, subset?: Subset): Workload => {
+    if (subset && "splits" in subset) return tableWorkload(subset.splits, layouts, asked, capacity);
     if (forLookups) return tableWorkload(splits, layouts, asked, { ...capacity, size: 1 }, true);
     return (splits.some(holdsChanges) ? orderedWorkload : tableWorkload)(splits, layouts, asked, capacity);
   };
@@ -30,6 +32,7 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
       );
       return storeSplits({ location, snapshotId, query }, splits, stored);
     },
+    files: () => splits.map((split) => split.files),
     workload,
     exactCount: () => exactRowCount(plan),
     diagnose(error, { backend }, signal) {

@@ -1,26 +1,88 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
-import { suggestNames } from "@paimon-scan/base/near-names";
 import { paced } from "@paimon-scan/planner/pacing";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
-import { bindInSteps } from "@paimon-scan/reader/predicate/bind";
-import type { Filter } from "@paimon-scan/reader/predicate/filter";
-import { parseSql } from "@paimon-scan/reader/predicate/parse-sql";
-import { TRUE } from "@paimon-scan/reader/predicate/predicate";
+import type { Answer, Output } from "@paimon-scan/reader/expression/answer";
+import { allOf, inputsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import { type AnswerSyntax, bindAnswer, isGrouped } from "@paimon-scan/reader/sql/bind-answer";
+import { bindFilter, scopeOf } from "@paimon-scan/reader/sql/bind-filter";
+import { Parameters, parseGroupBy, parseOrderBy, parseSelect, parseWhere } from "@paimon-scan/reader/sql/parse";
+import { Names } from "@paimon-scan/reader/sql/scope";
+import type { Filter, SelectList } from "@paimon-scan/reader/sql/syntax";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
+import { shownName } from "@paimon-scan/reader/types/field-path";
 import { typeName } from "@paimon-scan/reader/types/type-name";
-import { invalidArgument } from "./arguments.ts";
-import type { ColumnInfo, QuerySettings } from "./types.ts";
+import { invalidArgument, wholeNumber } from "./arguments.ts";
+import type { AnswerSettings, ColumnInfo, QuerySettings } from "./types.ts";
 
-/** Checks the caller's columns and filter, and returns the step that ties them to a schema. */
-export function queryBinder({ columns, where, params }: QuerySettings): PlanRequest["bind"] {
-  const names = columnNames(columns);
-  const filter = filterOf(where, params);
-  return (fields, systemFields, signal) => {
-    const known = [...fields, ...systemFields];
-    const chosen = names ? resolveColumns(names, known) : [...fields];
-    for (const field of chosen) checkReadable(field, field.type);
-    return { columns: chosen, predicate: filter ? paced(bindInSteps(filter, known), signal) : TRUE };
+export interface ParsedQuery {
+  /** Ties it to a schema. */
+  bind: PlanRequest["bind"];
+  /** It sorts or groups, and so its answer is not the sum of its splits' answers. */
+  isAnswer: boolean;
+  /** On the table's rows. An answer has its own. */
+  limit: number | undefined;
+}
+
+/** Checks the caller's settings, and parses their text. */
+export function parseQuery(settings: QuerySettings & AnswerSettings, zone = "UTC"): ParsedQuery {
+  const limit = wholeNumber(settings.limit, "limit", 0);
+  const listed = columnNames(settings.columns);
+  const { filter, ...syntax } = parseTexts(settings);
+  const isAnswer = syntax.orderBy !== undefined || isGrouped(syntax);
+  const bind: PlanRequest["bind"] = (fields, systemFields, signal, primaryKeys = []) => {
+    const names = new Names([...fields, ...systemFields], zone);
+    const filtered = (more: Predicate): Predicate | Promise<Predicate> => {
+      const bound = filter ? paced(bindFilter(filter, scopeOf(names, "filter")), signal) : TRUE;
+      if (more.op === "true") return bound;
+      return bound instanceof Promise ? bound.then((predicate) => allOf([more, predicate])) : allOf([more, bound]);
+    };
+    const plain =
+      isAnswer || syntax.select ? undefined : (listed?.map((name) => names.columns.get(name)) ?? [...fields]);
+    if (plain?.every((field) => field !== undefined)) return { columns: readable(plain), predicate: filtered(TRUE) };
+    const key = primaryKeys.map((name) => names.columns.get(name) as Field);
+    const select = listed ? listOfColumns(listed, names) : syntax.select;
+    const { outputs, answer, after } = bindAnswer(
+      { ...syntax, select, isOfColumns: listed !== undefined },
+      names,
+      fields,
+      key,
+    );
+    const columns = readable(inputsFor(outputs, answer));
+    return { columns, outputs, ...(answer && { answer: { ...answer, limit } }), predicate: filtered(after) };
   };
+  return { bind, isAnswer, limit: isAnswer ? undefined : limit };
+}
+
+/** In the order of a SQL statement, which is that of their `?`. */
+function parseTexts(settings: QuerySettings & AnswerSettings): AnswerSyntax & { filter: Filter | undefined } {
+  const { where, params, after } = settings;
+  const parameters = new Parameters(params);
+  const parsed = <T>(
+    name: "select" | "groupBy" | "orderBy",
+    parse: (sql: string, parameters: Parameters) => T,
+  ): T | undefined => {
+    const given = settings[name];
+    if (given === undefined) return undefined;
+    const parts = [given].flat();
+    if (parts.some((part) => typeof part !== "string"))
+      throw invalidArgument(`${name} must be SQL text, or an array of texts.`);
+    return parts.length === 0 ? undefined : parse(parts.join("\n, "), parameters);
+  };
+  const select = parsed("select", parseSelect);
+  if (select && settings.columns !== undefined) throw invalidArgument("Give either select or columns.");
+  if (where !== undefined && typeof where !== "string" && (typeof where !== "object" || where === null)) {
+    throw new PaimonScanError("INVALID_FILTER", "where must be SQL text, or a filter made with col().");
+  }
+  const filter = where === undefined ? undefined : parseWhere(where, parameters);
+  const [groupBy, orderBy] = [parsed("groupBy", parseGroupBy), parsed("orderBy", parseOrderBy)];
+  if (params !== undefined && !parameters.hasMetText) throw invalidArgument("params needs a where that is SQL text.");
+  parameters.checkAllUsed();
+  if (after !== undefined && after !== null) {
+    if (typeof after !== "object" || Array.isArray(after))
+      throw invalidArgument("after must be a row, as rows() gives it.");
+    if (!orderBy) throw invalidArgument("after needs an orderBy.");
+  }
+  return { select, isOfColumns: false, filter, groupBy, orderBy, after: after ? { ...after } : undefined };
 }
 
 export function columnNames(columns: QuerySettings["columns"]): string[] | undefined {
@@ -35,28 +97,31 @@ export function columnNames(columns: QuerySettings["columns"]): string[] | undef
   return [...columns];
 }
 
-function filterOf(where: QuerySettings["where"], params: QuerySettings["params"]): Filter | undefined {
-  if (typeof where === "string") return parseSql(where, params);
-  if (params !== undefined) throw invalidArgument("params needs a where that is SQL text.");
-  if (where === undefined || (typeof where === "object" && where !== null)) return where;
-  throw new PaimonScanError("INVALID_FILTER", "where must be SQL text, or a filter made with col().");
+function listOfColumns(listed: readonly string[], { columns }: Names): SelectList {
+  const isStar = (name: string): boolean => name === "*" && !columns.has(name);
+  const items = listed.map((name) => ({
+    name,
+    term: isStar(name) ? undefined : ({ op: "path", text: name } as const),
+  }));
+  return { items, isDistinct: false };
 }
 
-function resolveColumns(names: readonly string[], known: readonly Field[]): Field[] {
-  const byName = new Map(known.toReversed().map((field) => [field.name, field]));
-  return names.map((name) => {
-    const field = byName.get(name);
-    if (field) return field;
-    const message = `There is no column ${JSON.stringify(name)}.${suggestNames(name, byName.keys())}`;
-    throw new PaimonScanError("UNKNOWN_COLUMN", message);
-  });
+function inputsFor(outputs: readonly Output[], answer: Answer | undefined): Field[] {
+  const { grouping, order = [] } = answer ?? {};
+  if (!grouping) return inputsOf(...[...outputs, ...order].map(({ expression }) => expression));
+  return inputsOf(...grouping.keys, ...grouping.aggregates.flatMap(({ argument }) => argument ?? []));
+}
+
+function readable(columns: Field[]): Field[] {
+  for (const field of columns) checkReadable(field, field.type);
+  return columns;
 }
 
 function checkReadable(column: Field, type: DataType): void {
   if (type.kind === "unsupported") {
     const advice = "Choose the other columns to read the rest.";
     throw unsupported(
-      `The column ${JSON.stringify(column.name)} holds ${type.name}, which is not supported. ${advice}`,
+      `The column ${JSON.stringify(shownName(column))} holds ${type.name}, which is not supported. ${advice}`,
     );
   }
   if (type.kind === "list") checkReadable(column, type.element);

@@ -5,7 +5,6 @@ import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
 import { openedSettings } from "../engine/caller-options.ts";
 import { Engine } from "../engine/engine.ts";
 import { scanOfSplit } from "../splits/read-split.ts";
-import type { SqlSettings } from "../sql/settings.ts";
 import { SqlRows } from "../sql/sql-rows.ts";
 import { SqlThreads } from "../sql/threads.ts";
 import { checkSettings, invalidArgument, locationText, OPEN_SETTINGS, wholeNumber } from "./arguments.ts";
@@ -14,7 +13,7 @@ import { DataFileImpl, describeAt } from "./data-file.ts";
 import type { ScanImpl } from "./scan.ts";
 import { openTableAt, type TableImpl } from "./table.ts";
 import { tracedOpen } from "./tracing.ts";
-import type { OpenSettings, Runtime, RuntimeSettings, RuntimeStats, ScanSplit } from "./types.ts";
+import type { OpenSettings, Runtime, RuntimeSettings, RuntimeStats, ScanSplit, SqlSettings } from "./types.ts";
 
 const MAX_DEFAULT_WORKERS = 16;
 const MAX_WORKERS = 256;

@@ -6,19 +6,20 @@ import { newCounters, toMetrics } from "@paimon-scan/cache-actor/cache/counters"
 import { paced } from "@paimon-scan/planner/pacing";
 import type { Plan } from "@paimon-scan/planner/plan";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { Field } from "@paimon-scan/reader/types/data-type";
-import { rowKindsOf, shownFields } from "../changes/row-kinds.ts";
+import { readAnswer } from "../answers/read-answer.ts";
+import type { Subset } from "../answers/reading.ts";
+import { resultFields, rowKindsOf } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Workload } from "../engine/workload.ts";
 import { executeOrRecall } from "../lookup/index-rows.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
 import type { OutputOf, Sink } from "../sinks/sink.ts";
-import { checkSettings } from "./arguments.ts";
+import { checkSettings, notInParts } from "./arguments.ts";
 import { explanationOf } from "./explain.ts";
 import { type OpenRows, RowSetImpl } from "./row-set.ts";
 import { traced } from "./tracing.ts";
-import type { Explanation, Scan, ScanPlan, ScanSplit, TracedOperation } from "./types.ts";
+import type { Explanation, Scan, ScanPlan, ScanSplit, SplitFile, TracedOperation } from "./types.ts";
 
 const scanEnded = channel("paimon-scan:scan");
 
@@ -37,7 +38,9 @@ const ALWAYS_REPORTED: Metrics = {
 export interface Planned {
   plan: Plan;
   splits(): Steps<ScanSplit[]>;
-  workload(query: Query): Workload;
+  /** By split. */
+  files(): (readonly SplitFile[])[];
+  workload(query: Query, subset?: Subset): Workload;
   /** The number of rows, if metadata alone gives it. */
   exactCount(): number | undefined;
   /** Throws a failed read's error, or a better one if what was planned has changed since. */
@@ -62,7 +65,7 @@ interface Measured extends Planned {
 interface ReadMode {
   keepsAll?: boolean;
   /** In place of the plan's. */
-  columns?: Field[];
+  query?: Query;
   metrics?: Metrics;
 }
 
@@ -86,10 +89,12 @@ export class ScanImpl extends RowSetImpl implements Scan {
   count(): Promise<number> {
     return traced(this.operation("count"), async () => {
       const planned = await this.#current();
-      const known = planned.exactCount();
-      if (known !== undefined) return Math.min(known, planned.plan.query.limit ?? known);
+      const { predicate, answer, limit = answer?.limit } = planned.plan.query;
+      const known = answer?.grouping ? undefined : planned.exactCount();
+      if (known !== undefined) return Math.min(known, limit ?? known);
+      const query = answer?.grouping ? planned.plan.query : { columns: [], predicate, limit };
       let count = 0;
-      for await (const { value } of this.#read(planned, { kind: "count" }, { columns: [] })) count += value;
+      for await (const { value } of this.#read(planned, { kind: "count" }, { query })) count += value;
       return count;
     });
   }
@@ -97,7 +102,8 @@ export class ScanImpl extends RowSetImpl implements Scan {
   plan(): Promise<ScanPlan> {
     return traced(this.operation("plan"), async () => {
       const planned = await this.#current();
-      return { snapshotId: planned.plan.snapshotId, splits: await this.#splitsOf(planned) };
+      if (planned.plan.query.answer) throw notInParts("planned as splits");
+      return { snapshotId: planned.plan.snapshotId, splits: await paced(planned.splits(), this.#setup.signal) };
     });
   }
 
@@ -106,15 +112,10 @@ export class ScanImpl extends RowSetImpl implements Scan {
       checkSettings(settings, ["analyze"], "explain()");
       const { location } = this.#setup;
       const planned = await this.#current();
-      if (!settings.analyze) return explanationOf(location, planned.plan, await this.#splitsOf(planned));
+      if (!settings.analyze) return explanationOf(location, planned.plan, planned.files());
       const metrics: Metrics = {};
       for await (const _ of this.#read(planned, { kind: "count" }, { metrics }));
-      return explanationOf(
-        location,
-        planned.plan,
-        await this.#splitsOf(planned),
-        sumOf([ALWAYS_REPORTED, planned.metrics, metrics]),
-      );
+      return explanationOf(location, planned.plan, planned.files(), sumOf([ALWAYS_REPORTED, planned.metrics, metrics]));
     });
   }
 
@@ -137,7 +138,7 @@ export class ScanImpl extends RowSetImpl implements Scan {
   protected async open(): Promise<OpenRows> {
     const planned = await this.#current();
     return {
-      fields: fieldsOf(planned),
+      fields: resultFields(planned.plan.query),
       read: (sink, keepsAll) => this.#read(planned, sink, { keepsAll }),
       count: (metric, amount) => addMetric(this.#pastMetrics, metric, amount),
     };
@@ -148,21 +149,24 @@ export class ScanImpl extends RowSetImpl implements Scan {
   }
 
   async *#read<S extends Sink>(
-    { plan, workload, diagnose }: Planned,
+    planned: Planned,
     sink: S,
-    { keepsAll = false, columns = plan.query.columns, metrics = {} }: ReadMode = {},
+    { keepsAll = false, query = planned.plan.query, metrics = {} }: ReadMode = {},
   ): AsyncGenerator<Piece<OutputOf<S>>> {
+    const { plan, workload, diagnose } = planned;
     const { options, signal } = this.#setup;
     const signals = [signal, this.#disposal.signal];
     const execution = {
       sink,
-      rowKinds: rowKindsOf(columns, plan.splits),
+      rowKinds: rowKindsOf(query.columns, plan.splits),
       settings: options,
       metrics,
       signals,
       keepsAll,
     };
-    const read = executeOrRecall(this.#engine, workload({ ...plan.query, columns }), execution);
+    const read = query.answer
+      ? readAnswer(this.#engine, planned, query.answer, execution)
+      : executeOrRecall(this.#engine, workload(query), execution);
     const finish = this.#measure(metrics, "scan.read-ms");
     let failure: PaimonScanError | undefined;
     this.#reads.add(read);
@@ -210,18 +214,10 @@ export class ScanImpl extends RowSetImpl implements Scan {
     };
   }
 
-  #splitsOf(planned: Planned): ScanSplit[] | Promise<ScanSplit[]> {
-    return paced(planned.splits(), this.#setup.signal);
-  }
-
   #publish(snapshotId: number | null, error: PaimonScanError | undefined): void {
     if (!scanEnded.hasSubscribers) return;
     scanEnded.publish({ location: this.#setup.location, snapshotId, metrics: this.metrics(), error });
   }
-}
-
-function fieldsOf({ plan }: Planned): Field[] {
-  return shownFields(plan.query.columns);
 }
 
 function sumOf(parts: readonly Metrics[]): Metrics {

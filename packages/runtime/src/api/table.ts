@@ -11,9 +11,16 @@ import { batchOf, type Listing } from "../results/listing.ts";
 import { rowsOf } from "../results/rows.ts";
 import type { Result } from "../sinks/sink.ts";
 import { checkShard, shardOf } from "../splits/shard.ts";
-import { checkSettings, QUERY_SETTINGS, STATE_SETTINGS, stateSelector, wholeNumber } from "./arguments.ts";
+import {
+  ANSWER_SETTINGS,
+  checkSettings,
+  notInParts,
+  QUERY_SETTINGS,
+  STATE_SETTINGS,
+  stateSelector,
+} from "./arguments.ts";
 import { plannedTable } from "./planned-table.ts";
-import { columnInfo, queryBinder } from "./query.ts";
+import { columnInfo, parseQuery } from "./query.ts";
 import { awaitableRows } from "./rows.ts";
 import { ScanImpl } from "./scan.ts";
 import { traced } from "./tracing.ts";
@@ -69,12 +76,12 @@ export class TableImpl implements Table {
   }
 
   scan(settings: ScanSettings = {}): ScanImpl {
-    checkSettings(settings, [...QUERY_SETTINGS, ...STATE_SETTINGS, "shard"], "scan()");
-    const bind = queryBinder(settings);
+    checkSettings(settings, [...QUERY_SETTINGS, ...ANSWER_SETTINGS, ...STATE_SETTINGS, "shard"], "scan()");
     const { engine, context, planner } = this.#opened;
     const options = scanSettings(this.#opened.options, settings.options);
-    const limit = wholeNumber(settings.limit, "limit", 0);
+    const { bind, isAnswer, limit } = parseQuery(settings, options.reading.timeZone);
     const shard = checkShard(settings.shard);
+    if (shard && isAnswer) throw notInParts("a shard");
     // A limit would cut the plan short before it is shared out.
     const request = {
       ...stateSelector(settings),

@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
-import type { Filter, Literal } from "@paimon-scan/reader/predicate/filter";
-import type { SqlParams } from "@paimon-scan/reader/predicate/parse-sql";
+import type { Filter, Literal } from "@paimon-scan/reader/sql/filter";
+import type { SqlParams } from "@paimon-scan/reader/sql/parse";
 import type { Store } from "@paimon-scan/storage/store";
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
 import type { MapSettings } from "../map/settings.ts";
@@ -36,6 +36,11 @@ export interface OpenSettings extends Abortable {
   options?: Options | undefined;
 }
 
+export interface SqlSettings extends OpenSettings {
+  /** Values for the query's `?` marks in order, or for `$name` by name. An array is a list, as in `id IN ?`. */
+  params?: SqlParams | undefined;
+}
+
 /** A warehouse folder, with a `NAME.db` folder for each database. */
 export interface Catalog {
   readonly location: string;
@@ -43,6 +48,8 @@ export interface Catalog {
   tables(database: string, settings?: Abortable): Promise<string[]>;
   /** Opens a table by its name, `db.table`. */
   openTable(name: string, settings?: OpenSettings): Promise<Table>;
+  /** Runs a query of DuckDB's SQL on the catalog's tables. It needs the package `@duckdb/node-api`. */
+  sql(query: string, settings?: SqlSettings): RowSet;
 }
 
 /** Owns the threads and caches. Make one for a process, and share it. */
@@ -101,13 +108,26 @@ export interface TableSchema {
 }
 
 export interface QuerySettings extends OpenSettings {
-  /** The columns to return, in order. The default is all of them. */
+  /** The columns or paths to return, in order. The default is all the columns. */
   columns?: readonly string[] | undefined;
   where?: string | Filter | undefined;
-  /** Values for the `?` or `:name` marks of a SQL `where`. */
+  /** Values for the `?` or `:name` marks of the SQL texts. */
   params?: SqlParams | undefined;
   limit?: number | undefined;
 }
+
+/** Each text is SQL, and an array of them is their list. */
+export interface AnswerSettings {
+  /** Values or aggregates to return, in place of `columns`: `"country, count(*) AS n"`. */
+  select?: string | readonly string[] | undefined;
+  groupBy?: string | readonly string[] | undefined;
+  /** Such as `"created_at DESC, id"`. Nulls go first ascending and last descending, unless it says otherwise. */
+  orderBy?: string | readonly string[] | undefined;
+  /** The last row of the page before, with every value of `orderBy`. Only the rows that sort after it are returned. */
+  after?: Readonly<Record<string, unknown>> | null | undefined;
+}
+
+export interface FileScanSettings extends QuerySettings, AnswerSettings {}
 
 /** Which state of a table to read. Give at most one of `snapshot`, `tag` and `asOf`; the default is the latest. */
 export interface StateSettings {
@@ -124,7 +144,7 @@ export interface Shard {
   count: number;
 }
 
-export interface ScanSettings extends QuerySettings, StateSettings {
+export interface ScanSettings extends QuerySettings, AnswerSettings, StateSettings {
   /** Shards cover a table exactly once only if all read one snapshot with one filter, so name the snapshot. */
   shard?: Shard | undefined;
 }
@@ -193,8 +213,8 @@ export interface Table {
 export interface DataFile {
   readonly location: string;
   readonly schema: TableSchema;
-  /** Rows come in the file's order. */
-  scan(settings?: QuerySettings): Scan;
+  /** Rows come in the file's order, unless they are sorted or grouped. */
+  scan(settings?: FileScanSettings): Scan;
 }
 
 /**

@@ -4,10 +4,11 @@ import type { FollowPosition } from "@paimon-scan/planner/changes/position";
 import type { PlannerContext } from "@paimon-scan/planner/context";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
 import type { PinnedStep, TablePlanner } from "@paimon-scan/planner/table-planner";
+import type { Output } from "@paimon-scan/reader/expression/answer";
 import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
 import { checkSettings, invalidArgument, nonEmptyText, QUERY_SETTINGS, wholeNumber } from "../api/arguments.ts";
 import { plannedTable } from "../api/planned-table.ts";
-import { queryBinder } from "../api/query.ts";
+import { parseQuery } from "../api/query.ts";
 import { type Planned, ScanImpl } from "../api/scan.ts";
 import { traced } from "../api/tracing.ts";
 import type { ChangesSettings, Commit, FollowSettings, QuerySettings } from "../api/types.ts";
@@ -105,20 +106,22 @@ function followerOf(table: OpenedTable, settings: FollowSettings): Follower {
 
 function requestOf(settings: FollowSettings, options: ReadSettings): Pick<PlanRequest, "bind" | "branch" | "settings"> {
   const branch = nonEmptyText(settings.branch, "branch");
-  return { bind: changeBinder(settings), branch, settings: options.reading };
+  return { bind: changeBinder(settings, options.reading.timeZone), branch, settings: options.reading };
 }
 
 /** Binds a query whose first column is the row kind, whether or not the caller lists it. */
-function changeBinder({ columns, where, params }: QuerySettings): PlanRequest["bind"] {
+function changeBinder({ columns, where, params }: QuerySettings, zone: string): PlanRequest["bind"] {
   const others = Array.isArray(columns) ? columns.filter((name) => name !== ROW_KIND.name) : columns;
-  const bind = queryBinder({ columns: others, where, params });
+  const { bind } = parseQuery({ columns: others, where, params }, zone);
   return (fields, systemFields, signal) => {
     const query = bind(
       fields,
       systemFields.filter((field) => field !== VALUE_KIND),
       signal,
     );
-    return { ...query, columns: [{ ...VALUE_KIND, name: ROW_KIND.name }, ...query.columns] };
+    const kind: Output = { name: ROW_KIND.name, expression: { op: "column", field: ROW_KIND, type: ROW_KIND.type } };
+    const outputs = query.outputs && { outputs: [kind, ...query.outputs] };
+    return { ...query, columns: [{ ...VALUE_KIND, name: ROW_KIND.name }, ...query.columns], ...outputs };
   };
 }
 

@@ -1,5 +1,7 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import type { Batch, BytesColumn, FixedColumn } from "@paimon-scan/reader/column/column";
+import { outputFields } from "@paimon-scan/reader/expression/answer";
+import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
@@ -24,9 +26,14 @@ function hasRowKind([first]: readonly Field[]): boolean {
   return first?.id === ROW_KIND.id && first.name === ROW_KIND.name;
 }
 
-/** The columns as the caller sees them. */
+/** The columns with their row kinds spelled out. */
 export function shownFields(columns: Field[]): Field[] {
   return hasRowKind(columns) ? columns.with(0, ROW_KIND) : columns;
+}
+
+/** The columns as the caller sees them. */
+export function resultFields({ columns, outputs }: Query): Field[] {
+  return outputs ? outputFields(outputs) : shownFields(columns);
 }
 
 /** The columns to read. */

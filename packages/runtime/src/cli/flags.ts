@@ -12,7 +12,7 @@ export interface FlagSpec {
 export const FLAGS = {
   columns: { value: "A,B", help: "columns to return, in order; put a name with a comma in double quotes" },
   where: { value: "SQL", help: "keep the rows for which this is true" },
-  param: { value: "VALUE", repeats: true, help: "the value of the next ? in --where, with no quoting" },
+  param: { value: "VALUE", repeats: true, help: "the value of the next ? in the SQL, with no quoting" },
   select: { value: "SQL", help: "values or aggregates to return, in place of --columns" },
   "group-by": { value: "SQL", help: "give one row for each group of rows with the same values" },
   "order-by": { value: "SQL", help: "sort by these values, each ASC or DESC" },

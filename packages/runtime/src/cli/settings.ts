@@ -1,10 +1,11 @@
 import { invalidArgument } from "../api/arguments.ts";
-import type { QuerySettings, StateSettings } from "../api/types.ts";
+import type { AnswerSettings, QuerySettings, StateSettings } from "../api/types.ts";
 import type { Arguments, FlagName } from "./flags.ts";
 
 // From flags to the library's settings.
 
 export const QUERY_FLAGS: readonly FlagName[] = ["columns", "where", "param", "limit"];
+export const ANSWER_FLAGS: readonly FlagName[] = ["select", "group-by", "order-by"];
 export const STATE_FLAGS: readonly FlagName[] = ["snapshot", "tag", "as-of", "branch"];
 export const OUTPUT_FLAGS: readonly FlagName[] = ["format", "output", "raw-csv", "bom"];
 export const COMMON_FLAGS: readonly FlagName[] = ["option", "workers", "help"];
@@ -16,6 +17,10 @@ export function querySettings(args: Arguments): QuerySettings {
     params: args.has("param") ? args.all("param") : undefined,
     limit: args.wholeNumber("limit"),
   };
+}
+
+export function answerSettings(args: Arguments): AnswerSettings {
+  return { select: args.text("select"), groupBy: args.text("group-by"), orderBy: args.text("order-by") };
 }
 
 export function stateSettings(args: Arguments): StateSettings {

@@ -3,6 +3,7 @@ import { hasCode, throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import { paced } from "@paimon-scan/planner/pacing";
 import { laneOf } from "@paimon-scan/storage/backend";
+import type { Reduction } from "../answers/reduce.ts";
 import type { RowKinds } from "../changes/row-kinds.ts";
 import { withPackedLists } from "../pool/packed-lists.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
@@ -23,6 +24,7 @@ let lastTask = 0;
 
 export interface Execution {
   sink: Sink;
+  reduction?: Reduction | undefined;
   rowKinds: RowKinds | undefined;
   settings: ReadSettings;
   metrics: Metrics;
@@ -36,7 +38,7 @@ export interface Execution {
  * slow to heed an abort. Such a task stays charged to the budget until it ends.
  */
 export async function* execute(engine: Engine, planned: Workload, execution: Execution): AsyncGenerator<Piece> {
-  const { sink, rowKinds, settings, metrics, keepsAll } = execution;
+  const { sink, reduction, rowKinds, settings, metrics, keepsAll } = execution;
   const workload = await paced(withPackedLists(planned), execution.signals[0]);
   const { shares, layouts, query, remotePath, isLookup } = workload;
   const { signal, end } = engine.begin(execution.signals);
@@ -46,7 +48,7 @@ export async function* execute(engine: Engine, planned: Workload, execution: Exe
   const shelf = keepsAll && isLarge ? new Shelf() : undefined;
   const credit = keepsAll ? Number.POSITIVE_INFINITY : creditBytes(workload);
   const remote = remotePath !== undefined;
-  const common = { layouts, query, rowKinds, sink, portionSize: portionSize(sink), settings, remote };
+  const common = { layouts, query, reduction, rowKinds, sink, portionSize: portionSize(sink), settings, remote };
   let wake: (() => void) | undefined;
   const change = (): Promise<void> => engine.waitFor(new Promise<void>((resolve) => (wake = resolve)));
   const launch: RunSetup["launch"] = ({ share: { units }, places }, listener) => {
@@ -74,6 +76,7 @@ export async function* execute(engine: Engine, planned: Workload, execution: Exe
     store: laneOf(settings.backend, remotePath ?? ""),
     workers: engine.pool.size,
     metrics,
+    isReduced: reduction !== undefined,
     launch,
     onChange: () => wake?.(),
   });
@@ -83,7 +86,7 @@ export async function* execute(engine: Engine, planned: Workload, execution: Exe
     run.close();
   };
   const counted = (piece: Piece): Piece => {
-    addMetric(metrics, "scan.rows", piece.rowCount);
+    if (!reduction) addMetric(metrics, "scan.rows", piece.rowCount);
     return piece;
   };
   // At once, not at the next step: the consumer may never ask for another.

@@ -27,6 +27,8 @@ export interface RunSetup {
   store: string;
   workers: number;
   metrics: Metrics;
+  /** Its pieces are partial results, which a task cannot make again. Their consumer is never away for long. */
+  isReduced?: boolean;
   launch(part: Part, listener: TaskListener): TaskRemote;
   /** Something has happened that `take` or `isBusy` may tell of. */
   onChange(): void;
@@ -136,7 +138,8 @@ export class ScanRun implements Applicant {
     // A task that has just left makes room for the next, which works while the consumer does.
     this.advance();
     this.state = "away";
-    queue.pause(this, Math.max(0, ...[...this.tasks].map(({ workMillis }) => workMillis)));
+    if (this.setup.isReduced) queue.ask(this, undefined);
+    else queue.pause(this, Math.max(0, ...[...this.tasks].map(({ workMillis }) => workMillis)));
     queue.settle();
     return piece;
   }

@@ -1,8 +1,8 @@
+import type { SortKey } from "@paimon-scan/reader/expression/answer";
 import { provenanceOf } from "@paimon-scan/reader/foreign/provenance";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
-import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import { mergeNeeds, USUAL_MERGE_BYTES } from "@paimon-scan/reader/scan/merge-memory";
-import type { Query } from "@paimon-scan/reader/scan/read-context";
+import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import { type DataFile, isMerged, type Slice, type Split, type TableLayout } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -23,6 +23,8 @@ const ORDERED_SLICE_BYTES = 32 * MIB;
 const WORKING_BYTES = { lookup: 4 * MIB, plain: 20 * MIB };
 /** Below this a merge would crawl, and save less than its thread takes anyway. */
 const MIN_MERGE_BYTES = 4 * MIB;
+/** The same for one of several merges whose rows are merged again. */
+const MIN_CHAIN_BYTES = 2 * MIB;
 /** Merges of many runs may fill the budget between this many of them: one for each worker, within these bounds. */
 const LARGE_MERGES = { least: 2, most: 4 };
 /** No more of a task's units than this are read at once. */
@@ -151,14 +153,14 @@ export function tableWorkload(
       count = Math.min(count, Math.floor(scansBytes(capacity) / bytes));
     }
     if (count > 1 && workers > 1 && isSliceable(split, query)) {
-      shares.push(...slices(count).map((slice) => ({ units: [{ split, slice }], bytes: sizes[i] / count })));
+      shares.push(...slices(count).map((slice) => ({ units: [{ split, slice, origin: i }], bytes: sizes[i] / count })));
       continue;
     }
     if (!pack || pack.bytes + sizes[i] > packBytes || pack.units.length === MAX_PACK_UNITS) {
       pack = { units: [], bytes: 0 };
       shares.push(pack);
     }
-    pack.units.push({ split });
+    pack.units.push({ split, origin: i });
     pack.bytes += sizes[i];
   }
   const isLookup = forLookups || (splits.length > 0 && splits.every((split) => split.keys || isNarrowedByIndex(split)));
@@ -180,9 +182,27 @@ export function orderedWorkload(splits: Split[], layouts: TableLayout[], query: 
   return { ...workload, shares: shares.map((share) => withAllowance(share, workload, capacity)) };
 }
 
+/** One task for all the chains, which are merges. Undefined if the budget would leave each too little. */
+export function keyOrderedWorkload(
+  chains: Split[][],
+  order: SortKey[],
+  layout: TableLayout,
+  query: Query,
+  capacity: Capacity,
+): Workload | undefined {
+  const room = scansBytes(capacity) - CREDIT_BYTES.ordered;
+  const needed = chains.length * MIN_CHAIN_BYTES;
+  if (chains.length > 1 && needed > room) return undefined;
+  const mergeBytes = Math.max(needed, Math.min(room / LARGE_MERGES.least, chains.length * USUAL_MERGE_BYTES));
+  const splits = chains.flat();
+  const bytes = splits.reduce((total, split) => total + splitBytes(split), 0);
+  const shares = [{ units: [{ chains, order, mergeBytes: mergeBytes / chains.length }], bytes, mergeBytes }];
+  return { shares, layouts: [layout], query, ordered: true, remotePath: remotePathIn(splits), isLookup: false };
+}
+
 export function fileWorkload(file: SingleFile, query: Query, workers: number): Workload {
   const sliceBytes = Math.min(ORDERED_SLICE_BYTES, Math.max(MIN_SLICE_BYTES, file.size / workers));
-  const count = workers > 1 && needsData(query) ? Math.max(1, Math.round(file.size / sliceBytes)) : 1;
+  const count = workers > 1 && needsData(query) && !file.rows ? Math.max(1, Math.round(file.size / sliceBytes)) : 1;
   const shares = slices(count).map((slice) => ({ units: [{ file, slice }], bytes: file.size / count }));
   const remotePath = isRemote(file.path) ? file.path : undefined;
   return { shares, layouts: [], query, ordered: true, remotePath, isLookup: false };
@@ -223,7 +243,7 @@ function isNarrowedByIndex(split: Split): boolean {
 export function narrowLayouts(layouts: TableLayout[], query: Query, splits: readonly Split[]): TableLayout[] {
   // Merges and diffs read fields that the query need not name.
   if (splits.some(isMerged)) return layouts;
-  const ids = new Set([...query.columns, ...fieldsOf(query.predicate)].map((field) => field.id));
+  const ids = new Set(columnsNamedBy(query).map((field) => field.id));
   const narrow = (fields: Field[]): Field[] => fields.filter((field) => ids.has(field.id));
   return layouts.map((layout) => {
     const whole = layout.primaryKeys.length === 0 ? schemasOfOthersFiles(splits) : undefined;

@@ -2,8 +2,8 @@ import { isDate, isUint8Array } from "node:util/types";
 import type { PaimonScanError } from "@paimon-scan/base/errors";
 import type { Key as KeyValues } from "@paimon-scan/planner/keys/sections";
 import { haveOneType, type LookupKey } from "@paimon-scan/planner/table/lookup-key";
-import type { Literal } from "@paimon-scan/reader/predicate/filter";
 import { keyScalar } from "@paimon-scan/reader/predicate/literal";
+import type { Literal } from "@paimon-scan/reader/sql/filter";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { typeName } from "@paimon-scan/reader/types/type-name";
 import { invalidArgument } from "../api/arguments.ts";
@@ -45,7 +45,7 @@ function copyOf(value: Literal | undefined): Literal | undefined {
  * Gives a key's values in the order and the types of the primary key, or nothing if those types cannot hold it. One that
  * may be meant for an earlier primary key is refused.
  */
-export function keyReader(primaryKey: LookupKey): (key: GivenKey) => KeyValues | undefined {
+export function keyReader(primaryKey: LookupKey, zone: string): (key: GivenKey) => KeyValues | undefined {
   const { fields, opened, isAsOpened } = primaryKey;
   if (fields.length === 0) {
     throw isAsOpened
@@ -59,7 +59,7 @@ export function keyReader(primaryKey: LookupKey): (key: GivenKey) => KeyValues |
   };
   return (key) => {
     const parts = key instanceof KeyParts ? key : new KeyParts(Array.isArray(key) ? key : [key]);
-    const values = ordered(parts)?.map((literal, i) => keyScalar(literal, fields[i]));
+    const values = ordered(parts)?.map((literal, i) => keyScalar(literal, fields[i], zone));
     if (values) return values.includes(undefined) ? undefined : (values as KeyValues);
     if (!isAsOpened) throw changed(primaryKey);
     const expected = fields.map(({ name }) => JSON.stringify(name)).join(", ");

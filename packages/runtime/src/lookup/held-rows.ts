@@ -70,8 +70,8 @@ export class HeldRows {
     private readonly cache: LookupCache,
     private readonly reads: KeyReads,
   ) {
-    const { state, columns, partitionKey } = reads;
-    this.space = [state.rules, ...columns.map(({ id }) => id), ""].join();
+    const { state, shown, partitionKey } = reads;
+    this.space = [state.rules, JSON.stringify(shown.map(({ name }) => name)), ""].join();
     this.partitionAt = partitionKey.map((field) => state.key.fields.indexOf(field));
     this.sortAt = state.sortKey.map((field) => state.key.fields.indexOf(field));
   }
@@ -206,7 +206,7 @@ export class HeldRows {
       return undefined;
     }
     const basis = new Basis(home, region);
-    const value = { rows, rowAt: objectReader(this.reads.columns, rows.batch.columns), basis };
+    const value = { rows, rowAt: objectReader(this.reads.shown, rows.batch.columns), basis };
     return { value, bytes: rows.bytes + basis.bytes };
   }
 

@@ -1,15 +1,16 @@
 import { throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import type { Sized } from "@paimon-scan/planner/cache/metadata-cache";
-import { type Batch, batchBytes, type Column, type FixedColumn } from "@paimon-scan/reader/column/column";
+import { type Batch, batchBytes, type FixedColumn } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { sliceBatch, takeBatch } from "@paimon-scan/reader/column/take";
-import { selectRows } from "@paimon-scan/reader/predicate/evaluate";
+import { columnsByField, selectRows } from "@paimon-scan/reader/expression/evaluate";
 import { lowerBound, memoized } from "@paimon-scan/reader/predicate/meaning";
-import { fieldsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import { isLeaf, literalsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
-import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
+import type { Field } from "@paimon-scan/reader/types/data-type";
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
 import type { Engine } from "../engine/engine.ts";
 import { type Execution, execute } from "../engine/execute.ts";
@@ -55,7 +56,8 @@ const settingsTexts = new WeakMap<object, string>();
 
 /** As `execute`, but an index lookup is answered from held rows where it can be. */
 export function executeOrRecall(engine: Engine, workload: Workload, execution: Execution): AsyncGenerator<Piece> {
-  const needsWorker = execution.rowKinds !== undefined || execution.sink.kind === "map";
+  const needsWorker =
+    execution.rowKinds !== undefined || workload.query.outputs !== undefined || execution.sink.kind === "map";
   const mayRecall = workload.isLookup && !needsWorker && engine.lookupCache.limitBytes > 0;
   const wanted = mayRecall ? candidatesOf(workload) : undefined;
   return wanted ? new IndexLookup(engine, workload, execution).read(wanted) : execute(engine, workload, execution);
@@ -81,7 +83,8 @@ function candidatesOf({ shares, query }: Workload): Candidates[] | undefined {
 }
 
 function termCount(predicate: Predicate): number {
-  if ("values" in predicate) return predicate.values.length;
+  if (isLeaf(predicate)) return Math.max(1, literalsOf(predicate).length);
+  if (predicate.op === "residual") return Number.POSITIVE_INFINITY;
   return "children" in predicate ? predicate.children.reduce((total, child) => total + termCount(child), 0) : 1;
 }
 
@@ -100,9 +103,8 @@ class IndexLookup {
     private readonly workload: Workload,
     private readonly execution: Execution,
   ) {
-    const { columns, predicate } = workload.query;
     this.cache = engine.lookupCache;
-    this.fields = distinctFields([...columns, ...fieldsOf(predicate)]).sort((a, b) => a.id - b.id);
+    this.fields = columnsNamedBy(workload.query).sort((a, b) => a.id - b.id);
   }
 
   async *read(wanted: Candidates[]): AsyncGenerator<Piece> {
@@ -236,8 +238,7 @@ class IndexLookup {
   /** The query's columns of the rows that pass, within the limit. No batch is empty. */
   private async filtered({ rowCount, columns: held }: Batch): Promise<Batch[]> {
     const { columns, predicate, limit } = this.workload.query;
-    const byId = new Map(this.fields.map(({ id }, position) => [id, held[position]]));
-    const columnOf = ({ id }: Field): Column => byId.get(id) as Column;
+    const columnOf = columnsByField(this.fields, held);
     const passed = (await selectRows(predicate, columnOf, rowCount)).subarray(0, limit);
     const batch = { rowCount, columns: columns.map(columnOf) };
     if (passed.length === 0) return [];

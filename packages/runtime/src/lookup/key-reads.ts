@@ -8,10 +8,13 @@ import type { PinnedPlan } from "@paimon-scan/planner/table/pins";
 import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { valueAt } from "@paimon-scan/reader/column/values";
+import { outputFields } from "@paimon-scan/reader/expression/answer";
 import { allOf } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
+import { invalidArgument } from "../api/arguments.ts";
 import { plannedTable } from "../api/planned-table.ts";
+import { parseQuery } from "../api/query.ts";
 import { ScanImpl } from "../api/scan.ts";
 import type { OpenedTable } from "../changes/read-changes.ts";
 import { batchOf } from "../results/listing.ts";
@@ -26,14 +29,28 @@ export type ScanListener = (metrics: () => Metrics) => void;
 export class KeyReads {
   /** The columns of the primary key that are partition keys. */
   readonly partitionKey: Field[];
+  /** They come first in every batch of rows. */
+  readonly columns: Field[];
+  /** The same, as the caller named them. */
+  readonly shown: Field[];
 
   constructor(
     private readonly table: OpenedTable,
     readonly state: LookupState,
-    /** They come first in every batch of rows. */
-    readonly columns: Field[],
+    named: readonly string[] | undefined,
     private readonly onScan?: ScanListener,
   ) {
+    const { columns, outputs } = state.columns(parseQuery({ columns: named }).bind);
+    if (
+      outputs &&
+      (outputs.length !== columns.length || outputs.some(({ expression }) => expression.op !== "column"))
+    ) {
+      throw invalidArgument(
+        "get() returns columns and the members of rows, each once. For an element, return its whole column.",
+      );
+    }
+    this.columns = columns;
+    this.shown = outputs ? outputFields(outputs) : columns;
     this.partitionKey = state.key.fields.filter((field) => !state.sortKey.includes(field));
   }
 

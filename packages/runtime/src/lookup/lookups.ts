@@ -9,7 +9,7 @@ import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
 import { LRUCache } from "lru-cache";
 import { checkSettings, OPEN_SETTINGS, STATE_SETTINGS, stateSelector } from "../api/arguments.ts";
-import { columnNames, queryBinder } from "../api/query.ts";
+import { columnNames } from "../api/query.ts";
 import type { GetSettings } from "../api/types.ts";
 import type { OpenedTable } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
@@ -79,17 +79,17 @@ export class Lookups {
   /** For a process that asks once: the rows that are found, in the order of the keys, with nothing gathered or kept. */
   async readOnce(keys: readonly GivenKey[], settings: GetSettings, onScan: ScanListener): Promise<Result> {
     const { table, selector } = this.lineOf(settings);
-    const bind = queryBinder({ columns: settings.columns });
+    const columns = columnNames(settings.columns);
     const state = await table.engine.run([settings.signal], (signal) => stateOf(table, selector, undefined, signal));
-    const possible = keys.map(keyReader(state.key)).filter((key) => key !== undefined);
-    const reads = new KeyReads(table, state, state.columns(bind), onScan);
+    const possible = keys.map(keyReader(state.key, table.options.reading.timeZone)).filter((key) => key !== undefined);
+    const reads = new KeyReads(table, state, columns, onScan);
     const found = await reads.rowsOf(possible, settings.signal);
     const slices = await found.map(({ rowCount, columns }) => {
       const shown = { rowCount, columns: columns.slice(0, reads.columns.length) };
       return (row) => sliceBatch(shown, row, row + 1);
     });
     const rows = slices.filter((slice) => slice !== undefined);
-    return resultAtHand(reads.columns, rows.length === 0 ? [] : [concatBatches(rows)]);
+    return resultAtHand(reads.shown, rows.length === 0 ? [] : [concatBatches(rows)]);
   }
 
   private lineOf(settings: GetSettings): Line {
@@ -143,8 +143,8 @@ export class Lookups {
     let view = views.get(id);
     if (!view) {
       const { lookupCache } = table.engine;
-      const keyOf = keyReader(state.key);
-      const reads = new KeyReads(table, state, state.columns(queryBinder({ columns })));
+      const keyOf = keyReader(state.key, table.options.reading.timeZone);
+      const reads = new KeyReads(table, state, columns);
       const keeps = state.rules !== undefined && lookupCache.limitBytes > 0;
       view = { keyOf, reads, held: keeps ? new HeldRows(lookupCache, reads) : undefined };
       views.set(id, view);

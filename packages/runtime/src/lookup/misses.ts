@@ -131,7 +131,7 @@ export class MissReader {
     let rows: (Row | undefined)[];
     try {
       const found = await reads.rowsOf(keys, signal);
-      rows = await found.map(({ columns }) => objectReader(reads.columns, columns));
+      rows = await found.map(({ columns }) => objectReader(reads.shown, columns));
     } catch (error) {
       const byLookup = groupBy(misses, ({ lookup }) => lookup);
       if (byLookup.size === 1 || isGeneral(toPaimonScanError(error))) return fail(misses, error);

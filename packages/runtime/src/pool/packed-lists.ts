@@ -1,7 +1,7 @@
 // Posting a task clones it on the calling thread, at up to 2 µs for each value of a list. So long lists travel as bytes.
 import { deserialize, serialize } from "node:v8";
 import { forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
-import { isLeaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
+import { isLeaf, literalsOf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { Workload } from "../engine/workload.ts";
 import type { ReadTask, ReadUnit } from "./read-task.ts";
@@ -41,6 +41,7 @@ export function* withPackedLists(workload: Workload): Steps<Workload> {
 export function unpackLists(task: ReadTask): ReadTask {
   const unpackIn = (predicate: Predicate): void => {
     if ("values" in predicate) predicate.values = unpacked(predicate.values);
+    else if ("edges" in predicate) predicate.edges = unpacked(predicate.edges);
     else if ("children" in predicate) predicate.children.forEach(unpackIn);
   };
   unpackIn(task.query.predicate);
@@ -49,7 +50,7 @@ export function unpackLists(task: ReadTask): ReadTask {
 }
 
 function hasLongList(predicate: Predicate): boolean {
-  if (isLeaf(predicate)) return "values" in predicate && predicate.values.length >= MIN_PACKED_VALUES;
+  if (isLeaf(predicate)) return literalsOf(predicate).length >= MIN_PACKED_VALUES;
   return "children" in predicate && predicate.children.some(hasLongList);
 }
 
@@ -61,6 +62,7 @@ function* withPackedValues(predicate: Predicate): Steps<Predicate> {
   if (!hasLongList(predicate)) return predicate;
   // Every task has the predicate, and they can share its memory.
   if ("values" in predicate) return { ...predicate, values: yield* packed(predicate.values, SharedArrayBuffer) };
+  if ("edges" in predicate) return { ...predicate, edges: yield* packed(predicate.edges, SharedArrayBuffer) };
   if (!("children" in predicate)) return predicate;
   const children: Predicate[] = [];
   for (const child of predicate.children) children.push(yield* withPackedValues(child));

@@ -5,12 +5,14 @@ import type { Batch } from "@paimon-scan/reader/column/column";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import type { Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
+import type { KeyOrderedUnit, Reduction } from "../answers/reduce.ts";
 import type { RowKinds } from "../changes/row-kinds.ts";
 import type { PortionSize, Sink } from "../sinks/sink.ts";
 import type { ReadSettings } from "./protocol.ts";
 
 export type ReadUnit =
-  | { split: Split; slice?: Slice; mergeBytes?: number }
+  | { split: Split; slice?: Slice; mergeBytes?: number /** For a reduction to keep with its rows. */; origin?: number }
+  | KeyOrderedUnit
   | { file: SingleFile; slice: Slice }
   /** Rows that the calling thread has made. */
   | { batch: Batch };
@@ -35,6 +37,7 @@ export interface ReadTask {
   from: readonly (Place | undefined)[];
   layouts: TableLayout[];
   query: Query;
+  reduction?: Reduction | undefined;
   rowKinds: RowKinds | undefined;
   sink: Sink;
   portionSize: PortionSize;

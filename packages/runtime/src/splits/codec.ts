@@ -11,8 +11,8 @@ export interface Codec<T> {
 /** Every property must be named, so a type cannot gain one that its stored form would lose. */
 type Shape<T> = { [Key in keyof Required<T>]: Codec<T[Key]> };
 
-/** A predicate's level is two steps of a path, and a type's at most three. */
-const MAX_PATH_STEPS = 4 * Math.max(LIMITS.filterDepth, LIMITS.schemaDepth);
+/** A level of a query is at most twelve steps of a path, with its conditions and casts, and a type's three. */
+const MAX_PATH_STEPS = 12 * Math.max(LIMITS.filterDepth, LIMITS.schemaDepth);
 
 export function malformed(at: string): never {
   throw new PaimonScanError("INVALID_ARGUMENT", `The value at ${at.slice(0, 200)} is missing or malformed.`);
@@ -51,6 +51,27 @@ export function optional<T>(codec: Codec<T>): Codec<T | undefined> {
   return {
     write: (value) => (value === undefined ? undefined : codec.write(value)),
     read: (json, at) => (json === undefined ? undefined : codec.read(json, at)),
+  };
+}
+
+/** For a property that a stored value never has. */
+export const unstored: Codec<undefined> = {
+  write: () => undefined,
+  read: (json, at) => (json === undefined ? json : malformed(at)),
+};
+
+/** For a codec that is defined further on. */
+export function later<T>(codec: () => Codec<T>): Codec<T> {
+  return { write: (value) => codec().write(value), read: (json, at) => codec().read(json, at) };
+}
+
+export function checked<T>(codec: Codec<T>, isSound: (value: T) => boolean): Codec<T> {
+  return {
+    write: codec.write,
+    read(json, at) {
+      const value = codec.read(json, at);
+      return isSound(value) ? value : malformed(at);
+    },
   };
 }
 
@@ -111,12 +132,12 @@ export function objectAt(json: unknown, at: string): Record<string, unknown> {
   return isObject ? (json as Record<string, unknown>) : malformed(at);
 }
 
-/** Opens a stored object, given as it is or as JSON text, and returns all of it but its version. */
+/** Opens a stored object of a version up to this one, given as it is or as JSON text. Returns all but its version. */
 export function openVersioned(stored: unknown, name: string, version: number): Record<string, unknown> {
   const { version: found, ...rest } = objectAt(typeof stored === "string" ? parseJson(stored, name) : stored, name);
-  if (found === version) return rest;
+  if (Number.isInteger(found) && (found as number) >= 1 && (found as number) <= version) return rest;
   if (typeof found !== "number") malformed(`${name}.version`);
-  const message = `The ${name} has version ${found}, and this release of paimon-scan reads version ${version}.`;
+  const message = `The ${name} has version ${found}, and this release of paimon-scan reads ${version > 1 ? "up to " : ""}version ${version}.`;
   throw new PaimonScanError("UNSUPPORTED", message);
 }
 

@@ -1,15 +1,28 @@
 import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
-import { type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import type { Output } from "@paimon-scan/reader/expression/answer";
+import { type Application, findSignature } from "@paimon-scan/reader/expression/functions";
+import {
+  type Expression,
+  isLeaf,
+  type Leaf,
+  type Predicate,
+  type Residual,
+  TRUE,
+} from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { DataType, Field, TypeOfKind } from "@paimon-scan/reader/types/data-type";
+import type { DataType, Field, FieldPath, TypeOfKind } from "@paimon-scan/reader/types/data-type";
+import { typeAt } from "@paimon-scan/reader/types/field-path";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import {
   bigInteger,
   bytes,
   type Codec,
+  checked,
   count,
   flag,
   integer,
+  integers,
+  later,
   list,
   objectAt,
   oneOf,
@@ -17,6 +30,7 @@ import {
   plain,
   record,
   text,
+  unstored,
   variants,
 } from "./codec.ts";
 
@@ -36,6 +50,11 @@ export const scalar: Codec<Scalar> = {
     if ("int" in wrapped) return bigInteger.read(wrapped.int, at);
     return "bytes" in wrapped ? bytes.read(wrapped.bytes, at) : Number(oddFloat.read(wrapped.float, at));
   },
+};
+
+export const nullableScalar: Codec<Scalar | null> = {
+  write: (value) => (value === null ? null : scalar.write(value)),
+  read: (json, at) => (json === null ? null : scalar.read(json, at)),
 };
 
 /** The name that chose a member of a union, and so has been checked. */
@@ -62,7 +81,16 @@ const dataType: Codec<DataType> = variants<DataType, "kind">("kind", () => {
   };
 });
 
-const field: Codec<Field> = record<Field>({ id: integer, name: text, type: dataType });
+const field: Codec<Field> = record<Field>({
+  id: integer,
+  name: text,
+  type: dataType,
+  path: optional(later(() => path)),
+});
+const path: Codec<FieldPath> = checked(
+  record<FieldPath>({ root: field, ids: integers }),
+  (one) => !one.root.path && typeAt(one) !== undefined,
+);
 export const fields: Codec<Field[]> = list(field);
 
 type PredicateOf<Op> = Predicate & { op: Op };
@@ -75,14 +103,57 @@ const predicate: Codec<Predicate> = variants<Predicate, "op">("op", () => {
   const membership = record<PredicateOf<"in">>({ op, field, values: list(scalar) });
   const nullTest = record<PredicateOf<"isNull">>({ op, field });
   const like = record<PredicateOf<"like">>({ op, field, pattern: text });
+  const within = record<PredicateOf<"within">>({ op, field, edges: list(scalar), startsInside: flag });
+  const leaf = checked(predicate, isLeaf) as Codec<Leaf>;
+  const residual = record<Residual>({ op, subject: expression, test: leaf, implies: optional(leaf) });
   return {
+    within,
+    residual,
     ...{ true: constant, false: constant, and: junction, or: junction },
     ...{ eq: comparison, ne: comparison, lt: comparison, le: comparison, gt: comparison, ge: comparison },
     ...{ in: membership, notIn: membership, isNull: nullTest, isNotNull: nullTest, like, notLike: like },
   };
 });
 
-export const query: Codec<Query> = record<Query>({ columns: fields, predicate, limit: optional(count) });
+type ExpressionOf<Op> = Expression & { op: Op };
+
+/** A function must take the arguments that it is stored with. */
+const expression: Codec<Expression> = variants<Expression, "op">("op", () => {
+  const base = { op: tag<never>(), type: dataType };
+  const applied = { ...base, args: list(expression), zone: optional(text) };
+  const isSound = (one: Application): boolean => findSignature(one)?.type.kind === one.type.kind;
+  const choice = record<ExpressionOf<"case">>({ ...base, conditions: list(predicate), args: list(expression) });
+  return {
+    column: record<ExpressionOf<"column">>({ ...base, field }),
+    constant: record<ExpressionOf<"constant">>({ ...base, value: nullableScalar }),
+    call: checked(record<ExpressionOf<"call">>({ ...applied, name: text }), isSound),
+    cast: checked(record<ExpressionOf<"cast">>({ ...applied, mode: oneOf("strict", "try", "implied") }), isSound),
+    case: checked(choice, ({ conditions, args }) => args.length === conditions.length + 1),
+    coalesce: checked(
+      record<ExpressionOf<"coalesce">>({ ...base, args: list(expression) }),
+      ({ args }) => args.length > 0,
+    ),
+  };
+});
+
+export const query: Codec<Query> = record<Query>({
+  columns: fields,
+  predicate,
+  limit: optional(count),
+  outputs: optional(list(record<Output>({ name: text, expression }))),
+  answer: unstored,
+});
+
+/** Whether it has only what the splits of version 1 can hold. */
+export function isPlainQuery({ predicate, outputs }: Query): boolean {
+  const isPlain = (part: Predicate): boolean =>
+    "children" in part
+      ? part.children.every(isPlain)
+      : isLeaf(part)
+        ? part.op !== "within" && !part.field.path
+        : part.op !== "residual";
+  return !outputs && isPlain(predicate);
+}
 
 /** As `query.write`. */
 export function* writeQuery(value: Query): Steps<object> {
@@ -96,6 +167,10 @@ function* writePredicate(value: Predicate): Steps<unknown> {
   if ("values" in value) {
     const values = yield* mapInSteps(value.values, scalar.write);
     return { ...(predicate.write({ ...value, values: [] }) as object), values };
+  }
+  if ("edges" in value) {
+    const edges = yield* mapInSteps(value.edges, scalar.write);
+    return { ...(predicate.write({ ...value, edges: [] }) as object), edges };
   }
   if (!("children" in value)) return predicate.write(value);
   const children: unknown[] = [];

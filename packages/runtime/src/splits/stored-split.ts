@@ -3,7 +3,6 @@ import type { PlannedLayout } from "@paimon-scan/planner/plan";
 import { resolveEarlierRules, resolveLayout, type StoredLayout } from "@paimon-scan/planner/scan/layout";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, DeletionVectorLocation, EarlierRules, Split } from "@paimon-scan/reader/scan/split";
-import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { ScanSplit, SplitFile } from "../api/types.ts";
 import {
   bigInteger,
@@ -20,11 +19,17 @@ import {
   plain,
   record,
   text,
+  unstored,
   variants,
 } from "./codec.ts";
-import { fields, query, scalar, tag, writeQuery } from "./query-codec.ts";
+import { fields, isPlainQuery, nullableScalar, query, tag, writeQuery } from "./query-codec.ts";
 
-const VERSION = 1;
+/** Version 2 adds paths, expressions and sets of ranges. A split that has none is version 1, which every release reads. */
+const VERSION = 2;
+
+function versionFor({ query }: SplitSource): number {
+  return isPlainQuery(query) ? 1 : VERSION;
+}
 
 /** What the splits of one scan share. */
 export interface SplitSource {
@@ -73,11 +78,6 @@ const dataFile = record<DataFile>({
   indexFileName: optional(text),
 });
 
-const partitionValue: Codec<Scalar | null> = {
-  write: (value) => (value === null ? null : scalar.write(value)),
-  read: (json, at) => (json === null ? null : scalar.read(json, at)),
-};
-
 /** `openSplit` makes its merge rules again. */
 const earlierRules = record<Omit<EarlierRules, "merge">>({
   options: dictionary(text),
@@ -87,17 +87,13 @@ const earlierRules = record<Omit<EarlierRules, "merge">>({
 const split: Codec<Split> = variants<Split, "kind">("kind", () => {
   // A stored split has one layout: its own.
   const first: Codec<number> = { write: () => undefined, read: () => 0 };
-  // Its filter names its keys, and the releases that know no such list would refuse one.
-  const unstored: Codec<undefined> = {
-    write: () => undefined,
-    read: (json, at) => (json === undefined ? json : malformed(at)),
-  };
   const base = {
     kind: tag<never>(),
     layout: first,
-    partition: list(partitionValue),
+    partition: list(nullableScalar),
     bucket: integer,
     files: list(dataFile),
+    // Its filter names its keys, and the releases that know no such list would refuse one.
     keys: unstored,
   };
   return {
@@ -122,13 +118,14 @@ export function* storeSplits(
 ): Steps<ScanSplit[]> {
   const scan = yield* writeSource(from);
   const tables = layouts.map((one) => layout.write(one));
+  const version = versionFor(from);
   const stored: ScanSplit[] = [];
   let unpausedFiles = 0;
   for (const one of splits) {
     const isLong = one.files.length > STEP_ITEMS;
     const json = split.write(isLong ? { ...one, files: [] } : one) as { files: unknown[] };
     if (isLong) json.files = yield* mapInSteps(one.files, dataFile.write);
-    stored.push({ version: VERSION, ...json, scan, table: tables[one.layout] } as ScanSplit);
+    stored.push({ version, ...json, scan, table: tables[one.layout] } as ScanSplit);
     unpausedFiles += one.files.length;
     if (unpausedFiles < STEP_ITEMS) continue;
     unpausedFiles = 0;
@@ -139,7 +136,7 @@ export function* storeSplits(
 
 export function* storeFileSplits(from: SplitSource, file: SplitFile): Steps<ScanSplit[]> {
   const stored = {
-    version: VERSION,
+    version: versionFor(from),
     kind: "file",
     files: [singleFile.write(file) as SplitFile],
     scan: yield* writeSource(from),

@@ -1,5 +1,5 @@
 import { isDate, isUint8Array } from "node:util/types";
-import type { SqlParams } from "@paimon-scan/reader/predicate/parse-sql";
+import type { SqlParams } from "@paimon-scan/reader/sql/parse";
 import { invalidArgument } from "../api/arguments.ts";
 import { type Bindings, duck } from "./duckdb.ts";
 

@@ -2,8 +2,8 @@
 import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
 import type { Batch } from "@paimon-scan/reader/column/column";
-import type { Filter } from "@paimon-scan/reader/predicate/filter";
-import type { SqlParams } from "@paimon-scan/reader/predicate/parse-sql";
+import type { Filter } from "@paimon-scan/reader/sql/filter";
+import type { SqlParams } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 
 export interface SqlThreadData {

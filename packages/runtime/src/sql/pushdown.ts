@@ -1,6 +1,6 @@
 // Which rows a query needs, from DuckDB's own plan. Its optimizer has already moved each filter and limit as far down
 // as joins, windows and subqueries allow, and has worked out the constants. So only what stands on a scan is read here.
-import { and, type ColumnRef, col, type Filter, type Literal, not, or } from "@paimon-scan/reader/predicate/filter";
+import { and, type ColumnRef, col, type Filter, type Literal, not, or } from "@paimon-scan/reader/sql/filter";
 import { type DataType, type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import { isInteger } from "@paimon-scan/reader/types/integer-range";
 import type { Wanted } from "./protocol.ts";

@@ -5,7 +5,7 @@ import { throwIfAborted, toPaimonScanError } from "@paimon-scan/base/errors";
 import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import { inBackground } from "@paimon-scan/planner/pacing";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
-import type { SqlParams } from "@paimon-scan/reader/predicate/parse-sql";
+import type { SqlParams } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { type Planned, ScanImpl } from "../api/scan.ts";
 import type { Operation, Signals } from "../engine/engine.ts";

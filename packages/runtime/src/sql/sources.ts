@@ -6,13 +6,13 @@ import type { Settings } from "@paimon-scan/base/settings";
 import { listDatabases, listTables, tableLocation } from "@paimon-scan/planner/catalog/catalog";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
 import { TablePlanner } from "@paimon-scan/planner/table-planner";
-import { or } from "@paimon-scan/reader/predicate/filter";
+import { or } from "@paimon-scan/reader/sql/filter";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
 import { invalidArgument } from "../api/arguments.ts";
 import { describeAt, plannedFile } from "../api/data-file.ts";
 import { plannedTable } from "../api/planned-table.ts";
-import { queryBinder } from "../api/query.ts";
+import { parseQuery } from "../api/query.ts";
 import type { Planned } from "../api/scan.ts";
 import { openedSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -127,7 +127,7 @@ async function openTable(
     context.query(signal, () => planner.plan({ bind, limit, metrics, signal, settings: options.reading }));
   // The options may choose an older state, and so other columns than the table was opened with.
   let fields: readonly Field[] = [];
-  const noRows = queryBinder({ columns: [], where: or() });
+  const noRows = parseQuery({ columns: [], where: or() }).bind;
   const noteFields: PlanRequest["bind"] = (...schema) => {
     [fields] = schema;
     return noRows(...schema);
@@ -171,5 +171,5 @@ async function openFile(engine: Engine, location: string, options: ReadSettings,
 }
 
 function binderOf(fields: readonly Field[], { where }: Wanted): PlanRequest["bind"] {
-  return queryBinder({ columns: fields.flatMap(({ name, type }) => (obstacleIn(type) ? [] : [name])), where });
+  return parseQuery({ columns: fields.flatMap(({ name, type }) => (obstacleIn(type) ? [] : [name])), where }).bind;
 }

@@ -7,11 +7,10 @@ import { sliceBatch } from "@paimon-scan/reader/column/take";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { checkSettings, invalidArgument, nonEmptyText, OPEN_SETTINGS } from "../api/arguments.ts";
 import { type OpenRows, RowSetImpl } from "../api/row-set.ts";
-import type { TracedOperation } from "../api/types.ts";
+import type { SqlSettings, TracedOperation } from "../api/types.ts";
 import { openedSettings } from "../engine/caller-options.ts";
 import { pourMade } from "../engine/pour-made.ts";
 import { QueryRun, type Statement } from "./query-run.ts";
-import type { SqlSettings } from "./settings.ts";
 import type { Scope } from "./sources.ts";
 import type { SqlThreads } from "./threads.ts";
 

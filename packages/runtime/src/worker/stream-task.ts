@@ -1,14 +1,17 @@
 import { Readable } from "node:stream";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { spares } from "@paimon-scan/base/spares";
-import { buffersOf } from "@paimon-scan/reader/column/column";
+import { withPauses } from "@paimon-scan/base/steps";
+import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
+import { evaluateAll } from "@paimon-scan/reader/expression/answer";
 import { readSplit } from "@paimon-scan/reader/read-split";
-import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
+import type { ReadContext, ReadQuery } from "@paimon-scan/reader/scan/read-context";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
 import { isMerged } from "@paimon-scan/reader/scan/split";
-import { shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
-import type { ReadTask, TaskControl, TaskMessage } from "../pool/read-task.ts";
+import { readInKeyOrder, reduced } from "../answers/reduce.ts";
+import { resultFields, shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
+import type { ReadTask, ReadUnit, TaskControl, TaskMessage } from "../pool/read-task.ts";
 import { batchBytesFor, isLent, pour } from "../sinks/sink.ts";
 import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
@@ -70,7 +73,8 @@ class TaskSender {
 
   private async sendPieces(context: ReadContext): Promise<void> {
     const { query, rowKinds, sink, shelf } = this.task;
-    const fields = shownFields(query.columns);
+    const { outputs } = query;
+    const [fields, shownAs] = [shownFields(query.columns), resultFields(query)];
     const lender = isLent(sink) ? lenderId() : undefined;
     const pourer = { pause: this.turn.pause, cancellation: () => this.cancellation() };
     let wanted = query.limit ?? Number.POSITIVE_INFINITY;
@@ -78,12 +82,9 @@ class TaskSender {
       const rowCount = query.limit === undefined ? read.rowCount : await this.claim(read.rowCount);
       if (this.cancelled) return;
       const kept = rowCount < read.rowCount ? sliceBatch(read, 0, rowCount) : read;
-      const { value, bytes, buffers } = await pour(
-        sink,
-        fields,
-        rowKinds ? withKindNames(kept, rowKinds) : kept,
-        pourer,
-      );
+      const named = rowKinds ? withKindNames(kept, rowKinds) : kept;
+      const shown = outputs ? await withPauses(evaluateAll(outputs, fields, named), context.pause) : named;
+      const { value, bytes, buffers } = await pour(sink, shownAs, shown, pourer);
       if (this.cancelled) return;
       if (sink.kind === "encoded" || sink.kind === "count") spares.reclaim(buffersOf(kept));
       const workMillis = performance.now() - this.startedAt;
@@ -109,24 +110,36 @@ class TaskSender {
   }
 
   private portions(context: ReadContext, limit: number): AsyncGenerator<Portion> {
-    const { units, from, layouts, rowKinds, portionSize: size, remote } = this.task;
+    const { units, from, rowKinds, reduction, portionSize: size, remote } = this.task;
     const query = { ...this.task.query, columns: storedFields(this.task.query.columns, rowKinds) };
-    const reads = units.map((unit, i) => {
-      const batches =
-        "batch" in unit
-          ? Readable.from([unit.batch])
-          : "file" in unit
-            ? readFile(unit.file, unit.slice, query, context)
-            : readSplit(
-                unit.split,
-                layouts[unit.split.layout],
-                query,
-                { ...context, mergeBytes: unit.mergeBytes },
-                unit.slice,
-              );
-      return portionsOf(batches, { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) }, size);
-    });
-    return joinSmall(interleave(reads, remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local), size, limit);
+    const width = remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local;
+    if (reduction) {
+      const withOrigins = (hints: Partial<ReadQuery>) =>
+        units.map((unit) => originated(this.read(unit, { ...query, ...hints }, context), unit));
+      return unplaced(reduced(reduction, query.columns, (hints) => interleave(withOrigins(hints), width), context));
+    }
+    const reads = units.map((unit, i) =>
+      portionsOf(
+        this.read(unit, query, context),
+        { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) },
+        size,
+      ),
+    );
+    return joinSmall(interleave(reads, width), size, limit);
+  }
+
+  private read(unit: ReadUnit, query: ReadQuery, context: ReadContext): AsyncIterable<Batch> {
+    const { layouts } = this.task;
+    if ("batch" in unit) return Readable.from([unit.batch]);
+    if ("file" in unit) return readFile(unit.file, unit.slice, query, context);
+    if ("chains" in unit) return readInKeyOrder(unit, layouts, query, context);
+    return readSplit(
+      unit.split,
+      layouts[unit.split.layout],
+      query,
+      { ...context, mergeBytes: unit.mergeBytes },
+      unit.slice,
+    );
   }
 
   /** How many of these rows are within the scan's limit. If none is, the answer waits until the scan ends. */
@@ -171,4 +184,16 @@ class TaskSender {
     }
     this.resume?.();
   }
+}
+
+async function* originated(
+  batches: AsyncIterable<Batch>,
+  unit: ReadUnit,
+): AsyncGenerator<{ batch: Batch; origin: number }> {
+  for await (const batch of batches) yield { batch, origin: ("origin" in unit && unit.origin) || 0 };
+}
+
+/** A task that reduces its rows is never suspended. */
+async function* unplaced(batches: AsyncIterable<Batch>): AsyncGenerator<Portion> {
+  for await (const batch of batches) yield { batch, places: [] };
 }

@@ -1,10 +1,13 @@
 import { addMetric } from "@paimon-scan/base/metrics";
 import { judge } from "../../predicate/judge.ts";
-import { fieldsOf, type Predicate } from "../../predicate/predicate.ts";
+import { inputsOf, type Predicate } from "../../predicate/predicate.ts";
 import { RowSelection, RowSelectionBuilder } from "../../selection/row-selection.ts";
+import type { Field } from "../../types/data-type.ts";
+import { namesAlong, rootOf } from "../../types/field-path.ts";
 import { stripesOf } from "./columns-reader.ts";
 import { expandMetadata } from "./compression.ts";
 import { listedMessages } from "./protobuf.ts";
+import type { OrcColumn } from "./schema.ts";
 import { columnStats } from "./statistics.ts";
 import { groupCount, loadStripes, type Stripe } from "./stripe.ts";
 import type { OrcContext } from "./stripe-reader.ts";
@@ -15,9 +18,9 @@ type Verdict = ReturnType<typeof judge>;
 export async function pruneRows(context: OrcContext, predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
   const { tail, file, metrics, pause } = context;
   const verdictOn = (rowCount: number, statisticsOf: (column: number) => Uint8Array | undefined): Verdict =>
-    judge(predicate, ({ name, type }) => {
-      const column = tail.root.named.get(name);
-      return column && columnStats(statisticsOf(column.id), rowCount, column, type, context);
+    judge(predicate, (field) => {
+      const column = columnOf(tail.root, field);
+      return column && columnStats(statisticsOf(column.id), rowCount, column, field, context);
     });
   const stripes = stripesOf(tail.stripes, rows);
   const onFile = verdictOn(tail.rowCount, (column) => tail.statistics.at(column));
@@ -30,7 +33,7 @@ export async function pruneRows(context: OrcContext, predicate: Predicate, rows:
     verdicts.push(statistics ? verdictOn(stripe.endRow - stripe.startRow, (column) => statistics.at(column)) : onFile);
   }
   const doubtful = stripes.filter((stripe, i) => verdicts[i] === "some" && groupCount(stripe, tail.stride) > 1);
-  const columns = fieldsOf(predicate).flatMap((field) => tail.root.named.get(field.name)?.id ?? []);
+  const columns = inputsOf(predicate).flatMap((field) => columnOf(tail.root, field)?.id ?? []);
   await loadStripes(file, tail, doubtful, columns);
 
   const kept = new RowSelectionBuilder();
@@ -52,6 +55,15 @@ export async function pruneRows(context: OrcContext, predicate: Predicate, rows:
   const skipped = countGroups(stripes, tail.stride, rows) - countGroups(stripes, tail.stride, result);
   addMetric(metrics, "read.row-groups-skipped", skipped);
   return result;
+}
+
+function columnOf(root: OrcColumn, field: Field): OrcColumn | undefined {
+  const names = [rootOf(field).name, ...(field.path ? namesAlong(field.path) : [])];
+  // The last child of a list is its element, and of a map its value.
+  return names.reduce<OrcColumn | undefined>(
+    (column, name) => (name === undefined ? column?.children.at(-1) : column?.named.get(name)),
+    root,
+  );
 }
 
 /** How many row groups hold any of `rows`. A stripe without an index is one group. */

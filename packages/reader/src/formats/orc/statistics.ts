@@ -1,6 +1,6 @@
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { ColumnStats } from "../../predicate/predicate.ts";
-import { type DataType, isNested, timestampUnit, UNITS_PER_SECOND } from "../../types/data-type.ts";
+import { type DataType, type Field, isNested, timestampUnit, UNITS_PER_SECOND } from "../../types/data-type.ts";
 import type { Scalar } from "../../types/scalar.ts";
 import { rescale } from "./column/decimals.ts";
 import { ProtoReader } from "./protobuf.ts";
@@ -35,23 +35,24 @@ export function sizesOf(message: Uint8Array | undefined): { valueCount?: number;
   return { valueCount: find(message, FIELD.values)?.unsigned(), byteCount };
 }
 
-/** What a top-level column's statistics prove about its values, as they are read in `type`. */
+/** What a column's statistics prove about its values, as they are read for a field. */
 export function columnStats(
   message: Uint8Array | undefined,
   rowCount: number,
   column: OrcColumn,
-  type: DataType,
+  { type, path }: Field,
   context: OrcContext,
 ): ColumnStats | undefined {
   const valueCount = find(message, FIELD.values)?.unsigned();
-  if (!message || valueCount === undefined || valueCount > rowCount) return undefined;
+  if (!message || valueCount === undefined || (valueCount > rowCount && !path)) return undefined;
   if (isNested(type) || !canRead(column, type)) return undefined;
   // Some writers leave the count at zero when they gather no statistics.
-  if (valueCount < rowCount && !find(message, HAS_NULL)?.unsigned()) return undefined;
+  if (valueCount < rowCount && !path && !find(message, HAS_NULL)?.unsigned()) return undefined;
   const trusted = valueCount > 0 && context.tail.writerVersion >= SOUND_BOUNDS_VERSION;
   const bounds = trusted ? boundsOf(message, valueCount, column, type, context) : [];
   if (!bounds) addMetric(context.metrics, "read.distrusted-bounds");
-  return { rowCount, nullCount: rowCount - valueCount, min: bounds?.[0], max: bounds?.[1] };
+  // Within a nested column the values are not one for each row.
+  return { rowCount, nullCount: path ? undefined : rowCount - valueCount, min: bounds?.[0], max: bounds?.[1] };
 }
 
 /** Absent if they fail a check. */

@@ -3,7 +3,7 @@ import { judge } from "../../predicate/judge.ts";
 import {
   type ColumnStats,
   FALSE,
-  fieldsOf,
+  inputsOf,
   isLeaf,
   mapLeaves,
   oneOf,
@@ -13,6 +13,7 @@ import {
 } from "../../predicate/predicate.ts";
 import { RowSelection, RowSelectionBuilder } from "../../selection/row-selection.ts";
 import type { Field } from "../../types/data-type.ts";
+import { namesAlong, rootOf } from "../../types/field-path.ts";
 import { typeName } from "../../types/type-name.ts";
 import { hashValues, mayContain } from "./bloom-filter.ts";
 import type { ColumnChunk, PageStatistics } from "./column-chunk.ts";
@@ -20,7 +21,7 @@ import { isReadableAs } from "./convert.ts";
 import type { FileHandle } from "./footer.ts";
 import type { RowGroup } from "./metadata.ts";
 import { loadPageIndexes } from "./page-index.ts";
-import type { Leaf } from "./schema.ts";
+import type { Leaf, SchemaNode } from "./schema.ts";
 import { chunkStats, contradicts, hasKnownOrder, isReversed, pageStats } from "./statistics.ts";
 
 /** A page's decoded bounds weigh as much as so many more bytes of index. */
@@ -39,6 +40,13 @@ interface Candidate {
 /** Narrows `rows` by row-group statistics, then bloom filters, then the page index. */
 export function prune(file: FileHandle, predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
   return new Pruner(file).prune(predicate, rows);
+}
+
+/** A member by its name, or with none the elements of a list or the values of a map. */
+function childOf(node: SchemaNode | undefined, name: string | undefined): SchemaNode | undefined {
+  if (node?.type.kind === "struct") return node.children.find((child) => child.name === name);
+  if (name !== undefined) return undefined;
+  return node?.type.kind === "map" ? node.children[0].children[1] : node?.children[0];
 }
 
 class Pruner {
@@ -76,11 +84,12 @@ class Pruner {
     return rows.intersect(builder.build());
   }
 
-  /** Only a flat top-level column has statistics about rows. */
+  /** Only a flat value has statistics. */
   private chunkOf(group: RowGroup, field: Field): ColumnChunk | undefined {
     const { metadata } = this.file;
-    const leaf = metadata.schema.find(field.name)?.leaf;
-    const isUsable = leaf && isReadableAs(leaf, field.type) && !metadata.schema.isAmbiguous(field.name);
+    const { name } = rootOf(field);
+    const leaf = (field.path ? namesAlong(field.path) : []).reduce(childOf, metadata.schema.find(name))?.leaf;
+    const isUsable = leaf && isReadableAs(leaf, field.type) && !metadata.schema.isAmbiguous(name);
     return isUsable ? metadata.chunk(group, leaf) : undefined;
   }
 
@@ -135,9 +144,10 @@ class Pruner {
     const fields = new Map<ColumnChunk, Field>();
     for (const { group, predicate } of candidates) {
       await file.pause?.();
-      for (const field of fieldsOf(predicate)) {
+      for (const field of inputsOf(predicate)) {
         const chunk = this.chunkOf(group, field);
-        if (!chunk?.columnIndex) continue;
+        // Some writers let a list run on into the next page.
+        if (!chunk?.columnIndex || (chunk.leaf.nesting.depth > 0 && !metadata.writer.isEstablished)) continue;
         if (hasKnownOrder(metadata, chunk) && !this.unsound.has(chunk.leaf)) fields.set(chunk, field);
         else file.distrust(chunk, "column index");
       }

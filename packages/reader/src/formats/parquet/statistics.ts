@@ -20,7 +20,7 @@ export interface ChunkStats extends ColumnStats {
   isPartial: boolean;
 }
 
-/** What the format's rules, and what is known of the writer, let us take from a top-level flat column's statistics. */
+/** What the format's rules, and what is known of the writer, let us take from a leaf's statistics. */
 export function chunkStats(metadata: FileMetadata, chunk: ColumnChunk, type: DataType): ChunkStats {
   const { leaf, statistics, rowCount } = chunk;
   const [isKnown, isSigned] = [hasKnownOrder(metadata, chunk), hasSignedOrder(metadata, chunk)];
@@ -36,7 +36,13 @@ export function chunkStats(metadata: FileMetadata, chunk: ColumnChunk, type: Dat
   // A count that says "all null" beside bounds is in doubt even where the bounds are of no use.
   const isInDoubt = metadata.writer.miscountsNulls(chunk) || (isPartial && stated === rowCount);
   const nullCount = nullCountOf(isInDoubt ? undefined : stated, leaf, rowCount);
-  return { rowCount, nullCount, min, max, isPartial: isPartial || (stated !== undefined && nullCount === undefined) };
+  return {
+    rowCount,
+    nullCount,
+    min,
+    max,
+    isPartial: isPartial || (stated !== undefined && nullCount === undefined && !isNested(leaf)),
+  };
 }
 
 export function pageStats(
@@ -52,7 +58,8 @@ export function pageStats(
     const rowCount = firstRows[page + 1] - firstRows[page];
     const stated = nullCounts?.[page];
     // Some writers mark a page as all null when they merely kept no statistics for it.
-    if (isAllNull) return { rowCount, nullCount: leaf.type.nullable && stated === rowCount ? rowCount : undefined };
+    if (isAllNull)
+      return { rowCount, nullCount: leaf.nesting.validLevel > 0 && stated === rowCount ? rowCount : undefined };
     const [min, max] = [boundOf(index.mins[page], leaf, type), boundOf(index.maxes[page], leaf, type)];
     return { rowCount, nullCount: nullCountOf(stated === rowCount ? undefined : stated, leaf, rowCount), min, max };
   });
@@ -113,7 +120,14 @@ function isBelow(a: Scalar | undefined, b: Scalar | undefined): boolean {
   return typeof a === "object" ? compareScalars(a, b) < 0 : a < b;
 }
 
+/** Whether it lies within a list, or a row that may be null. */
+function isNested({ nesting, type }: Leaf): boolean {
+  return nesting.validLevel > +type.nullable;
+}
+
 function nullCountOf(stated: number | undefined, leaf: Leaf, rowCount: number): number | undefined {
+  // Writers differ on whether a null parent counts, but none finds more nulls than there are.
+  if (isNested(leaf)) return stated === rowCount && leaf.nesting.depth === 0 ? stated : undefined;
   if (!leaf.type.nullable) return 0;
   return stated !== undefined && stated >= 0 && stated <= rowCount ? stated : undefined;
 }

@@ -1,5 +1,5 @@
 import type { Column } from "../../column/column.ts";
-import { rowOrder } from "../compare-rows.ts";
+import { rowOrder } from "../../predicate/compare-rows.ts";
 import { type Aggregator, type Combine, type Rule, recordStorage, skippingNulls } from "./aggregator.ts";
 
 // Functions whose result is one of their inputs.

@@ -8,7 +8,15 @@ import type { Command, Invocation } from "../command.ts";
 import type { FlagName } from "../flags.ts";
 import { isFileOutput, isTerminalOutput, outputFormat, printResult } from "../output.ts";
 import { withProgress } from "../progress.ts";
-import { OUTPUT_FLAGS, QUERY_FLAGS, querySettings, STATE_FLAGS, stateSettings } from "../settings.ts";
+import {
+  ANSWER_FLAGS,
+  answerSettings,
+  OUTPUT_FLAGS,
+  QUERY_FLAGS,
+  querySettings,
+  STATE_FLAGS,
+  stateSettings,
+} from "../settings.ts";
 import { openTarget } from "../target.ts";
 import { escapeLines, tell } from "../terminal.ts";
 import { writeOutput } from "../write.ts";
@@ -23,10 +31,11 @@ export const scanCommand: Command = {
   name: "scan",
   ...ONE_TARGET,
   summary: "print rows",
-  flags: [...SCAN_FLAGS, ...OUTPUT_FLAGS],
+  flags: [...SCAN_FLAGS, ...ANSWER_FLAGS, ...OUTPUT_FLAGS],
   examples: [
     `scan s3://lake/shop.db/orders --columns id,total --where "country = 'BR' AND total > 100"`,
     `scan shop.orders --warehouse s3://lake --where "country = ?" --param BR --output orders.csv`,
+    `scan s3://lake/shop.db/orders --select "country, sum(total) AS revenue" --group-by country --order-by "revenue DESC"`,
     "scan data.parquet --limit 10",
   ],
   run: (invocation) => printScan(invocation, (overrides) => openScan(invocation, overrides)),
@@ -53,7 +62,7 @@ export const explainCommand: Command = {
   name: "explain",
   ...ONE_TARGET,
   summary: "show what a scan would read, and why",
-  flags: [...SCAN_FLAGS, "analyze", "json"],
+  flags: [...SCAN_FLAGS, ...ANSWER_FLAGS, "analyze", "json"],
   examples: [`explain s3://lake/shop.db/orders --where "id = 42" --analyze`],
   async run(invocation: Invocation): Promise<void> {
     const { args, signal } = invocation;
@@ -83,7 +92,14 @@ export async function printScan(
 async function openScan(invocation: Invocation, overrides: ScanSettings): Promise<ScanImpl> {
   const { args, signal } = invocation;
   const shard = shardSetting(args.text("shard"));
-  const settings = { ...querySettings(args), ...stateSettings(args), shard, signal, ...overrides };
+  const settings = {
+    ...querySettings(args),
+    ...answerSettings(args),
+    ...stateSettings(args),
+    shard,
+    signal,
+    ...overrides,
+  };
   const target = await openTarget(invocation);
   const scan = "scanAsOpened" in target ? target.scanAsOpened(settings) : target.scan(settings);
   invocation.reportMetrics(() => scan.metrics());

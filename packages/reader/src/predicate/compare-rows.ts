@@ -1,7 +1,7 @@
 import { isValid } from "../column/bitmap.ts";
 import type { BytesColumn, Column, FixedColumn, ListColumn, StructColumn } from "../column/column.ts";
-import { compareBytes, wordsOf } from "../predicate/value-set.ts";
 import { compareScalars } from "../types/scalar.ts";
+import { compareBytes, wordsOf } from "./value-set.ts";
 
 /** Orders a row of one set of columns against a row of another. */
 export type RowOrder = (left: number, right: number) => number;

@@ -1,0 +1,301 @@
+import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
+import { checkLimit } from "@paimon-scan/base/limits";
+import { atOnce, filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
+import { describeExpression } from "../expression/describe.ts";
+import { lowered } from "../expression/lower.ts";
+import { constantText, DATE, isDateOrTimestamp, isZoned, timestampType } from "../expression/signature.ts";
+import { escapeLike, LikePattern } from "../predicate/like.ts";
+import {
+  COMPUTED_ID,
+  describeField,
+  isSqlLiteral,
+  keyScalar,
+  type Literal,
+  type Place,
+  placeLiteral,
+  type SqlLiteral,
+} from "../predicate/literal.ts";
+import { ABOVE, ACCEPTED_ORDERS, BELOW } from "../predicate/meaning.ts";
+import { unpadded } from "../predicate/padding.ts";
+import {
+  allOf,
+  anyOf,
+  type ComparisonOp,
+  type Expression,
+  FALSE,
+  hasResidual,
+  type Predicate,
+  TRUE,
+} from "../predicate/predicate.ts";
+import { foldRanges } from "../predicate/ranges.ts";
+import { type Field, marksOf, mayLosePadding } from "../types/data-type.ts";
+import { distinctInSteps, type Scalar } from "../types/scalar.ts";
+import { typeName } from "../types/type-name.ts";
+import { bindValue, call, cast } from "./bind-value.ts";
+import { type Names, refusal, type Scope } from "./scope.ts";
+import {
+  type ColumnFilter,
+  type Filter,
+  type ListItem,
+  LiteralRun,
+  mirrored,
+  positionOf,
+  type Term,
+} from "./syntax.ts";
+import { type Clause, clauseError } from "./tokens.ts";
+import { type Constant, literalOf, spelledNumber } from "./typed-literal.ts";
+
+const NEGATED: Record<ComparisonOp, ComparisonOp> = { eq: "ne", ne: "eq", lt: "ge", le: "gt", gt: "le", ge: "lt" };
+/** Binding a computed value, and finding the range that it stands for, takes as long as this many plain conditions. */
+const COMPUTED_WORK = 64;
+
+/** The conditions and values that have been bound since the last step. */
+interface Progress {
+  work: number;
+}
+
+export function scopeOf(names: Names, clause: Clause): Scope {
+  return { names, clause, depth: 0, condition: (filter, scope, negated) => atOnce(bindFilter(filter, scope, negated)) };
+}
+
+/**
+ * Ties a filter to fields, converts its literals and pushes NOT into the leaves. The result passes the rows for which
+ * the filter is TRUE or, if `negated`, FALSE.
+ */
+export function bindFilter(filter: Filter, scope: Scope, negated = false): Steps<Predicate> {
+  return bind(filter, scope, negated, { work: 0 }, scope.depth);
+}
+
+function* bind(filter: Filter, scope: Scope, negated: boolean, progress: Progress, depth: number): Steps<Predicate> {
+  checkLimit("filterDepth", depth, "The nesting of the filter");
+  if (typeof filter !== "object" || filter === null) throw malformed();
+  if ("column" in filter) {
+    const term = subjectOf(filter);
+    if (term.op !== "name" && term.op !== "path") progress.work += COMPUTED_WORK;
+    return yield* bindTest(filter, term, scope, negated);
+  }
+  if (filter.op === "compare") {
+    progress.work += COMPUTED_WORK;
+    return bindPair(negated ? NEGATED[filter.how] : filter.how, filter, scope);
+  }
+  if (filter.op === "constant") return filter.value === !negated ? TRUE : FALSE;
+  if (filter.op === "not") return yield* bind(filter.filter, scope, !negated, progress, depth + 1);
+  if ((filter.op !== "and" && filter.op !== "or") || !Array.isArray(filter.filters)) throw malformed();
+  const children: Predicate[] = [];
+  for (const child of filter.filters) {
+    const bound = yield* bind(child, scope, negated, progress, depth + 1);
+    children.push(bound);
+    progress.work += "values" in bound ? bound.values.length : 1;
+    if (progress.work < STEP_ITEMS) continue;
+    progress.work = 0;
+    yield;
+  }
+  const joined = (filter.op === "and") !== negated ? allOf(children) : anyOf(children);
+  return leavesFirst(yield* foldRanges(yield* foldLists(joined)));
+}
+
+function malformed(): PaimonScanError {
+  return new PaimonScanError("INVALID_FILTER", "A filter must be SQL text, or be built with col, and, or and not.");
+}
+
+/** Leaves are cheap, and a row that they rule out cannot fail a computation, whether or not it is skipped unread. */
+function leavesFirst(predicate: Predicate): Predicate {
+  if (!("children" in predicate) || !hasResidual(predicate)) return predicate;
+  const { op, children } = predicate;
+  return { op, children: [...children.filter((child) => !hasResidual(child)), ...children.filter(hasResidual)] };
+}
+
+function subjectOf({ column }: ColumnFilter): Term {
+  if (typeof column === "string") return { op: "path", text: column };
+  if (typeof column !== "object" || column === null) throw malformed();
+  return column;
+}
+
+/** The field on which tests of the value are first made. */
+function standIn(subject: Expression): Field {
+  if (subject.op === "column") return subject.field;
+  return { id: COMPUTED_ID, name: describeExpression(subject).slice(0, 200), type: subject.type };
+}
+
+function* bindTest(filter: ColumnFilter, term: Term, scope: Scope, negated: boolean): Steps<Predicate> {
+  const { zone, newPathId } = scope.names;
+  if (filter.op === "isNull") return nullTest(bindValue(term, scope), negated, scope);
+  if (filter.op === "like") return bindLike(filter, term, scope, negated);
+  if (filter.op !== "in") {
+    if (!Object.hasOwn(NEGATED, filter.op)) throw malformed();
+    return compareWith(negated ? NEGATED[filter.op] : filter.op, bindValue(term, scope), filter.value, term, scope);
+  }
+  if (!Array.isArray(filter.values)) throw new PaimonScanError("INVALID_FILTER", "The values of IN must be an array.");
+  const subject = asTime(bindValue(term, scope), filter.values[0], term, scope);
+  if (subject.type.kind === "null") return FALSE;
+  try {
+    return lowered(subject, yield* bindList(filter.values, standIn(subject), zone, negated), newPathId);
+  } catch (error) {
+    throw placed(error, term, scope);
+  }
+}
+
+export function nullTest(subject: Expression, negated: boolean, { names }: Scope): Predicate {
+  return lowered(subject, { op: negated ? "isNotNull" : "isNull", field: standIn(subject) }, names.newPathId);
+}
+
+/** Text that is compared with a DATE or a TIMESTAMP is read as one. */
+function asTime(subject: Expression, literal: ListItem, term: Term, scope: Scope): Expression {
+  if (subject.type.kind !== "string" || !isSqlLiteral(literal)) return subject;
+  const type = literal.type === "date" ? DATE : literal.type === "timestamp" ? timestampType(true) : undefined;
+  return type ? cast(subject, type, "implied", term, scope) : subject;
+}
+
+/** Compares a value with a literal, which takes the value's type. */
+export function compareWith(
+  op: ComparisonOp,
+  value: Expression,
+  literal: Literal | SqlLiteral,
+  term: Term,
+  scope: Scope,
+): Predicate {
+  if (literal === null || value.type.kind === "null") return FALSE;
+  const isNumeral = isSqlLiteral(literal) && literal.type === "number";
+  const subject = isNumeral ? spelledNumber(value) : asTime(value, literal, term, scope);
+  const { zone, newPathId } = scope.names;
+  const field = standIn(subject);
+  try {
+    return lowered(subject, bindComparison(op, placeLiteral(literal, field, zone), field), newPathId);
+  } catch (error) {
+    throw placed(error, term, scope);
+  }
+}
+
+/** Says where a literal was refused. */
+function placed(error: unknown, term: Term, { clause }: Scope): unknown {
+  const position = positionOf(term);
+  if (!hasCode(error, "INVALID_FILTER") || position === undefined) return error;
+  return clauseError(clause, `Invalid ${clause} at position ${position}: ${(error as Error).message}`);
+}
+
+function bindPair(op: ComparisonOp, filter: Filter & { op: "compare" }, scope: Scope): Predicate {
+  const [left, right] = [bindValue(filter.left, scope), bindOther(filter.right, scope)];
+  if (left.op !== "constant" && right.op !== "constant") {
+    const order = call("compare", [left, right], filter, scope);
+    return lowered(order, { op, field: standIn(order), value: 0 }, scope.names.newPathId);
+  }
+  const [how, subject, other] = right.op === "constant" ? [op, left, right] : [mirrored(op), right, left];
+  // An instant meets a date or a timestamp of no zone as the clocks show it.
+  const isShown = other.type.kind === "timestamp" && isDateOrTimestamp(subject.type) && !isZoned(subject.type);
+  const value = isShown
+    ? cast(other, { ...other.type, zoned: false } as Expression["type"], "implied", filter, scope)
+    : other;
+  return compareWith(how, subject, literalOf((value.op === "constant" ? value : other) as Constant), filter, scope);
+}
+
+/** An unknown name on the right is most often text without its quotes. */
+function bindOther(term: Term, scope: Scope): Expression {
+  try {
+    return bindValue(term, scope);
+  } catch (error) {
+    if (term.op !== "name" || !hasCode(error, "UNKNOWN_COLUMN")) throw error;
+    const { message } = error as Error;
+    throw clauseError(
+      scope.clause,
+      message.includes("single quotes") ? message : `${message} Text goes in single quotes.`,
+    );
+  }
+}
+
+function bindComparison(op: ComparisonOp, { floor, exact }: Place, field: Field): Predicate {
+  if (exact && floor !== undefined) return { op, field, value: floor };
+  // No value equals the literal: those up to its floor are below it, and the rest above.
+  const takesBelow = (ACCEPTED_ORDERS[op] & BELOW) !== 0;
+  const takesAbove = (ACCEPTED_ORDERS[op] & ABOVE) !== 0;
+  if (floor === undefined || takesBelow === takesAbove) return takesAbove ? { op: "isNotNull", field } : FALSE;
+  return { op: takesBelow ? "le" : "gt", field, value: floor };
+}
+
+function* bindList(literals: readonly ListItem[], field: Field, zone: string, negated: boolean): Steps<Predicate> {
+  if (negated && literals.length === 0) return TRUE;
+  const values: Scalar[] = [];
+  let hasNull = false;
+  // Comparisons ignore it anyway, and pruning would strip and sort the list again in one piece.
+  const isPadded = mayLosePadding(field.type);
+  const add = (literal: Literal | SqlLiteral): void => {
+    const value = keyScalar(literal, field, zone);
+    if (value === null) hasNull = true;
+    else if (value !== undefined) values.push(isPadded ? unpadded(value as Uint8Array) : value);
+  };
+  const runs: LiteralRun[] = [];
+  yield* forEachInSteps(literals, (item) => (item instanceof LiteralRun ? runs.push(item) : add(item)));
+  for (const run of runs) {
+    yield;
+    run.read().forEach(add);
+  }
+  return negated && hasNull ? FALSE : membership(yield* distinctInSteps(values), field, negated);
+}
+
+/** `values` are distinct and ascending. */
+function membership(values: Scalar[], field: Field, negated: boolean): Predicate {
+  if (values.length === 0) return negated ? { op: "isNotNull", field } : FALSE;
+  if (values.length === 1) return { op: negated ? "ne" : "eq", field, value: values[0] };
+  return { op: negated ? "notIn" : "in", field, values };
+}
+
+function bindLike(filter: Filter & { op: "like" }, term: Term, scope: Scope, negated: boolean): Predicate {
+  const value = bindValue(term, scope);
+  const written = patternOf(filter.pattern, scope);
+  if (written === null || value.type.kind === "null") return FALSE;
+  const notText = (cause: string): PaimonScanError =>
+    refusal(term, scope, `LIKE needs text, but ${describeField(standIn(value))} ${cause}`);
+  if (marksOf(value.type).uuid) throw notText("holds UUIDs as bytes. Compare it with =, IN or BETWEEN");
+  if (value.type.kind !== "string" && value.type.kind !== "binary") throw notText(`has type ${typeName(value.type)}`);
+  const escaped = filter.escape === undefined ? written : withBackslashEscapes(written, filter.escape);
+  const pattern = filter.ignoresCase ? escaped.toLowerCase() : escaped;
+  const subject = filter.ignoresCase ? call("lower", [value], term, scope) : value;
+  const field = standIn(subject);
+  const { isLiteral, prefix } = new LikePattern(pattern);
+  const isEquality = isLiteral && !mayLosePadding(field.type);
+  const test: Predicate = isEquality
+    ? membership([prefix], field, negated)
+    : { op: negated ? "notLike" : "like", field, pattern };
+  return lowered(subject, test, scope.names.newPathId);
+}
+
+function patternOf(pattern: string | null | Term, scope: Scope): string | null {
+  if (pattern === null || typeof pattern === "string") return pattern;
+  if (typeof pattern !== "object" || !("op" in pattern))
+    throw new PaimonScanError("INVALID_FILTER", "The pattern of LIKE must be a string.");
+  const value = bindOther(pattern, scope);
+  const text = value.op === "constant" && value.value === null ? null : constantText(value);
+  if (text !== undefined) return text;
+  throw refusal(
+    pattern,
+    scope,
+    "LIKE needs a pattern that is constant text. Use contains(), startswith() or endswith()",
+  );
+}
+
+function withBackslashEscapes(pattern: string, escapeCharacter: string): string {
+  let result = "";
+  for (let i = 0; i < pattern.length; i++) {
+    if (pattern[i] === escapeCharacter && i + 1 < pattern.length) result += escapeLike(pattern[++i]);
+    else result += pattern[i] === "\\" ? "\\\\" : pattern[i];
+  }
+  return result;
+}
+
+/** Gathers each column's equalities under an OR into one IN, and its inequalities under an AND into one NOT IN. */
+function* foldLists(predicate: Predicate): Steps<Predicate> {
+  if (predicate.op !== "and" && predicate.op !== "or") return predicate;
+  const negated = predicate.op === "and";
+  const foldable = negated ? ["ne", "notIn"] : ["eq", "in"];
+  const lists = new Map<Field, Scalar[]>();
+  const children = yield* filterInSteps(predicate.children, (child) => {
+    if (!foldable.includes(child.op) || !("value" in child || "values" in child)) return true;
+    const values = lists.get(child.field) ?? [];
+    for (const value of "value" in child ? [child.value] : child.values) values.push(value);
+    lists.set(child.field, values);
+    return false;
+  });
+  if (lists.size === 0) return predicate;
+  const folded: Predicate[] = [];
+  for (const [field, values] of lists) folded.push(membership(yield* distinctInSteps(values), field, negated));
+  return negated ? allOf([...children, ...folded]) : anyOf([...folded, ...children]);
+}

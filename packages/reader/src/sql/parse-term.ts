@@ -1,0 +1,314 @@
+import { checkLimit } from "@paimon-scan/base/limits";
+import type { ComparisonOp } from "../predicate/predicate.ts";
+import {
+  type Parameter,
+  Parameters,
+  parseInterval,
+  parseLiteral,
+  parseType,
+  startsInterval,
+} from "./parse-constants.ts";
+import {
+  asFilter,
+  comparison,
+  type Filter,
+  junction,
+  type ListItem,
+  LiteralRun,
+  literal,
+  negation,
+  sameAs,
+  type Term,
+} from "./syntax.ts";
+import { clauseName, RUN_ITEMS, type Token, Tokens } from "./tokens.ts";
+
+const COMPARISONS = new Map<string, ComparisonOp>([
+  ["=", "eq"],
+  ["==", "eq"],
+  ["<>", "ne"],
+  ["!=", "ne"],
+  ["<", "lt"],
+  ["<=", "le"],
+  [">", "gt"],
+  [">=", "ge"],
+]);
+/** By precedence, lowest first. */
+const OPERATORS = [new Set(["+", "-", "||"]), new Set(["*", "/", "%", "div"])];
+/** Any other keyword is a column's name wherever it can be. */
+const RESERVED = new Set(["and", "or", "not", "in", "is", "between", "like"]);
+const MATCHES = new Set(["in", "between", "like", "ilike"]);
+const TRIMS = new Map([
+  ["both", "trim"],
+  ["leading", "ltrim"],
+  ["trailing", "rtrim"],
+]);
+export const USE_SQL = "use sql() or the command sql";
+
+/** Whether the word at the cursor is followed by what follows a column, and so is no keyword. */
+export function isUsedAsName(tokens: Tokens): boolean {
+  const { kind, key, end } = tokens.next;
+  if (key === "not") return MATCHES.has(tokens.after(end).key);
+  if (kind === "symbol") return !["(", "-", "+", "!"].includes(key);
+  return kind === "end" || RESERVED.has(key) || /^(ilike|as|asc|desc)$/.test(key);
+}
+
+/** Parses one expression from the cursor on. */
+export class TermParser {
+  private depth = 0;
+
+  constructor(
+    private readonly tokens: Tokens,
+    private readonly parameters: Parameters,
+  ) {}
+
+  term(): Term {
+    return this.junction("or");
+  }
+
+  private junction(op: "and" | "or"): Term {
+    const { tokens } = this;
+    const first = op === "or" ? this.junction("and") : this.factor();
+    if (!tokens.at(op)) return first;
+    const filters = [asFilter(first)];
+    while (tokens.accept(op)) filters.push(asFilter(op === "or" ? this.junction("and") : this.factor()));
+    return { op, filters };
+  }
+
+  private factor(): Term {
+    const { tokens } = this;
+    if (tokens.accept("not") || tokens.accept("!")) return this.nested(() => negation(asFilter(this.factor())));
+    const subject = this.operation(0);
+    const how = COMPARISONS.get(tokens.token.key);
+    const compared = how && tokens.advance() ? comparison(how, subject, this.operation(0)) : undefined;
+    const term = compared ?? (tokens.accept("<=>") ? sameAs(subject, this.operation(0)) : subject);
+    const isTest = tokens.accept("is");
+    const negated = tokens.accept("not");
+    const filter = isTest ? this.test(term) : this.match(term);
+    if (filter) return negated ? negation(filter) : filter;
+    if (tokens.at("rlike") || tokens.at("regexp"))
+      tokens.fail(`regular expressions are not supported: use LIKE, or ${USE_SQL}`);
+    return negated ? tokens.fail("expected IN, BETWEEN, LIKE or ILIKE") : term;
+  }
+
+  private test(column: Term): Filter {
+    const { tokens } = this;
+    const isNull: Filter = { op: "isNull", column };
+    if (tokens.accept("null") || tokens.accept("unknown")) return isNull;
+    if (tokens.accept("distinct")) {
+      tokens.expect("from");
+      return negation(sameAs(column, this.operation(0)));
+    }
+    const value = tokens.accept("true");
+    if (!value && !tokens.accept("false")) tokens.fail("expected NULL, TRUE, FALSE or DISTINCT FROM");
+    return junction("and", [{ op: "eq", column, value }, negation(isNull)]);
+  }
+
+  private match(column: Term): Filter | undefined {
+    const { tokens } = this;
+    if (!MATCHES.has(tokens.token.key)) return undefined;
+    const { key } = tokens.advance();
+    if (key === "in") return this.membership(column);
+    const { start } = tokens.token;
+    const first = this.operation(0);
+    if (key === "between") {
+      tokens.expect("and");
+      return junction("and", [comparison("ge", column, first), comparison("le", column, this.operation(0))]);
+    }
+    const pattern = first.op === "literal" ? first.value : first;
+    if (pattern !== first && pattern !== null && typeof pattern !== "string") {
+      tokens.fail("LIKE needs a pattern in single quotes", start);
+    }
+    const like: Filter = { op: "like", column, pattern: pattern as string | Term, ignoresCase: key === "ilike" };
+    if (!tokens.accept("escape")) return like;
+    const { kind, text } = tokens.token;
+    if (kind !== "string" || text.length !== 1) tokens.fail("ESCAPE needs one character in single quotes");
+    return { ...like, escape: tokens.advance().text };
+  }
+
+  private membership(column: Term): Filter {
+    const { tokens, parameters } = this;
+    const values: ListItem[] = [];
+    const others: Filter[] = [];
+    const add = (item: ListItem | Parameter): void => {
+      if (!Array.isArray(item)) values.push(item as ListItem);
+      else for (let i = 0; i < item.length; i++) if (i in item) values.push(item[i]);
+    };
+    const isAtParameter = (): boolean => tokens.token.kind === "parameter";
+    if (isAtParameter()) {
+      add(parameters.take(tokens));
+      return { op: "in", column, values };
+    }
+    tokens.expect("(");
+    let count = 0;
+    do {
+      // Not at every item: a failed try costs up to a run's length.
+      if (++count % RUN_ITEMS === 0) for (let run = this.run(); run; run = this.run()) run.forEach(add);
+      if (isAtParameter() && /^[,)]$/.test(tokens.next.key)) {
+        add(parameters.take(tokens));
+        continue;
+      }
+      const item = this.nested(() => this.operation(0));
+      if (item.op === "literal") add(item.value);
+      else others.push(comparison("eq", column, item));
+    } while (tokens.accept(","));
+    tokens.expect(")");
+    const listed: Filter = { op: "in", column, values };
+    return others.length === 0 ? listed : { op: "or", filters: [listed, ...others] };
+  }
+
+  /** Takes the next items of a list at once, if they are all literals, or all marks that have their values. */
+  private run(): readonly (LiteralRun | Parameter)[] | undefined {
+    const { tokens } = this;
+    const { start, kind } = tokens.token;
+    const end = tokens.endOfRun(kind === "parameter" ? "marks" : "literals");
+    if (end === undefined) return undefined;
+    const read = (): ReturnType<LiteralRun["read"]> => {
+      const own = new Tokens(tokens.sql.slice(start, end), tokens.clause);
+      const literals: ReturnType<LiteralRun["read"]> = [];
+      for (; own.token.kind !== "end"; own.advance()) literals.push(parseLiteral(own, new Parameters()) ?? null);
+      return literals;
+    };
+    const items = kind === "parameter" ? this.parameters.takeMany(RUN_ITEMS) : [new LiteralRun(read)];
+    if (items) tokens.advance(end);
+    return items;
+  }
+
+  private operation(level: number): Term {
+    const { tokens, depth } = this;
+    const operand = (): Term => (level + 1 < OPERATORS.length ? this.operation(level + 1) : this.signed());
+    let left = operand();
+    while (OPERATORS[level].has(tokens.token.key)) {
+      const { key, start } = tokens.advance();
+      this.deepen();
+      left = { op: "call", name: key === "||" ? "concat" : key, args: [left, operand()], position: start + 1 };
+    }
+    this.depth = depth;
+    return left;
+  }
+
+  private signed(): Term {
+    const { tokens } = this;
+    const { key, start } = tokens.token;
+    if ((key !== "-" && key !== "+") || tokens.next.kind === "number") return this.path();
+    tokens.advance();
+    const term = this.nested(() => this.signed());
+    return key === "+" ? term : { op: "call", name: "negative", args: [term], position: start + 1 };
+  }
+
+  private path(): Term {
+    const { tokens, depth } = this;
+    for (let of = this.primary(); ; this.deepen()) {
+      const position = tokens.token.start + 1;
+      if (tokens.accept(".")) {
+        if (tokens.token.kind !== "word" && tokens.token.kind !== "name") tokens.fail("expected a member's name");
+        of = { op: "member", of, name: tokens.advance().text, position: position + 1 };
+      } else if (tokens.accept("[")) {
+        of = { op: "index", of, index: this.nested(() => this.term()), position };
+        tokens.expect("]");
+      } else if (tokens.accept("::")) {
+        of = { op: "cast", of, type: parseType(tokens), mode: "strict", position };
+      } else {
+        this.depth = depth;
+        return of;
+      }
+    }
+  }
+
+  private primary(): Term {
+    const { tokens } = this;
+    const { kind, key, start } = tokens.token;
+    const position = start + 1;
+    const value = parseLiteral(tokens, this.parameters);
+    if (value !== undefined) return { op: "literal", value, position };
+    if (key === "select" && !isUsedAsName(tokens)) tokens.fail(`subqueries are not supported: ${USE_SQL}`);
+    if (tokens.accept("(")) {
+      const term = this.nested(() => this.term());
+      if (tokens.at(",")) tokens.fail("rows of values are not supported: compare each column, joined by AND");
+      tokens.expect(")");
+      return term;
+    }
+    if (key === "case" && !isUsedAsName(tokens)) return this.nested(() => this.case());
+    if (key === "interval" && startsInterval(tokens)) {
+      return { op: "interval", ...parseInterval(tokens, this.parameters), position };
+    }
+    if ((kind !== "word" && kind !== "name") || RESERVED.has(key)) {
+      tokens.fail("expected a column's name or a value (text goes in single quotes)");
+    }
+    const name = tokens.advance();
+    if (kind === "word" && tokens.accept("(")) return this.nested(() => this.call(name));
+    return { op: "name", name: name.text, position, isDoubleQuoted: tokens.sql[start] === '"' };
+  }
+
+  private case(): Term {
+    const { tokens } = this;
+    const position = tokens.advance().start + 1;
+    const subject = tokens.at("when") ? undefined : this.term();
+    const [conditions, results]: [Filter[], Term[]] = [[], []];
+    tokens.expect("when");
+    do {
+      conditions.push(subject ? comparison("eq", subject, this.term()) : asFilter(this.term()));
+      tokens.expect("then");
+      results.push(this.term());
+    } while (tokens.accept("when"));
+    const otherwise = tokens.accept("else") ? this.term() : literal(null);
+    tokens.expect("end");
+    return { op: "case", conditions, results, otherwise, position };
+  }
+
+  /** From after the opening parenthesis. */
+  private call({ key: name, start }: Token): Term {
+    const { tokens } = this;
+    const position = start + 1;
+    let term: Term;
+    if (name === "cast" || name === "try_cast") {
+      const of = this.term();
+      tokens.expect("as");
+      term = { op: "cast", of, type: parseType(tokens), mode: name === "cast" ? "strict" : "try", position };
+    } else {
+      term = { op: "call", position, ...(this.keywordArguments(name) ?? this.arguments(name)) };
+    }
+    tokens.expect(")");
+    if (tokens.at("over") || tokens.at("filter")) {
+      if (tokens.next.key === "(") tokens.fail(`${tokens.token.key.toUpperCase()} is not supported: ${USE_SQL}`);
+    }
+    return term;
+  }
+
+  /** `extract(YEAR FROM x)` and `trim(LEADING 'x' FROM y)`. */
+  private keywordArguments(name: string): { name: string; args: Term[] } | undefined {
+    const { tokens } = this;
+    if (name === "extract") {
+      const field = literal(tokens.advance().text);
+      tokens.expect("from");
+      return { name: "date_part", args: [field, this.term()] };
+    }
+    const trim = name === "trim" && !isUsedAsName(tokens) ? TRIMS.get(tokens.token.key) : undefined;
+    if (!trim) return undefined;
+    tokens.advance();
+    const unwanted = tokens.at("from") ? [] : [this.term()];
+    tokens.expect("from");
+    return { name: trim, args: [...unwanted, this.term()] };
+  }
+
+  private arguments(name: string): { name: string; args: Term[]; isDistinct: boolean } {
+    const { tokens } = this;
+    const isDistinct = tokens.at("distinct") && !isUsedAsName(tokens) && tokens.accept("distinct");
+    const args: Term[] = [];
+    if (tokens.at(")") || (name === "count" && !isDistinct && tokens.accept("*"))) return { name, args, isDistinct };
+    const takesKeywords = /^(substr|substring|trim)$/.test(name);
+    do args.push(this.term());
+    while (tokens.accept(",") || (takesKeywords && (tokens.accept("from") || tokens.accept("for"))));
+    return { name, args, isDistinct };
+  }
+
+  private nested<T>(parse: () => T): T {
+    this.deepen();
+    const parsed = parse();
+    this.depth--;
+    return parsed;
+  }
+
+  private deepen(): void {
+    checkLimit("filterDepth", ++this.depth, `The nesting of ${clauseName(this.tokens.clause)}`);
+  }
+}

@@ -1,0 +1,138 @@
+// The clauses of a query, as people type them: perhaps with their keyword in front, and a semicolon behind.
+import { PaimonScanError } from "@paimon-scan/base/errors";
+import { checkLimit } from "@paimon-scan/base/limits";
+import { Parameters, type SqlParams } from "./parse-constants.ts";
+import { isUsedAsName, TermParser, USE_SQL } from "./parse-term.ts";
+import { asFilter, type Filter, type OrderItem, type SelectItem, type SelectList, type Term } from "./syntax.ts";
+import { type Clause, Tokens } from "./tokens.ts";
+
+export { Parameters, type SqlParams };
+
+/** What to say of a keyword that starts another clause. */
+const MISPLACED = new Map([
+  ["where", "give the filter apart, as where or --where"],
+  ["order", "give the order apart, as orderBy or --order-by"],
+  ["group", "give the groups apart, as groupBy or --group-by"],
+  ["limit", "give the limit apart, as limit or --limit"],
+  ...["from", "having", "join", "union", "offset"].map(
+    (word) => [word, `${word.toUpperCase()} has no place here: for a whole query, ${USE_SQL}`] as const,
+  ),
+]);
+
+function parseClause<T>(
+  sql: string,
+  clause: Clause,
+  keywords: string,
+  parameters: Parameters,
+  expected: string,
+  parse: (tokens: Tokens) => T,
+): T {
+  const tokens = new Tokens(sql, clause);
+  parameters.hasMetText = true;
+  const [first, second] = keywords.split(" ");
+  const isStar = clause === "select" && tokens.at(first) && tokens.next.key === "*";
+  if (tokens.at(first) && (second ? tokens.next.key === second : isStar || !isUsedAsName(tokens))) {
+    tokens.advance();
+    if (second) tokens.advance();
+  }
+  const parsed = parse(tokens);
+  while (tokens.accept(";"));
+  if (tokens.token.kind !== "end") tokens.fail(MISPLACED.get(tokens.token.key) ?? `expected ${expected}`);
+  return parsed;
+}
+
+function parseFilter(sql: string, parameters: Parameters): Filter {
+  return parseClause(sql, "filter", "where", parameters, "AND, OR or the end of the filter", (tokens) =>
+    asFilter(new TermParser(tokens, parameters).term()),
+  );
+}
+
+/** The filter with all its text parsed. What is no filter at all is left for binding to refuse. */
+export function parseWhere(where: Filter | string, parameters: Parameters, depth = 0): Filter {
+  checkLimit("filterDepth", depth, "The nesting of the filter");
+  if (typeof where === "string") return parseFilter(where, parameters);
+  if (where?.op === "sql") return parseFilter(String(where.text), parameters);
+  const parsed = (part: Filter): Filter => parseWhere(part, parameters, depth + 1);
+  if (where?.op === "not") return { op: "not", filter: parsed(where.filter) };
+  const isJunction = (where?.op === "and" || where?.op === "or") && Array.isArray(where.filters);
+  return isJunction ? { op: where.op, filters: where.filters.map(parsed) } : where;
+}
+
+/** A filter that is a query's only text. */
+export function parseSql(sql: string, params?: SqlParams): Filter {
+  const parameters = new Parameters(params);
+  const filter = parseFilter(sql, parameters);
+  parameters.checkAllUsed();
+  return filter;
+}
+
+function listOf<T>(tokens: Tokens, item: () => T): T[] {
+  const items: T[] = [];
+  do items.push(item());
+  while (tokens.accept(","));
+  return items;
+}
+
+/** With the name that it gives a column: a name without its quotes, and anything else as it was written. */
+function namedTerm(tokens: Tokens, parameters: Parameters): { term: Term; text: string } {
+  const { start } = tokens.token;
+  const term = new TermParser(tokens, parameters).term();
+  return { term, text: term.op === "name" ? term.name : tokens.sql.slice(start, tokens.lastEnd) };
+}
+
+export function parseSelect(sql: string, parameters: Parameters): SelectList {
+  return parseClause(sql, "select", "select", parameters, "a comma or the end", (tokens) => {
+    const isDistinct = tokens.at("distinct") && (tokens.next.key === "*" || !isUsedAsName(tokens));
+    if (isDistinct) tokens.advance();
+    const items = listOf(tokens, (): SelectItem => {
+      if (tokens.accept("*")) return { term: undefined, name: "*" };
+      const { term, text } = namedTerm(tokens, parameters);
+      const hasAs = tokens.accept("as");
+      const { kind, key } = tokens.token;
+      const isAlias = kind === "name" || (kind === "word" && (hasAs || !MISPLACED.has(key)));
+      if (hasAs && !isAlias) tokens.fail("expected a name, bare or in double quotes");
+      return { term, name: isAlias ? tokens.advance().text : text };
+    });
+    return { items, isDistinct };
+  });
+}
+
+export function parseGroupBy(sql: string, parameters: Parameters): { term: Term; text: string }[] {
+  return parseClause(sql, "groupBy", "group by", parameters, "a comma or the end", (tokens) =>
+    listOf(tokens, () => namedTerm(tokens, parameters)),
+  );
+}
+
+export function parseOrderBy(sql: string, parameters: Parameters): OrderItem[] {
+  return parseClause(
+    sql,
+    "orderBy",
+    "order by",
+    parameters,
+    "ASC, DESC, NULLS FIRST, NULLS LAST, a comma or the end",
+    (tokens) =>
+      listOf(tokens, (): OrderItem => {
+        const named = namedTerm(tokens, parameters);
+        const descending = !tokens.accept("asc") && tokens.accept("desc");
+        if (!tokens.accept("nulls")) return { ...named, descending, nullsFirst: !descending };
+        const nullsFirst = tokens.accept("first");
+        if (!nullsFirst && !tokens.accept("last")) tokens.fail("expected FIRST or LAST");
+        return { ...named, descending, nullsFirst };
+      }),
+  );
+}
+
+/** A name with members and constant indexes after it. Undefined for any other text. */
+export function parsePath(text: string): Term | undefined {
+  const isPath = (term: Term): boolean =>
+    term.op === "name" ||
+    ((term.op === "member" || (term.op === "index" && term.index.op === "literal")) && isPath(term.of));
+  try {
+    const tokens = new Tokens(text, "columns");
+    const term = new TermParser(tokens, new Parameters()).term();
+    return tokens.token.kind === "end" && term.op !== "name" && isPath(term) ? term : undefined;
+  } catch (error) {
+    if (error instanceof PaimonScanError) return undefined;
+    throw error;
+  }
+}

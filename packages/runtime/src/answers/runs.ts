@@ -1,0 +1,128 @@
+// A run is batches of rows in order. The first column of each holds the rows' sort keys.
+import type { Pause } from "@paimon-scan/base/abort";
+import type { Steps } from "@paimon-scan/base/steps";
+import { type Batch, type BytesColumn, batchBytes } from "@paimon-scan/reader/column/column";
+import { gather } from "@paimon-scan/reader/column/gather";
+import { sliceBatch, takeBatch } from "@paimon-scan/reader/column/take";
+import { compareKeys, sortedRows } from "./sort-keys.ts";
+
+/** No batch is empty. */
+export type Run = AsyncIterable<Batch>;
+
+/** Merged in a millisecond or two. */
+const WINDOW = { rows: 4096, bytes: 4 * 1024 * 1024 };
+
+export function keysOf({ columns }: Batch): BytesColumn {
+  return columns[0] as BytesColumn;
+}
+
+export function* sorted(batch: Batch, limit = Number.POSITIVE_INFINITY): Steps<Batch> {
+  return takeBatch(batch, (yield* sortedRows(keysOf(batch))).subarray(0, limit));
+}
+
+export async function* firstRows(batches: Run, limit = Number.POSITIVE_INFINITY): AsyncGenerator<Batch> {
+  let left = limit;
+  if (left === 0) return;
+  for await (const batch of batches) {
+    yield batch.rowCount > left ? sliceBatch(batch, 0, left) : batch;
+    left -= batch.rowCount;
+    if (left <= 0) return;
+  }
+}
+
+class Cursor {
+  batch!: Batch;
+  keys!: BytesColumn;
+  row = 0;
+  rowBytes = 0;
+  /** The position of its batch among those of the window, if it has a row there. */
+  source: number | undefined;
+
+  constructor(readonly batches: AsyncIterator<Batch>) {}
+
+  /** False at the run's end. */
+  async load(): Promise<boolean> {
+    const { done, value } = await this.batches.next();
+    if (done) return false;
+    Object.assign(this, { batch: value, keys: keysOf(value), row: 0, source: undefined });
+    this.rowBytes = batchBytes(value) / value.rowCount;
+    return true;
+  }
+}
+
+/** One run of the rows of all. */
+export async function* merged(runs: readonly Run[], pause: Pause | undefined): AsyncGenerator<Batch> {
+  const cursors = runs.map((run) => new Cursor(run[Symbol.asyncIterator]()));
+  try {
+    // All are waited for even if one fails, so that none is still opening a file when the caller cleans up.
+    const loads = cursors.map((cursor) => cursor.load());
+    await Promise.allSettled(loads);
+    const hasRows = await Promise.all(loads);
+    const heap = cursors.filter((_, i) => hasRows[i]).sort((a, b) => compareKeys(a.keys, 0, b.keys, 0));
+    while (heap.length > 0) {
+      await pause?.();
+      const window = new Window();
+      while (heap.length > 0 && !window.isFull) {
+        if (window.fill(heap) && !(await heap[0].load())) {
+          heap[0] = heap[heap.length - 1];
+          heap.pop();
+        }
+        sink(heap);
+      }
+      for (const cursor of heap) cursor.source = undefined;
+      yield window.toBatch();
+    }
+  } finally {
+    await Promise.allSettled(cursors.map(({ batches }) => batches.return?.()));
+  }
+}
+
+class Window {
+  private readonly batches: Batch[] = [];
+  private readonly sources = new Int32Array(WINDOW.rows);
+  private readonly rows = new Int32Array(WINDOW.rows);
+  private count = 0;
+  private bytes = 0;
+
+  get isFull(): boolean {
+    return this.count === WINDOW.rows || this.bytes >= WINDOW.bytes;
+  }
+
+  /** Takes the least rows. True if it stopped because the first cursor has come to the end of its batch. */
+  fill(heap: Cursor[]): boolean {
+    for (; !this.isFull; sink(heap)) {
+      const least = heap[0];
+      least.source ??= this.batches.push(least.batch) - 1;
+      this.sources[this.count] = least.source;
+      this.rows[this.count++] = least.row++;
+      this.bytes += least.rowBytes;
+      if (least.row === least.batch.rowCount) return true;
+    }
+    return false;
+  }
+
+  toBatch(): Batch {
+    const { batches, count } = this;
+    const [sources, rows] = [this.sources.subarray(0, count), this.rows.subarray(0, count)];
+    const columnAt = (position: number): Batch["columns"] => batches.map(({ columns }) => columns[position]);
+    return { rowCount: count, columns: batches[0].columns.map((_, i) => gather(columnAt(i), sources, rows)) };
+  }
+}
+
+/** Moves the first cursor of a heap down to its place. */
+function sink(heap: Cursor[]): void {
+  if (heap.length < 2) return;
+  const moved = heap[0];
+  let at = 0;
+  for (let child = 1; child < heap.length; child = 2 * at + 1) {
+    if (child + 1 < heap.length && isBefore(heap[child + 1], heap[child])) child++;
+    if (!isBefore(heap[child], moved)) break;
+    heap[at] = heap[child];
+    at = child;
+  }
+  heap[at] = moved;
+}
+
+function isBefore(a: Cursor, b: Cursor): boolean {
+  return compareKeys(a.keys, a.row, b.keys, b.row) < 0;
+}

@@ -1,0 +1,279 @@
+// Hash tables that number distinct values from 0, in the order in which they are first seen.
+import { allocateBitmap, isValid, setBit } from "@paimon-scan/reader/column/bitmap";
+import {
+  allocateFixed,
+  type BytesColumn,
+  bytesOf,
+  type Column,
+  type DictionaryColumn,
+  type FixedColumn,
+  fixedWidth,
+} from "@paimon-scan/reader/column/column";
+import { take } from "@paimon-scan/reader/column/take";
+import { memoized } from "@paimon-scan/reader/predicate/meaning";
+import { compareBytes, hashBytes, mixHash, wordsOf } from "@paimon-scan/reader/predicate/value-set";
+import type { DataType } from "@paimon-scan/reader/types/data-type";
+import { canonical } from "./sort-keys.ts";
+
+const NONE = -1;
+const FIRST_SLOTS = 64;
+
+/** The array, or a longer copy of it that has room for `length` items. */
+export function withRoom<T extends Int32Array | Uint8Array | Float64Array>(array: T, length: number): T {
+  if (length <= array.length) return array;
+  const grown = new (array.constructor as new (length: number) => T)(Math.max(length, 2 * array.length));
+  grown.set(array);
+  return grown;
+}
+
+abstract class Table {
+  count = 0;
+  protected slots = new Int32Array(FIRST_SLOTS).fill(NONE);
+  protected shift = Math.clz32(FIRST_SLOTS) + 1;
+  protected hashes = new Int32Array(0);
+  private nullId = NONE;
+
+  get bytes(): number {
+    return this.slots.byteLength + this.hashes.byteLength;
+  }
+
+  /** Null takes an ID, but no slot. */
+  idOfNull(): number {
+    if (this.nullId === NONE) {
+      this.hashes = withRoom(this.hashes, this.count + 1);
+      this.storeNull();
+      this.nullId = this.count++;
+    }
+    return this.nullId;
+  }
+
+  validity(): Uint8Array | null {
+    if (this.nullId === NONE) return null;
+    const validity = allocateBitmap(this.count);
+    for (let id = 0; id < this.count; id++) if (id !== this.nullId) setBit(validity, id);
+    return validity;
+  }
+
+  protected abstract storeNull(): void;
+
+  /** Gives the next ID to a value that has just been stored. */
+  protected occupy(slot: number, hash: number): number {
+    const id = this.count++;
+    this.slots[slot] = id;
+    this.hashes = withRoom(this.hashes, this.count);
+    this.hashes[id] = hash;
+    if (2 * this.count > this.slots.length) this.grow();
+    return id;
+  }
+
+  private grow(): void {
+    const slots = new Int32Array(4 * this.slots.length).fill(NONE);
+    this.shift -= 2;
+    for (let id = 0; id < this.count; id++) {
+      if (id === this.nullId) continue;
+      let slot = this.hashes[id] >>> this.shift;
+      while (slots[slot] !== NONE) slot = (slot + 1) & (slots.length - 1);
+      slots[slot] = id;
+    }
+    this.slots = slots;
+  }
+}
+
+/** For values of `size` words each. */
+class WordTable extends Table {
+  words = new Int32Array(0);
+
+  constructor(readonly size: number) {
+    super();
+  }
+
+  override get bytes(): number {
+    return super.bytes + this.words.byteLength;
+  }
+
+  idOf(source: Int32Array, at: number): number {
+    const { slots, words, size } = this;
+    let hash = 0;
+    for (let i = 0; i < size; i++) hash = mixHash(hash, source[at + i]);
+    let slot = hash >>> this.shift;
+    for (; slots[slot] !== NONE; slot = (slot + 1) & (slots.length - 1)) {
+      let same = 0;
+      while (same < size && words[slots[slot] * size + same] === source[at + same]) same++;
+      if (same === size) return slots[slot];
+    }
+    this.storeNull();
+    for (let i = 0; i < size; i++) this.words[this.count * size + i] = source[at + i];
+    return this.occupy(slot, hash);
+  }
+
+  protected storeNull(): void {
+    this.words = withRoom(this.words, (this.count + 1) * this.size);
+  }
+}
+
+class BytesTable extends Table {
+  data = new Uint8Array(0);
+  offsets = new Int32Array(1);
+
+  override get bytes(): number {
+    return super.bytes + this.data.length + this.offsets.byteLength;
+  }
+
+  idOf(source: Uint8Array, start: number, end: number): number {
+    const { slots, hashes, data, offsets } = this;
+    const hash = hashBytes(source, start, end);
+    let slot = hash >>> this.shift;
+    for (; slots[slot] !== NONE; slot = (slot + 1) & (slots.length - 1)) {
+      const id = slots[slot];
+      if (hashes[id] === hash && compareBytes(source, start, end, data, offsets[id], offsets[id + 1]) === 0) return id;
+    }
+    const at = offsets[this.count];
+    this.storeNull();
+    this.data = withRoom(data, at + end - start);
+    for (let i = start; i < end; i++) this.data[at + i - start] = source[i];
+    this.offsets[this.count + 1] = at + end - start;
+    return this.occupy(slot, hash);
+  }
+
+  protected storeNull(): void {
+    this.offsets = withRoom(this.offsets, this.count + 2);
+    this.offsets[this.count + 1] = this.offsets[this.count];
+  }
+}
+
+/** The distinct values of one flat column. */
+class ValueIds {
+  readonly table: WordTable | BytesTable;
+  /** For each dictionary, the ID of each code that has been seen, at the code plus one. */
+  private readonly ofCodes = new WeakMap<Column, Int32Array>();
+
+  constructor(private readonly type: DataType) {
+    const isBytes = type.kind === "string" || type.kind === "binary";
+    this.table = isBytes ? new BytesTable() : new WordTable(Math.ceil(fixedWidth(type) / 4));
+  }
+
+  idsOf(column: Column | DictionaryColumn): Int32Array {
+    if (column.layout === "dictionary") return this.idsOfCodes(column);
+    const { table } = this;
+    const values = canonical(column, this.type);
+    const { length, validity } = values;
+    const ids = new Int32Array(length);
+    if (table instanceof BytesTable) {
+      const { data, offsets } = values as BytesColumn;
+      for (let row = 0; row < length; row++) {
+        ids[row] = isValid(validity, row) ? table.idOf(data, offsets[row], offsets[row + 1]) : table.idOfNull();
+      }
+      return ids;
+    }
+    const fixed = values as FixedColumn;
+    const words = fixed.width < 4 ? new Int32Array(fixed.values as Int8Array) : wordsOf(fixed);
+    for (let row = 0; row < length; row++)
+      ids[row] = isValid(validity, row) ? table.idOf(words, row * table.size) : table.idOfNull();
+    return ids;
+  }
+
+  /** A row for each ID. */
+  toColumn(): Column {
+    const { table } = this;
+    const { count: length } = table;
+    const validity = table.validity();
+    if (table instanceof BytesTable) {
+      const offsets = table.offsets.slice(0, length + 1);
+      return { layout: "bytes", length, validity, offsets, data: table.data.slice(0, offsets[length]) };
+    }
+    const column = allocateFixed(this.type, length);
+    const words = table.words.subarray(0, length * table.size);
+    if (column.width < 4) (column.values as Int8Array).set(words);
+    else bytesOf(column.values).set(bytesOf(words));
+    return { ...column, validity };
+  }
+
+  /** An entry that no row has must get no ID. */
+  private idsOfCodes({ codes, dictionary }: DictionaryColumn): Int32Array {
+    const known = memoized(this.ofCodes, dictionary, () => new Int32Array(dictionary.length + 1).fill(NONE));
+    const ids = new Int32Array(codes.length);
+    if (lookUp(codes, known, ids)) return ids;
+    const unseen: number[] = [];
+    for (let row = 0; row < codes.length; row++) {
+      if (known[codes[row] + 1] === NONE) known[codes[row] + 1] = unseen.push(codes[row]);
+    }
+    for (const [i, id] of this.idsOf(take(dictionary, Int32Array.from(unseen))).entries()) known[unseen[i] + 1] = id;
+    lookUp(codes, known, ids);
+    return ids;
+  }
+}
+
+/** True if every code has an ID. */
+function lookUp(codes: Int32Array, known: Int32Array, ids: Int32Array): boolean {
+  let any = 0;
+  for (let row = 0; row < codes.length; row++) {
+    const id = known[codes[row] + 1];
+    ids[row] = id;
+    any |= id;
+  }
+  return any >= 0;
+}
+
+/** While its keys' IDs fit so many bits together, a group is found in an array. */
+const MAX_DIRECT_BITS = 16;
+
+/** The distinct rows of some columns. With no column, there is one. */
+export class GroupIds {
+  private readonly keys: ValueIds[];
+  private readonly tuples: WordTable;
+  private direct = { bits: "", groups: new Int32Array(0) };
+
+  constructor(types: readonly DataType[]) {
+    this.keys = types.map((type) => new ValueIds(type));
+    this.tuples = new WordTable(types.length);
+  }
+
+  get count(): number {
+    return this.keys.length > 1 ? this.tuples.count : (this.keys[0]?.table.count ?? 1);
+  }
+
+  get bytes(): number {
+    return this.keys.reduce((total, { table }) => total + table.bytes, this.tuples.bytes);
+  }
+
+  idsOf(columns: readonly (Column | DictionaryColumn)[], rowCount: number): Int32Array {
+    const parts = this.keys.map((key, i) => key.idsOf(columns[i]));
+    if (parts.length < 2) return parts[0] ?? new Int32Array(rowCount);
+    const tuple = new Int32Array(parts.length);
+    const find = (row: number): number => {
+      for (let i = 0; i < parts.length; i++) tuple[i] = parts[i][row];
+      return this.tuples.idOf(tuple, 0);
+    };
+    const ids = new Int32Array(rowCount);
+    const bits = this.keys.map(({ table }) => 32 - Math.clz32(table.count));
+    const allBits = bits.reduce((a, b) => a + b);
+    if (allBits > MAX_DIRECT_BITS) return ids.map((_, row) => find(row));
+    if (this.direct.bits !== bits.join())
+      this.direct = { bits: bits.join(), groups: new Int32Array(2 ** allBits).fill(NONE) };
+    for (const [i, part] of parts.entries()) shiftIn(ids, bits[i], part);
+    findDirectly(ids, this.direct.groups, find);
+    return ids;
+  }
+
+  /** A row for each group. */
+  toColumns(): Column[] {
+    const { keys, tuples } = this;
+    const columns = keys.map((key) => key.toColumn());
+    if (keys.length < 2) return columns;
+    const idsIn = (key: number): Int32Array =>
+      new Int32Array(tuples.count).map((_, id) => tuples.words[id * keys.length + key]);
+    return columns.map((column, key) => take(column, idsIn(key)));
+  }
+}
+
+function shiftIn(packed: Int32Array, bits: number, part: Int32Array): void {
+  for (let row = 0; row < packed.length; row++) packed[row] = (packed[row] << bits) | part[row];
+}
+
+function findDirectly(ids: Int32Array, groups: Int32Array, find: (row: number) => number): void {
+  for (let row = 0; row < ids.length; row++) {
+    const packed = ids[row];
+    if (groups[packed] === NONE) groups[packed] = find(row);
+    ids[row] = groups[packed];
+  }
+}
