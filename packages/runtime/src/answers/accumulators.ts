@@ -70,11 +70,9 @@ class Counts implements Accumulator {
 
   add(ids: Int32Array, count: number, values: Column | undefined): void {
     this.reserve(count);
-    // Nulls go to a group beyond the last, which is then wiped. That spares every loop a test.
-    const groups = values?.validity ? withNullsAt(count, ids, values.validity) : ids;
-    countRows(groups, this.lanes[0]);
-    if (values) this.addValues(groups, values as FixedColumn);
-    for (const lane of this.lanes) lane[count] = 0;
+    if (values) this.addValues(ids, values);
+    else if (count === 1) this.lanes[0][0] += ids.length;
+    else countRows(ids, this.lanes[0]);
   }
 
   merge(ids: Int32Array, count: number, states: Column): void {
@@ -87,7 +85,11 @@ class Counts implements Accumulator {
     return statesOf(this.lanes.map((lane) => lane.slice(0, count)));
   }
 
-  protected addValues(_groups: Int32Array, _values: FixedColumn): void {}
+  protected addValues(ids: Int32Array, { validity }: Column): void {
+    const [counts] = this.lanes;
+    if (!validity) countRows(ids, counts);
+    else for (let row = 0; row < ids.length; row++) counts[ids[row]] += getBit(validity, row);
+  }
 
   protected mergeLane(position: number, ids: Int32Array, lane: Float64Array): void {
     const sums = this.lanes[position];
@@ -95,14 +97,8 @@ class Counts implements Accumulator {
   }
 
   private reserve(count: number): void {
-    this.lanes = this.lanes.map((lane) => withRoom(lane, count + 1));
+    this.lanes = this.lanes.map((lane) => withRoom(lane, count));
   }
-}
-
-function withNullsAt(spare: number, ids: Int32Array, validity: Uint8Array): Int32Array {
-  const groups = new Int32Array(ids.length);
-  for (let row = 0; row < ids.length; row++) groups[row] = spare + ((ids[row] - spare) & -getBit(validity, row));
-  return groups;
 }
 
 function countRows(groups: Int32Array, counts: Float64Array): void {
@@ -110,7 +106,7 @@ function countRows(groups: Int32Array, counts: Float64Array): void {
 }
 
 const LIMB = 2 ** 32;
-/** A double adds so many 32-bit words exactly, twice over. */
+/** A double adds so many 32-bit words exactly, and as many more: more than any batch has. */
 const ROWS_BETWEEN_CARRIES = 2 ** 20;
 
 /** After the count, a sum of each 32-bit word of the values, and one for what the last has carried. */
@@ -122,17 +118,15 @@ class ExactSums extends Counts {
     return super.states(count);
   }
 
-  protected override addValues(groups: Int32Array, values: FixedColumn): void {
-    const words = values.width < 4 ? new Int32Array(values.values as Int8Array) : wordsOf(values);
+  protected override addValues(ids: Int32Array, column: Column): void {
+    const { width, values, validity } = column as FixedColumn;
+    const words = width < 4 ? new Int32Array(values as Int8Array) : wordsOf(column as FixedColumn);
     const size = this.lanes.length - 2;
-    for (let start = 0; start < groups.length; start += ROWS_BETWEEN_CARRIES) {
-      const some = groups.subarray(start, start + ROWS_BETWEEN_CARRIES);
-      for (let word = 0; word < size; word++) {
-        addWords(some, words.subarray(start * size + word), size, word === size - 1 ? 0 : LIMB, this.lanes[1 + word]);
-      }
-      this.uncarriedRows += some.length;
-      if (this.uncarriedRows >= ROWS_BETWEEN_CARRIES) this.carry();
-    }
+    if (this.uncarriedRows >= ROWS_BETWEEN_CARRIES) this.carry();
+    this.uncarriedRows += ids.length;
+    addTopWords(ids, words.subarray(size - 1), size, validity, this.lanes[0], this.lanes[size]);
+    for (let word = 0; word < size - 1; word++)
+      addLowWords(ids, words.subarray(word), size, validity, this.lanes[1 + word]);
   }
 
   private carry(): void {
@@ -148,28 +142,59 @@ class ExactSums extends Counts {
   }
 }
 
-/** `wrap` is what a negative word lacks, if it has no sign. */
-function addWords(groups: Int32Array, words: Int32Array, stride: number, wrap: number, sums: Float64Array): void {
-  for (let row = 0; row < groups.length; row++) {
-    const word = words[row * stride];
-    sums[groups[row]] += word + wrap * (word >>> 31);
+function addTopWords(
+  ids: Int32Array,
+  words: Int32Array,
+  stride: number,
+  validity: Uint8Array | null,
+  counts: Float64Array,
+  sums: Float64Array,
+): void {
+  for (let row = 0; row < ids.length; row++) {
+    const isPresent = validity === null ? 1 : (validity[row >>> 3] >>> (row & 7)) & 1;
+    counts[ids[row]] += isPresent;
+    sums[ids[row]] += words[row * stride] & -isPresent;
   }
+}
+
+/** They have no sign. */
+function addLowWords(
+  ids: Int32Array,
+  words: Int32Array,
+  stride: number,
+  validity: Uint8Array | null,
+  sums: Float64Array,
+): void {
+  for (let row = 0; row < ids.length; row++) if (isValid(validity, row)) sums[ids[row]] += words[row * stride] >>> 0;
 }
 
 /** After the count, the sum and what rounding has taken from it. So the order of the rows hardly matters. */
 class FloatSums extends Counts {
-  protected override addValues(groups: Int32Array, { values }: FixedColumn): void {
-    addFloats(groups, values instanceof Float64Array ? values : new Float64Array(values as Float32Array), this.lanes);
+  protected override addValues(ids: Int32Array, column: Column): void {
+    const { values, validity } = column as FixedColumn;
+    super.addValues(ids, column);
+    addFloats(
+      ids,
+      values instanceof Float64Array ? values : new Float64Array(values as Float32Array),
+      validity,
+      this.lanes,
+    );
   }
 
   protected override mergeLane(position: number, ids: Int32Array, lane: Float64Array): void {
-    if (position === 1) addFloats(ids, lane, this.lanes);
+    if (position === 1) addFloats(ids, lane, null, this.lanes);
     else super.mergeLane(position, ids, lane);
   }
 }
 
-function addFloats(groups: Int32Array, values: Float64Array, [, sums, lost]: Float64Array[]): void {
+function addFloats(
+  groups: Int32Array,
+  values: Float64Array,
+  validity: Uint8Array | null,
+  [, sums, lost]: Float64Array[],
+): void {
   for (let row = 0; row < groups.length; row++) {
+    if (!isValid(validity, row)) continue;
     const group = groups[row];
     const before = sums[group];
     const sum = before + values[row];
@@ -197,7 +222,7 @@ class Extremes implements Accumulator {
     const own = mayLosePadding(this.type) ? canonical(values as Column, this.type) : (values as Column);
     // Each step is in proportion to the rows that it is given, however many groups there are.
     if (ids.length >= count) this.keep(indexRange(0, count), this.best(ids, count, own));
-    else this.keep(ids, take(own, indexRange(0, ids.length)));
+    else this.keep(ids.slice(), take(own, indexRange(0, ids.length)));
     if (this.rowCount < 4 * count) return;
     const best = this.states(count);
     [this.parts, this.rowCount] = [[], 0];

@@ -9,7 +9,7 @@ import {
   type FixedColumn,
   fixedWidth,
 } from "@paimon-scan/reader/column/column";
-import { take } from "@paimon-scan/reader/column/take";
+import { indexRange, take } from "@paimon-scan/reader/column/take";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { compareBytes, hashBytes, mixHash, wordsOf } from "@paimon-scan/reader/predicate/value-set";
 import type { DataType } from "@paimon-scan/reader/types/data-type";
@@ -144,16 +144,23 @@ class BytesTable extends Table {
 /** The distinct values of one flat column. */
 class ValueIds {
   readonly table: WordTable | BytesTable;
-  /** For each dictionary, the ID of each code that has been seen, at the code plus one. */
-  private readonly ofCodes = new WeakMap<Column, Int32Array>();
+  private readonly ofDictionaries = new WeakMap<Column, Int32Array>();
 
   constructor(private readonly type: DataType) {
     const isBytes = type.kind === "string" || type.kind === "binary";
     this.table = isBytes ? new BytesTable() : new WordTable(Math.ceil(fixedWidth(type) / 4));
   }
 
-  idsOf(column: Column | DictionaryColumn): Int32Array {
-    if (column.layout === "dictionary") return this.idsOfCodes(column);
+  /** The ID of each of a dictionary's codes, at the code plus one, so that null comes first. */
+  idsOfCodes(dictionary: Column): Int32Array {
+    return memoized(this.ofDictionaries, dictionary, () => {
+      const ids = new Int32Array(dictionary.length + 1).fill(this.table.idOfNull());
+      ids.set(this.idsOf(dictionary), 1);
+      return ids;
+    });
+  }
+
+  idsOf(column: Column): Int32Array {
     const { table } = this;
     const values = canonical(column, this.type);
     const { length, validity } = values;
@@ -187,41 +194,26 @@ class ValueIds {
     else bytesOf(column.values).set(bytesOf(words));
     return { ...column, validity };
   }
-
-  /** An entry that no row has must get no ID. */
-  private idsOfCodes({ codes, dictionary }: DictionaryColumn): Int32Array {
-    const known = memoized(this.ofCodes, dictionary, () => new Int32Array(dictionary.length + 1).fill(NONE));
-    const ids = new Int32Array(codes.length);
-    if (lookUp(codes, known, ids)) return ids;
-    const unseen: number[] = [];
-    for (let row = 0; row < codes.length; row++) {
-      if (known[codes[row] + 1] === NONE) known[codes[row] + 1] = unseen.push(codes[row]);
-    }
-    for (const [i, id] of this.idsOf(take(dictionary, Int32Array.from(unseen))).entries()) known[unseen[i] + 1] = id;
-    lookUp(codes, known, ids);
-    return ids;
-  }
 }
 
-/** True if every code has an ID. */
-function lookUp(codes: Int32Array, known: Int32Array, ids: Int32Array): boolean {
-  let any = 0;
-  for (let row = 0; row < codes.length; row++) {
-    const id = known[codes[row] + 1];
-    ids[row] = id;
-    any |= id;
-  }
-  return any >= 0;
+/** Each row's ID in one key is `ids[codes[row] + 1]`. */
+interface Coded {
+  codes: Int32Array;
+  ids: Int32Array;
 }
 
-/** While its keys' IDs fit so many bits together, a group is found in an array. */
-const MAX_DIRECT_BITS = 16;
+/** While there can be no more groups than this, they are found in an array. */
+const MAX_DIRECT_GROUPS = 256 * 1024;
 
 /** The distinct rows of some columns. With no column, there is one. */
 export class GroupIds {
   private readonly keys: ValueIds[];
+  /** A key's values include those of its dictionaries that no row has. */
   private readonly tuples: WordTable;
-  private direct = { bits: "", groups: new Int32Array(0) };
+  private direct = { sizes: "", groups: new Int32Array(0) };
+  /** The IDs of a key that has no dictionary are their own codes. */
+  private ownIds: Int32Array = new Int32Array(0);
+  private scratch = new Int32Array(0);
 
   constructor(types: readonly DataType[]) {
     this.keys = types.map((type) => new ValueIds(type));
@@ -229,51 +221,70 @@ export class GroupIds {
   }
 
   get count(): number {
-    return this.keys.length > 1 ? this.tuples.count : (this.keys[0]?.table.count ?? 1);
+    return this.keys.length === 0 ? 1 : this.tuples.count;
   }
 
   get bytes(): number {
     return this.keys.reduce((total, { table }) => total + table.bytes, this.tuples.bytes);
   }
 
+  /** The result lasts until the next call. */
   idsOf(columns: readonly (Column | DictionaryColumn)[], rowCount: number): Int32Array {
-    const parts = this.keys.map((key, i) => key.idsOf(columns[i]));
-    if (parts.length < 2) return parts[0] ?? new Int32Array(rowCount);
+    this.scratch = withRoom(this.scratch, rowCount);
+    const found = this.scratch.subarray(0, rowCount);
+    if (columns.length === 0) return found;
+    const parts = columns.map((column, i) => this.coded(this.keys[i], column));
     const tuple = new Int32Array(parts.length);
     const find = (row: number): number => {
-      for (let i = 0; i < parts.length; i++) tuple[i] = parts[i][row];
+      for (let i = 0; i < parts.length; i++) tuple[i] = parts[i].ids[parts[i].codes[row] + 1];
       return this.tuples.idOf(tuple, 0);
     };
-    const ids = new Int32Array(rowCount);
-    const bits = this.keys.map(({ table }) => 32 - Math.clz32(table.count));
-    const allBits = bits.reduce((a, b) => a + b);
-    if (allBits > MAX_DIRECT_BITS) return ids.map((_, row) => find(row));
-    if (this.direct.bits !== bits.join())
-      this.direct = { bits: bits.join(), groups: new Int32Array(2 ** allBits).fill(NONE) };
-    for (const [i, part] of parts.entries()) shiftIn(ids, bits[i], part);
-    findDirectly(ids, this.direct.groups, find);
-    return ids;
+    // Powers of two, so that the array lasts while the keys gain values.
+    const sizes = this.keys.map(({ table }) => 2 ** (32 - Math.clz32(table.count - 1)));
+    const size = sizes.reduce((a, b) => a * b);
+    if (size > MAX_DIRECT_GROUPS) {
+      for (let row = 0; row < rowCount; row++) found[row] = find(row);
+      return found;
+    }
+    if (this.direct.sizes !== sizes.join())
+      this.direct = { sizes: sizes.join(), groups: new Int32Array(size).fill(NONE) };
+    const last = parts.length - 1;
+    for (let i = 0; i < last; i++) pack(found, i === 0 ? 0 : sizes[i], parts[i]);
+    findDirectly(found, last === 0 ? 0 : sizes[last], parts[last], this.direct.groups, find);
+    return found;
   }
 
   /** A row for each group. */
   toColumns(): Column[] {
     const { keys, tuples } = this;
-    const columns = keys.map((key) => key.toColumn());
-    if (keys.length < 2) return columns;
     const idsIn = (key: number): Int32Array =>
       new Int32Array(tuples.count).map((_, id) => tuples.words[id * keys.length + key]);
-    return columns.map((column, key) => take(column, idsIn(key)));
+    return keys.map((key, i) => take(key.toColumn(), idsIn(i)));
+  }
+
+  private coded(key: ValueIds, column: Column | DictionaryColumn): Coded {
+    if (column.layout === "dictionary") return { codes: column.codes, ids: key.idsOfCodes(column.dictionary) };
+    const codes = key.idsOf(column);
+    if (this.ownIds.length <= key.table.count) this.ownIds = indexRange(-1, 2 * key.table.count);
+    return { codes, ids: this.ownIds };
   }
 }
 
-function shiftIn(packed: Int32Array, bits: number, part: Int32Array): void {
-  for (let row = 0; row < packed.length; row++) packed[row] = (packed[row] << bits) | part[row];
+function pack(packed: Int32Array, size: number, { codes, ids }: Coded): void {
+  for (let row = 0; row < packed.length; row++) packed[row] = Math.imul(packed[row], size) + ids[codes[row] + 1];
 }
 
-function findDirectly(ids: Int32Array, groups: Int32Array, find: (row: number) => number): void {
-  for (let row = 0; row < ids.length; row++) {
-    const packed = ids[row];
-    if (groups[packed] === NONE) groups[packed] = find(row);
-    ids[row] = groups[packed];
+/** Packs in the last key, and puts each row's group in the place of its keys. */
+function findDirectly(
+  packed: Int32Array,
+  size: number,
+  { codes, ids }: Coded,
+  groups: Int32Array,
+  find: (row: number) => number,
+): void {
+  for (let row = 0; row < packed.length; row++) {
+    const at = Math.imul(packed[row], size) + ids[codes[row] + 1];
+    if (groups[at] === NONE) groups[at] = find(row);
+    packed[row] = groups[at];
   }
 }
