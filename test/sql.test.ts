@@ -219,6 +219,17 @@ test("two tables that DuckDB would take for one are refused", async () => {
   await expect(catalogAt(warehouse).sql("FROM t a, temp.t b").rows()).rejects.toThrow(/cannot name both/);
 });
 
+test.each(["+5:30", "Asia/Kolkata"])(
+  "the time zone %s reaches DuckDB, and the filter that a scan takes over",
+  async (zone) => {
+    const text =
+      "SELECT DISTINCT ltz6, minute(ltz6) AS minute FROM tables.types_parquet WHERE ltz6 = '1970-01-01 05:30:00'";
+    const rows = fixtures.sql(text, { options: { "time-zone": zone } });
+    expect(await rows.rows()).toEqual([{ ltz6: "1970-01-01T00:00:00.000000Z", minute: 30n }]);
+    expect(rows.metrics()["scan.rows"]).toBeLessThan(expectedRead("types_parquet").rows.length);
+  },
+);
+
 test("options choose an older state", async () => {
   const rows = await canonicalRows(fixtures.sql("FROM tables.history", { options: { "scan.tag-name": "v1" } }));
   expect(sortedLines(rows)).toEqual(sortedLines(expectedRead("history", { tag: "v1" }).rows));

@@ -166,9 +166,10 @@ export class QueryRun {
 
   private setupOf(spillFolder: string, feed: MessagePort): QuerySetup {
     const { text, params, engine, settings } = this.statement;
+    const { timeZone } = settings.reading;
     const memoryBytes = Math.max(settings.memory.workBytes, BYTES_PER_THREAD);
     const threads = Math.min(engine.pool.size, Math.floor(memoryBytes / BYTES_PER_THREAD));
-    return { text, params, threads, memoryBytes, timeZone: "UTC", spillFolder, feed, flags: this.flags };
+    return { text, params, threads, memoryBytes, timeZone, spillFolder, feed, flags: this.flags };
   }
 
   private async deliver(pull: Pull, feed: MessagePort): Promise<void> {
