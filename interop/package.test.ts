@@ -32,6 +32,13 @@ test("the packed command reads a table", () => {
   expect(lines.trimEnd().split("\n").sort()).toEqual(IDS.map((id) => `{"id":${id}}`).sort());
 });
 
+test("the packed command writes Parquet", () => {
+  const command = join(project, "node_modules/.bin/paimon-scan");
+  run(command, ["scan", TABLE, "--output", "out.parquet"]);
+  const lines = run(command, ["scan", "out.parquet", "--columns", "id"]);
+  expect(lines.trimEnd().split("\n").sort()).toEqual(IDS.map((id) => `{"id":${id}}`).sort());
+});
+
 test("a typed program compiles against the packed library, and runs", () => {
   const program = `
     import { col, createRuntime, type Row } from "paimon-scan";

@@ -3,8 +3,13 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const SCRIPT = fileURLToPath(import.meta.url);
-const SOURCES = fileURLToPath(new URL("../packages/reader/assembly", import.meta.url));
-export const KERNELS_FILE = fileURLToPath(new URL("../packages/reader/src/kernels/kernels.wasm", import.meta.url));
+const inPackages = (path) => fileURLToPath(new URL(`../packages/${path}`, import.meta.url));
+
+/** Each module lies beside the code that loads it. */
+export const KERNEL_MODULES = [
+  { sources: inPackages("reader/assembly"), file: inPackages("reader/src/kernels/kernels.wasm") },
+  { sources: inPackages("runtime/assembly"), file: inPackages("runtime/src/sinks/encoders.wasm") },
+];
 
 // The kernels allocate nothing and check their own bounds, so they need no runtime.
 const FLAGS = [
@@ -21,20 +26,21 @@ const FLAGS = [
   "1",
 ];
 
-function isFresh() {
-  if (!existsSync(KERNELS_FILE)) return false;
-  const inputs = [SCRIPT, ...readdirSync(SOURCES).map((name) => join(SOURCES, name))];
-  return inputs.every((input) => statSync(input).mtimeMs < statSync(KERNELS_FILE).mtimeMs);
+function isFresh({ sources, file }) {
+  if (!existsSync(file)) return false;
+  const inputs = [SCRIPT, ...readdirSync(sources).map((name) => join(sources, name))];
+  return inputs.every((input) => statSync(input).mtimeMs < statSync(file).mtimeMs);
 }
 
 /** Compiles the AssemblyScript kernels, unless they are up to date. */
 export async function buildKernels() {
-  if (isFresh()) return;
-  const { main } = await import("assemblyscript/asc");
-  const draft = `${KERNELS_FILE}.${process.pid}.wasm`;
-  const { error, stderr } = await main([join(SOURCES, "index.ts"), "--outFile", draft, ...FLAGS]);
-  if (error) throw new Error(`The kernels do not compile:\n${stderr.toString()}`, { cause: error });
-  renameSync(draft, KERNELS_FILE);
+  for (const { sources, file } of KERNEL_MODULES.filter((module) => !isFresh(module))) {
+    const { main } = await import("assemblyscript/asc");
+    const draft = `${file}.${process.pid}.wasm`;
+    const { error, stderr } = await main([join(sources, "index.ts"), "--outFile", draft, ...FLAGS]);
+    if (error) throw new Error(`The kernels do not compile:\n${stderr.toString()}`, { cause: error });
+    renameSync(draft, file);
+  }
 }
 
 /** For vitest's `globalSetup`. */

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { buildKernels, KERNELS_FILE } from "./build-kernels.mjs";
+import { buildKernels, KERNEL_MODULES } from "./build-kernels.mjs";
 import { buildTypes } from "./build-types.mjs";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
@@ -41,7 +41,7 @@ const OUTPUTS = {
 export async function bundle() {
   await buildKernels();
   mkdirSync(DIST, { recursive: true });
-  publish("kernels.wasm", readFileSync(KERNELS_FILE));
+  for (const { file } of KERNEL_MODULES) publish(basename(file), readFileSync(file));
   // p-map is bundled: it is an ES module, which the threads cannot require.
   publish("p-map.license", readFileSync(join(createRequire(import.meta.url).resolve("p-map"), "../license")));
   const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json")));

@@ -37,6 +37,12 @@ describe("scan", () => {
     expect([none.numRows, none.schema.names]).toEqual([0, ["id", "city", "code", "score"]]);
   });
 
+  test("writes no Parquet to a terminal", async () => {
+    const terminal = "data:text/javascript,process.stdout.isTTY=true";
+    const result = await runNode(["--import", terminal, CLI, "scan", PAGES, "--format", "parquet"]);
+    expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("Parquet output is binary") });
+  });
+
   test("reads a single file in its order, into a file whose name sets the format", async () => {
     const output = join(scratchFolder(), "ids.csv");
     const [file] = fixtureFiles("pages_parquet", /^data-/);
@@ -88,7 +94,11 @@ test.each([
   [2, ["scan", PAGES, "--where", "id = = 1"], /position 6/],
   [2, ["scan", PAGES, "--option", "read.late-prefech=false"], /read\.late-prefetch/],
   [2, ["scan", PAGES, "--limit", "ten"], /whole number/],
-  [2, ["scan", PAGES, "--output", "/no/such/out.parquet"], /Cannot write a \.parquet file/],
+  [2, ["scan", PAGES, "--output", "/no/such/out.orc"], /Cannot write a \.orc file/],
+  [2, ["scan", PAGES, "--output", "/no/such/out.parquet.gz"], /Parquet is compressed within/],
+  [2, ["scan", PAGES, "--bom"], /--bom is for csv and tsv, not for jsonl/],
+  [2, ["follow", PAGES, "--format", "parquet"], /follow cannot go on in parquet/],
+  [2, ["follow", PAGES, "--format", "json", "--no-wait", "--checkpoint", "/no/such/at"], /cannot go on in json/],
   [2, ["tables", PAGES], /is a table, not a warehouse\. Name \S+fixtures instead/],
   [1, ["scan", "shop.orders"], /add --warehouse/],
   [1, ["scan", HISTORY, "--snapshot", "99"], /99/],

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { tableFromIPC } from "apache-arrow";
+import { gunzipSync } from "node:zlib";
+import { RecordBatchReader, tableFromIPC } from "apache-arrow";
 import { afterAll, expect, test } from "vitest";
 import { onePageFile } from "../packages/reader/test/support/parquet-writer.ts";
 import { runCli } from "./support/cli.ts";
@@ -22,7 +23,7 @@ async function bytesOf(pieces: AsyncIterable<Uint8Array>): Promise<Buffer> {
 
 const textOf = async (pieces: AsyncIterable<Uint8Array>) => (await bytesOf(pieces)).toString();
 
-test.each(["csv", "jsonl", "arrow"] as const)("%s is what the command writes", async (format) => {
+test.each(["csv", "jsonl", "arrow", "parquet"] as const)("%s is what the command writes", async (format) => {
   const [path] = fixtureFiles("codecs_parquet", /^data-.*parquet$/);
   const { bytes } = await runCli("scan", path, "--format", format);
   expect(bytes.length).toBeGreaterThan(1000);
@@ -37,11 +38,50 @@ test("an Arrow stream holds the writer's rows, each time it is read", async () =
   }
 });
 
+test.each(["types_parquet", "nested_parquet", "pk_deduplicate", "empty"])(
+  "files of %s hold the writer's rows",
+  async (name) => {
+    const scan = (await runtime.openTable(fixturePath(name))).scan();
+    const expected = sortedLines(expectedRead(name).rows);
+    const path = join(scratchFolder(), "out.parquet");
+    writeFileSync(path, await bytesOf(scan.encode("parquet")));
+    expect(sortedLines(await canonicalRows((await runtime.openFile(path)).scan()))).toEqual(expected);
+    for (const bytes of [
+      await bytesOf(scan.encode("arrow-file")),
+      gunzipSync(await bytesOf(scan.encode("arrow-file", { gzip: true }))),
+    ]) {
+      expect(RecordBatchReader.from(bytes).isFile()).toBe(true);
+      // Between its magic words a file is a stream.
+      for (const document of [bytes, bytes.subarray(8)]) {
+        expect(sortedLines(await canonicalRows(tableFromIPC(document).batches))).toEqual(expected);
+      }
+    }
+  },
+);
+
+test.each(["csv", "tsv", "jsonl", "json", "arrow"] as const)(
+  "gzip of %s holds the same bytes, for no row too",
+  async (format) => {
+    const file = await runtime.openFile(numberedFile());
+    for (const scan of [file.scan(), file.scan({ limit: 0 })]) {
+      const [plain, compressed] = [
+        await bytesOf(scan.encode(format)),
+        await bytesOf(scan.encode(format, { gzip: true })),
+      ];
+      expect([compressed.readUInt16BE(), gunzipSync(compressed).equals(plain)]).toEqual([0x1f8b, true]);
+    }
+  },
+);
+
 test.each([undefined, 0, 1, 70_001])("text of many pieces keeps a file's order, up to a limit of %s", async (limit) => {
   const scan = (await runtime.openFile(numberedFile())).scan({ limit });
   const kept = NUMBERS.slice(0, limit);
   expect(await textOf(scan.encode("csv"))).toBe(`${["v", ...kept].join("\n")}\n`);
   expect(await textOf(scan.encode("jsonl"))).toBe(kept.map((id) => `{"v":${id}}\n`).join(""));
+  expect(await textOf(scan.encode("tsv", { bom: true }))).toBe(`\ufeff${["v", ...kept].join("\n")}\n`);
+  expect(await textOf(scan.encode("json"))).toBe(
+    limit === 0 ? "[]\n" : `[\n${kept.map((id) => `{"v":${id}}`).join(",\n")}\n]\n`,
+  );
 });
 
 test("a limit holds across tasks, and changes keep their kinds", async () => {
@@ -70,9 +110,11 @@ test("CSV disarms formulas and counts them, unless it is asked not to", async ()
 
 test("a wrong format or setting is refused at the call", async () => {
   const scan = (await runtime.openTable(fixturePath("codecs_parquet"))).scan();
-  expect(() => scan.encode("CSV" as never)).toThrow('Did you mean "csv"?');
+  expect(() => scan.encode("CSV" as never)).toThrow('Did you mean "csv"');
   expect(() => scan.encode("csv", { raw: true } as never)).toThrow('has no setting "raw"');
   expect(() => scan.encode("csv", { rawCsv: "yes" } as never)).toThrow("rawCsv must be true or false");
+  expect(() => scan.encode("json", { bom: true })).toThrow("bom is for csv and tsv");
+  expect(() => scan.encode("parquet", { gzip: true })).toThrow("compressed within");
 });
 
 test.each(["table", "file"])("each analysis of a %s reports its own run, and metrics() the sum", async (kind) => {

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { RecordBatchReader } from "apache-arrow";
 import { describe, expect, test } from "vitest";
 import { jsonLines } from "./support/cli.ts";
@@ -112,6 +113,25 @@ describe("a follower", () => {
     expect(read("out").slice(earlier.length)).toBe(`${seam}+I,0\n+I,1\n`);
   });
 
+  test("goes on with a TSV file, whose byte order mark stays the only one", async () => {
+    const earlier = '\ufeff_ROW_KIND\tid\n+I\t"a';
+    const { run, read } = shell({ out: earlier });
+    await run(follow('--columns id --where "id < 1" --format tsv --bom >> out'));
+    expect(read("out")).toBe(`${earlier}"\n+I\t0\n`);
+  });
+
+  test("that does not wait writes a whole document, even of no commit, but adds none to a file", async () => {
+    const { run, read } = shell();
+    const command = follow("--from 1 --columns id --format parquet >> out.parquet");
+    const { stdout } = await run(
+      `${follow('--columns id --where "id < 1" --format json')}; ${command}; cli scan out.parquet --format csv`,
+    );
+    expect(stdout).toBe('[\n{"_ROW_KIND":"+I","id":0}\n]\n_ROW_KIND,id\n');
+    const before = read("out.parquet");
+    expect(await run(command)).toMatchObject({ code: 2, stderr: expect.stringContaining("cannot be added to a file") });
+    expect(read("out.parquet")).toBe(before);
+  });
+
   test("adds an Arrow stream to a finished one only", async () => {
     const { run, path } = shell();
     const command = follow("--format arrow >> out");
@@ -147,6 +167,19 @@ describe("a follower", () => {
 
 describe("--output", () => {
   const SCAN = 'cli scan "$PAGES" --columns id --limit 1 --output';
+
+  test.each([
+    ["out.json", /^\{"id":0\}\n$/],
+    ["out.TSV.GZ", /^id\n0\n$/],
+    ["out.arrows", /^\xff{4}/],
+    ["out.feather.gz", /^ARROW1.*ARROW1$/s],
+    ["out.parquet", /^PAR1.*PAR1$/s],
+  ])("takes the format from the name %s", async (name, pattern) => {
+    const { run, path } = shell();
+    await run(`${SCAN} ${name}`);
+    const bytes = readFileSync(path(name));
+    expect((/gz$/i.test(name) ? gunzipSync(bytes) : bytes).toString("latin1")).toMatch(pattern);
+  });
 
   onLinux.each([
     `${SCAN} /dev/stdout`,

@@ -9,6 +9,14 @@ interface NativeContext {
   reset(directive: number): void;
 }
 
+interface NativeBinding {
+  DCtx: new () => NativeContext;
+  CCtx: new () => { compress: Compress };
+}
+
+/** Returns the size of the frame. The output must have `compressedBound` bytes. */
+export type Compress = (output: Uint8Array, input: Uint8Array, level: number) => number;
+
 const RESET_SESSION = 1;
 /** `ZSTD_d_stableOutBuffer`: a stream writes straight to the output, not through a window of its own. */
 const STABLE_OUTPUT = 1001;
@@ -20,13 +28,17 @@ export async function loadZstd(): Promise<Decompressor> {
 }
 
 /** Returns nothing if the optional package is absent or was not built. */
-export function loadNativeZstd(): Decompressor | undefined {
-  let binding: { DCtx: new () => NativeContext };
+function loadBinding(): NativeBinding | undefined {
   try {
-    binding = createRequire(import.meta.url)("zstd-napi/binding.js");
+    return createRequire(import.meta.url)("zstd-napi/binding.js");
   } catch {
     return undefined;
   }
+}
+
+export function loadNativeZstd(): Decompressor | undefined {
+  const binding = loadBinding();
+  if (!binding) return undefined;
   const context = new binding.DCtx();
   context.setParameter(STABLE_OUTPUT, 1);
   const whole = fromAttempt("zstd", (input, output) => {
@@ -78,9 +90,13 @@ const EMPTY_FRAME = Uint8Array.of(0x28, 0xb5, 0x2f, 0xfd, 0, 0, 1, 0, 0);
 
 let portable: Promise<typeof import("@bokuweb/zstd-wasm")> | undefined;
 
-export async function loadPortableZstd(): Promise<Decompressor> {
+function loadPortable(): NonNullable<typeof portable> {
   portable ??= import("@bokuweb/zstd-wasm").then((module) => module.init().then(() => module));
-  const { decompress } = await portable;
+  return portable;
+}
+
+export async function loadPortableZstd(): Promise<Decompressor> {
+  const { decompress } = await loadPortable();
   return fromAttempt("zstd", (input, output) => {
     try {
       const bytes = decompress(Buffer.concat([EMPTY_FRAME, input]), { defaultHeapSize: output.length });
@@ -91,4 +107,22 @@ export async function loadPortableZstd(): Promise<Decompressor> {
       throw damaged("zstd");
     }
   });
+}
+
+export function compressedBound(size: number): number {
+  return size + (size >>> 8) + 128;
+}
+
+export async function loadZstdCompressor(): Promise<Compress> {
+  const binding = loadBinding();
+  if (binding) {
+    const context = new binding.CCtx();
+    return (output, input, level) => context.compress(output, input, level);
+  }
+  const { compress } = await loadPortable();
+  return (output, input, level) => {
+    const frame = compress(input, level);
+    output.set(frame);
+    return frame.length;
+  };
 }

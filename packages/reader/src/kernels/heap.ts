@@ -7,7 +7,7 @@ import type { Kernels } from "./exports.ts";
 // Node's typings leave WebAssembly to the DOM library.
 declare const WebAssembly: {
   Module: new (bytes: Uint8Array) => object;
-  Instance: new (module: object) => { exports: Kernels };
+  Instance: new (module: object) => { exports: object };
 };
 
 const WASM_PAGE_BYTES = 65536;
@@ -24,9 +24,11 @@ interface Gap {
   end: number;
 }
 
+export type KernelModule = Pick<Kernels, "memory">;
+
 /** The kernels and their memory. Any allocation may detach the views, so keep addresses and take views late. */
-export class Heap {
-  readonly kernels: Kernels;
+export class Heap<K extends KernelModule = Kernels> {
+  readonly kernels: K;
   bytes: Buffer<ArrayBuffer>;
   words: Int32Array;
   doubles: Float64Array;
@@ -34,7 +36,7 @@ export class Heap {
   private readonly gaps: Gap[] = [{ start: WASM_PAGE_BYTES, end: MAX_HEAP_BYTES }];
 
   constructor(module: object) {
-    this.kernels = new WebAssembly.Instance(module).exports;
+    this.kernels = new WebAssembly.Instance(module).exports as K;
     this.bytes = Buffer.from(this.kernels.memory.buffer);
     this.words = new Int32Array(this.kernels.memory.buffer);
     this.doubles = new Float64Array(this.kernels.memory.buffer);
@@ -63,7 +65,7 @@ export class Heap {
   allocate(size: number): number {
     const padded = paddedSize(size);
     const index = this.gaps.findIndex((gap) => gap.end - gap.start >= padded);
-    if (index < 0) throw new PaimonScanError("LIMIT_EXCEEDED", "Decoding needs more than 2 GiB of working memory.");
+    if (index < 0) throw new PaimonScanError("LIMIT_EXCEEDED", "The rows need more than 2 GiB of working memory.");
     const gap = this.gaps[index];
     const address = gap.start;
     if (address + padded > this.bytes.length) this.grow(address + padded);
@@ -97,22 +99,25 @@ function paddedSize(size: number): number {
   return Math.ceil(size / 64) * 64 + PADDING_BYTES;
 }
 
-let compiled: object | undefined;
-let current: Heap | undefined;
-
-/** This thread's heap. Whoever allocates keeps the heap it was given. */
-export function getHeap(): Heap {
-  compiled ??= compileKernels();
-  if (!current || (current.bytes.length > RETAINED_BYTES && current.isIdle)) current = new Heap(compiled);
-  return current;
+/** Gives this thread's heap for a module, which is loaded at the first call. Whoever allocates keeps the heap it was given. */
+export function heapSource<K extends KernelModule>(locate: () => URL): () => Heap<K> {
+  let compiled: object | undefined;
+  let current: Heap<K> | undefined;
+  return () => {
+    compiled ??= compileKernels(locate());
+    if (!current || (current.bytes.length > RETAINED_BYTES && current.isIdle)) current = new Heap<K>(compiled);
+    return current;
+  };
 }
 
-function compileKernels(): object {
-  const url = new URL("./kernels.wasm", import.meta.url);
+export const getHeap: () => Heap = heapSource(() => new URL("./kernels.wasm", import.meta.url));
+
+function compileKernels(url: URL): object {
   try {
     return new WebAssembly.Module(readFileSync(url));
   } catch (cause) {
-    const message = "Cannot load the decoding kernels. If you bundle your application, mark paimon-scan as external.";
+    const message =
+      "Cannot load the WebAssembly kernels. If you bundle your application, mark paimon-scan as external.";
     throw new PaimonScanError("INTERNAL", message, { file: fileURLToPath(url), cause });
   }
 }

@@ -1,12 +1,12 @@
 import type { Kernels } from "./exports.ts";
-import { getHeap, type Heap } from "./heap.ts";
+import { getHeap, type Heap, type KernelModule } from "./heap.ts";
 
 /** A block of the heap that grows on demand, and may move when it does. */
 export class Scratch {
   address = 0;
   private capacity = 0;
 
-  constructor(private readonly heap: Heap) {}
+  constructor(private readonly heap: Heap<KernelModule>) {}
 
   /** Makes room for `size` bytes, of which the first `kept` keep their contents. Returns the address. */
   reserve(size: number, kept = 0): number {

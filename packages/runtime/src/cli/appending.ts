@@ -1,5 +1,6 @@
 import { closeSync, constants, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { invalidArgument } from "../api/arguments.ts";
+import { BYTE_ORDER_MARK, hasCells } from "../sinks/encode.ts";
 import type { Format } from "./command.ts";
 import type { Destination } from "./destination.ts";
 import { tell } from "./terminal.ts";
@@ -7,7 +8,8 @@ import { tell } from "./terminal.ts";
 // Output to a file that holds an earlier run's, which may have stopped at any byte. Nothing in it is ever removed.
 
 const CHUNK_BYTES = 1024 * 1024;
-const [QUOTE, COMMA, NEWLINE] = Buffer.from('",\n');
+const [QUOTE, COMMA, TAB, NEWLINE] = Buffer.from('",\t\n');
+const MARK = Buffer.from(BYTE_ORDER_MARK);
 const END_OF_ARROW_STREAM = Buffer.from("ffffffff00000000", "hex");
 
 interface EarlierOutput {
@@ -29,8 +31,13 @@ export async function* appended(
   resumes: boolean,
 ): AsyncGenerator<string | Uint8Array> {
   if (!isReplaceable && stats?.isFile() && stats.size > 0 && (resumes || isOpenToAppend(descriptor))) {
-    const header = Buffer.from(format === "csv" && resumes ? (await pieces.next()).value : "");
-    const seam = inspect(path, stats.size, (earlier) => seamOf(earlier, header, format, resumes));
+    if (format === "parquet" || format === "arrow-file" || (format === "json" && resumes)) {
+      throw invalidArgument(`${format} is one whole document, and cannot be added to a file. Use a new file.`);
+    }
+    // A byte order mark belongs only at the start of a file.
+    const header = withoutMark(Buffer.from(hasCells(format) ? (await pieces.next()).value : ""));
+    const repeated = resumes ? header : Buffer.alloc(0);
+    const seam = inspect(path, stats.size, (earlier) => seamOf(earlier, repeated, format, resumes));
     // Where the file cannot be read, a blank line does less harm than a row joined to a torn one.
     yield seam?.lineEnd ?? (format === "arrow" ? "" : "\n");
     // Not before the line is ended, as stderr may go to the same file.
@@ -38,6 +45,10 @@ export async function* appended(
     yield header.subarray(seam?.heldBytes);
   }
   yield* pieces;
+}
+
+function withoutMark(text: Buffer): Buffer {
+  return text.subarray(0, MARK.length).equals(MARK) ? text.subarray(MARK.length) : text;
 }
 
 /** Under `>`, what the file holds is the same script's, such as a label for the row. Only Linux tells the two apart. */
@@ -55,21 +66,22 @@ function seamOf(earlier: EarlierOutput, header: Buffer, format: Format, resumes:
     if (isWhole || !resumes) return { lineEnd: "", heldBytes: 0 };
     throw invalidArgument("The file ends in an unfinished Arrow stream, which would hide new rows. Use a new file.");
   }
-  const start = bytes(0, header.length);
+  const first = bytes(0, MARK.length + header.length);
+  const start = withoutMark(first).subarray(0, header.length);
   const heldBytes = start.equals(header.subarray(0, start.length)) ? start.length : 0;
-  if (heldBytes === size) return { lineEnd: "", heldBytes };
-  if (format === "csv" && endsInQuotes(earlier)) return { lineEnd: '"\n', heldBytes };
+  if (heldBytes + first.length - withoutMark(first).length === size) return { lineEnd: "", heldBytes };
+  if (hasCells(format) && endsInQuotes(earlier, format === "csv" ? COMMA : TAB)) return { lineEnd: '"\n', heldBytes };
   return { lineEnd: bytes(size - 1, size)[0] === NEWLINE ? "" : "\n", heldBytes };
 }
 
 /** Counts quotes back from the end, as far as one that follows a cell's text and so lies within quotes. */
-function endsInQuotes({ size, bytes }: EarlierOutput): boolean {
+function endsInQuotes({ size, bytes }: EarlierOutput, delimiter: number): boolean {
   let quotes = 0;
   for (let end = size; end > 0; end -= CHUNK_BYTES) {
     const chunk = bytes(end - CHUNK_BYTES, end);
     for (let at = chunk.lastIndexOf(QUOTE); at >= 0; at = at === 0 ? -1 : chunk.lastIndexOf(QUOTE, at - 1)) {
       quotes++;
-      if (at > 0 && ![QUOTE, COMMA, NEWLINE].includes(chunk[at - 1])) return quotes % 2 === 0;
+      if (at > 0 && ![QUOTE, delimiter, NEWLINE].includes(chunk[at - 1])) return quotes % 2 === 0;
     }
   }
   return quotes % 2 === 1;

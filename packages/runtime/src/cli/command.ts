@@ -1,8 +1,8 @@
 import type { RuntimeImpl } from "../api/runtime.ts";
+import type { EncodeFormat } from "../sinks/formats.ts";
 import type { Arguments, FlagName } from "./flags.ts";
 
-export const FORMATS = ["table", "jsonl", "csv", "arrow"] as const;
-export type Format = (typeof FORMATS)[number];
+export type Format = "table" | EncodeFormat;
 
 export interface Invocation {
   args: Arguments;

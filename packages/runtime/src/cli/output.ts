@@ -1,17 +1,26 @@
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { invalidArgument } from "../api/arguments.ts";
-import { encode } from "../sinks/encode.ts";
+import { ENCODE_FORMATS, type Encoding, encode, hasCells } from "../sinks/encode.ts";
 import type { Result } from "../sinks/sink.ts";
 import { appended } from "./appending.ts";
-import { FORMATS, type Format, type Invocation } from "./command.ts";
+import type { Format, Invocation } from "./command.ts";
 import type { Arguments } from "./flags.ts";
 import { tablePieces } from "./table.ts";
 import { tell } from "./terminal.ts";
 import { outputDestination, writeOutput } from "./write.ts";
 
+const FORMATS: readonly Format[] = ["table", ...ENCODE_FORMATS];
+const BINARY_FORMATS: readonly Format[] = ["arrow", "arrow-file", "parquet"];
+/** The endings that are not simply a format's name. */
+const ENDINGS = new Map<string, Format>([
+  ["json", "jsonl"],
+  ["arrows", "arrow"],
+  ["feather", "arrow-file"],
+]);
 /** A file with one of these endings would promise what it does not hold. */
-const OTHER_FORMATS = ["parquet", "orc", "avro", "feather", "tsv", "xls", "xlsx", "gz", "zst", "zip"];
+const OTHER_FORMATS = ["orc", "avro", "xls", "xlsx", "gz", "zst", "zip"];
+const GZIP_ENDING = /\.gz$/i;
 
 export function isTerminalOutput(args: Arguments): boolean {
   return !args.has("output") && process.stdout.isTTY === true;
@@ -23,25 +32,39 @@ export function isFileOutput(args: Arguments): boolean {
   return descriptor === undefined || stats?.isFile() === true;
 }
 
+/** Also checks that the output flags go together. */
 export function outputFormat(args: Arguments): Format {
+  const format = askedFormat(args);
+  if (BINARY_FORMATS.includes(format) && isTerminalOutput(args)) {
+    const name = format === "parquet" ? "Parquet" : "Arrow";
+    throw invalidArgument(`${name} output is binary. Send it to a pipe, or to a file with --output.`);
+  }
+  if (args.has("bom") && !hasCells(format)) throw invalidArgument(`--bom is for csv and tsv, not for ${format}.`);
+  if (isGzipOutput(args) && format === "parquet") {
+    throw invalidArgument("Parquet is compressed within. Leave .gz out of the name, or use another format.");
+  }
+  return format;
+}
+
+function askedFormat(args: Arguments): Format {
   const file = args.text("output");
   const named = args.text("format");
   if (file === "") throw invalidArgument("--output needs the name of a file.");
-  if (named === undefined && file === undefined) return isTerminalOutput(args) ? "table" : "jsonl";
-  const wanted = named ?? extensionOf(file as string);
-  if (named === undefined && OTHER_FORMATS.includes(wanted)) {
-    throw invalidArgument(
-      `Cannot write a .${wanted} file. End the name with .csv, .jsonl or .arrow, or give --format.`,
-    );
-  }
-  const format = FORMATS.find((candidate) => candidate === wanted);
-  if (named !== undefined && !format) {
+  if (named !== undefined) {
+    if (FORMATS.includes(named as Format)) return named as Format;
     throw invalidArgument(`--format must be one of ${FORMATS.join(", ")}.${suggestNames(named, FORMATS)}`);
   }
-  if (format === "arrow" && isTerminalOutput(args)) {
-    throw invalidArgument("Arrow output is binary. Send it to a pipe, or to a file with --output.");
+  if (file === undefined) return isTerminalOutput(args) ? "table" : "jsonl";
+  const ending = extensionOf(file.replace(GZIP_ENDING, ""));
+  if (OTHER_FORMATS.includes(ending)) {
+    const endings = ".csv, .tsv, .jsonl, .arrow, .feather or .parquet";
+    throw invalidArgument(`Cannot write a .${ending} file. End the name with ${endings}, or give --format.`);
   }
-  return format ?? "jsonl";
+  return ENDINGS.get(ending) ?? FORMATS.find((format) => format === ending) ?? "jsonl";
+}
+
+function isGzipOutput(args: Arguments): boolean {
+  return GZIP_ENDING.test(args.text("output") ?? "");
 }
 
 export interface PrintSettings {
@@ -61,17 +84,27 @@ export async function printResult(
   let guardedCells = 0;
   const file = args.text("output");
   const format = outputFormat(args);
+  const gzip = isGzipOutput(args);
+  const encoding = { name: format, guardsFormulas: !args.has("raw-csv"), onTerminal, bom: args.has("bom"), gzip };
   const pieces: AsyncGenerator<string | Uint8Array> =
     format === "table"
       ? tablePieces(result, { width: onTerminal ? process.stdout.columns || 80 : undefined, maxRows })
-      : encode(result, { name: format, guardsFormulas: !args.has("raw-csv"), onTerminal }, (cells) => {
+      : encode(result, { ...encoding, lends: true } as Encoding, (cells) => {
           guardedCells += cells;
         });
-  const fitted =
-    continues === "this run" ? pieces : appended(pieces, outputDestination(file), format, continues === "earlier run");
+  if (format === "table" && gzip) return writeOutput(gzippedText(pieces), file, signal);
+  // Members of gzip follow each other with nothing between.
+  const needsNoSeam = continues === "this run" || gzip;
+  const fitted = needsNoSeam ? pieces : appended(pieces, outputDestination(file), format, continues === "earlier run");
   await writeOutput(fitted, file, signal);
   if (guardedCells === 0) return;
   tell(
-    `paimon-scan: put ' before ${guardedCells} CSV cell(s) that start like a formula. --raw-csv leaves them as they are.`,
+    `paimon-scan: put ' before ${guardedCells} ${format.toUpperCase()} cell(s) that start like a formula. --raw-csv leaves them as they are.`,
   );
+}
+
+/** A table is laid out on this thread, so it is compressed here too. */
+async function* gzippedText(pieces: AsyncIterable<string | Uint8Array>): AsyncGenerator<Uint8Array> {
+  const { gzipped } = await import("../sinks/gzip.ts");
+  for await (const piece of pieces) yield await gzipped([Buffer.from(piece)]);
 }

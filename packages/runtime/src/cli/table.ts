@@ -5,7 +5,6 @@ import { escapeControls } from "../results/escapes.ts";
 import { inColumn } from "../results/string-limit.ts";
 import { cellReader, type TextReader } from "../sinks/cells.ts";
 import type { Result } from "../sinks/sink.ts";
-import { piecesOf } from "../sinks/text.ts";
 import { TableLayout } from "./table-layout.ts";
 
 export interface TableSettings {
@@ -16,6 +15,7 @@ export interface TableSettings {
 
 /** Columns are sized by this many rows; later rows are printed as they come. */
 const SAMPLE_ROWS = 1000;
+const PIECE_CHARACTERS = 256 * 1024;
 const NOT_ASCII = /[^ -~]/;
 
 /** An aligned table for people, whose last line says what was left out. */
@@ -55,6 +55,22 @@ export async function* tablePieces(result: Result, { width, maxRows }: TableSett
   }
   yield* render();
   yield `${summary(rowCount, hasMore, layout, width)}\n`;
+}
+
+/** Lines, joined into pieces of a size that is quick to write. */
+function* piecesOf(lineCount: number, lineAt: TextReader): Generator<string> {
+  let piece = "";
+  for (let row = 0; row < lineCount; row++) {
+    const line = lineAt(row);
+    if (piece.length + line.length < PIECE_CHARACTERS) {
+      piece += line;
+      continue;
+    }
+    // Not joined first, as the line may be as long as a string can be.
+    if (piece !== "") yield piece;
+    piece = line;
+  }
+  if (piece !== "") yield piece;
 }
 
 function shownCellReader({ name, type }: Field, column: Column): TextReader {

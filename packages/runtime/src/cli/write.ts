@@ -1,5 +1,5 @@
 import { createWriteStream, writeFileSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
+import { open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { messageOf, PaimonScanError } from "@paimon-scan/base/errors";
@@ -15,7 +15,10 @@ export function outputDestination(file: string | undefined): Destination {
   }
 }
 
-/** Writes all the pieces, or fails. They go to the file if one is named, else to stdout. */
+/**
+ * Writes all the pieces, or fails. They go to the file if one is named, else to stdout. No piece is looked at once the
+ * next has been asked for, so their memory may be on loan.
+ */
 export async function writeOutput(pieces: Pieces, file: string | undefined, signal: AbortSignal): Promise<void> {
   await write(pieces, outputDestination(file), signal).catch((cause) => {
     throw outputError(file, cause);
@@ -39,7 +42,11 @@ async function write(pieces: Pieces, destination: Destination, signal: AbortSign
   // A pipe is opened anew, as the inherited end may be one that does not wait for room.
   const fd = stats?.isFIFO() ? undefined : descriptor;
   const stream = createWriteStream(path, { fd, flags: stats?.isFile() ? "a" : "w" });
-  return pipeline(pieces, stream, { signal });
+  return pipeline(copiesOf(pieces), stream, { signal });
+}
+
+async function* copiesOf(pieces: Pieces): AsyncGenerator<Buffer> {
+  for await (const piece of pieces) yield Buffer.from(piece);
 }
 
 /** Each piece has left the process before the next is asked for, so a checkpoint never runs ahead of the output. */
@@ -61,13 +68,19 @@ export async function replaceFile(
   { signal, flush = false }: { signal?: AbortSignal; flush?: boolean },
 ): Promise<void> {
   const draft = join(dirname(path), `.paimon-scan-${crypto.randomUUID()}.tmp`);
-  const stream = createWriteStream(draft, { flags: "wx", mode: stats?.mode, highWaterMark: 4 * 1024 * 1024, flush });
-  const closed = new Promise<void>((resolve) => stream.once("close", resolve));
+  const file = await open(draft, "wx", stats?.mode);
   try {
-    await pipeline(pieces, stream, { signal });
+    for await (const piece of pieces) {
+      signal?.throwIfAborted();
+      // The command's thread has nothing else to do, and handing a write to another costs more than most writes.
+      writeFileSync(file.fd, piece);
+    }
+    if (flush) await file.sync();
+    await file.close();
+    signal?.throwIfAborted();
     await rename(draft, path);
   } catch (error) {
-    await closed;
+    await file.close();
     await rm(draft, { force: true });
     throw error;
   }

@@ -4,7 +4,7 @@ import { type Batch, buffersOf, type Column } from "@paimon-scan/reader/column/c
 import { type DataType, type Field, mapEntryType, timestampUnit } from "@paimon-scan/reader/types/data-type";
 import * as arrow from "apache-arrow";
 
-// The one module that imports apache-arrow, which is slow to load: text output and the workers do without it.
+// apache-arrow is slow to load, so this module is imported only where Arrow is asked for.
 
 const TIME_UNITS = { ms: arrow.TimeUnit.MILLISECOND, us: arrow.TimeUnit.MICROSECOND, ns: arrow.TimeUnit.NANOSECOND };
 
@@ -158,24 +158,4 @@ class LentData<T extends arrow.DataType = arrow.DataType> extends arrow.Data<T> 
 
 export function arrowTable(schema: arrow.Schema, batches: arrow.RecordBatch[]): arrow.Table {
   return new arrow.Table(schema, batches);
-}
-
-/** An Arrow IPC stream, piece by piece. It has its schema even with no batch. */
-export async function* arrowStream(
-  schema: arrow.Schema,
-  batches: AsyncIterable<Batch> | Iterable<Batch>,
-): AsyncGenerator<Uint8Array> {
-  const pieces: Uint8Array[] = [];
-  const sink = new (class extends arrow.AsyncByteQueue {
-    override write(piece: Uint8Array): void {
-      pieces.push(piece);
-    }
-  })();
-  const writer = new arrow.RecordBatchStreamWriter().reset(sink, schema);
-  for await (const batch of batches) {
-    writer.write(arrowBatch(schema, batch));
-    yield* pieces.splice(0);
-  }
-  writer.finish();
-  yield* pieces;
 }

@@ -14,7 +14,7 @@ function escapeOf(char: string): string {
 }
 
 /** V8 ends the process if one replacement finds tens of millions of matches, so long text goes a slice at a time. */
-export function escapeInSlices(text: string, escaped: (slice: string) => string): string {
+function escapeInSlices(text: string, escaped: (slice: string) => string): string {
   if (text.length <= SLICE_LENGTH) return escaped(text);
   let whole = "";
   for (let at = 0; at < text.length; at += SLICE_LENGTH) whole += escaped(text.slice(at, at + SLICE_LENGTH));

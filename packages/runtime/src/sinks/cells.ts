@@ -7,6 +7,8 @@ import { escapeControls } from "../results/escapes.ts";
 import { valueReader } from "../results/rows.ts";
 import { checkStringLength, inColumn } from "../results/string-limit.ts";
 
+// Values as strings, for the table format. The kernels in assembly/lines.ts write the same text as bytes.
+
 export type TextReader = (index: number) => string;
 
 /** A value as text: JSON if it is nested, and `null` if it is null. */
@@ -50,10 +52,10 @@ function mapReader(keyType: DataType, valueType: DataType, column: ListColumn): 
   return (index) => (keys.validity && hasNullKey(index) ? pairs(index) : members(index));
 }
 
-export function objectReader(fields: readonly Field[], columns: readonly Column[], close = "}"): TextReader {
+function objectReader(fields: readonly Field[], columns: readonly Column[]): TextReader {
   const labels = fields.map((field, i) => `${i === 0 ? "" : ","}${quoted(field.name)}:`);
   const readers = fields.map((field, i) => jsonReader(field.type, columns[i]));
-  return joinedReader(fields, labels, readers, ["{", close]);
+  return joinedReader(fields, labels, readers, ["{", "}"]);
 }
 
 function sequenceReader({ offsets }: ListColumn, item: TextReader, open: string, close: string): TextReader {
@@ -67,7 +69,7 @@ function sequenceReader({ offsets }: ListColumn, item: TextReader, open: string,
 
 const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 
-function quoted(text: string): string {
+export function quoted(text: string): string {
   return NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : escapeControls(JSON.stringify(text));
 }
 

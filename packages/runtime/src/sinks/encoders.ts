@@ -1,33 +1,58 @@
-import type { Pause } from "@paimon-scan/base/abort";
 import type { Batch } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
-import { type Text, type TextFormat, textOf } from "./text.ts";
+import type { Encoded, EncoderContext, WorkerFormat } from "./encoded.ts";
 
-// The workers' side of `encode`: the part of a document that some rows make.
+// The workers' side of `encode`: the part of a document that some rows make. Each encoder is loaded at its first use.
 
-export type WorkerFormat = TextFormat;
-
-/** Each of its `parts` has a buffer of its own. */
-export type Encoded = Text;
+export type { Encoded, WorkerFormat };
 
 export interface PortionSize {
   maxBytes: number;
   maxRows: number;
+  /** Smaller portions are joined, even where that only costs time. */
+  minBytes?: number;
 }
 
-/** Turned into text or objects in some tens of milliseconds. */
+const MIB = 1024 * 1024;
+/** Turned into objects in some tens of milliseconds. */
 export const SMALL_PORTION: PortionSize = { maxBytes: 256 * 1024, maxRows: 32 * 1024 };
+/** Its text is well within a task's credit. */
+const TEXT_PORTION: PortionSize = { maxBytes: MIB, maxRows: 32 * 1024 };
+/** A batch of Arrow, or a row group of Parquet. The readers' usual batches are neither cut nor joined. */
+const ARROW_PORTION: PortionSize = { maxBytes: 24 * MIB, maxRows: 1024 * 1024 };
+const PARQUET_PORTION: PortionSize = { ...ARROW_PORTION, minBytes: 8 * MIB };
 
-export function encodedPortionSize(_format: WorkerFormat): PortionSize {
-  return SMALL_PORTION;
+export function encodedPortionSize({ name }: WorkerFormat): PortionSize {
+  if (name === "parquet") return PARQUET_PORTION;
+  return name === "arrow" || name === "arrow-file" ? ARROW_PORTION : TEXT_PORTION;
 }
 
 export async function encodeBatch(
   format: WorkerFormat,
   fields: readonly Field[],
   batch: Batch,
-  pause: Pause | undefined,
+  context: EncoderContext,
 ): Promise<Encoded> {
-  await pause?.();
-  return textOf(format, fields, batch);
+  const encoded = await uncompressed(format, fields, batch, context);
+  if (!format.gzip) return encoded;
+  const { gzipped } = await import("./gzip.ts");
+  return { ...encoded, parts: [await gzipped(encoded.parts, context)] };
+}
+
+async function uncompressed(
+  format: WorkerFormat,
+  fields: readonly Field[],
+  batch: Batch,
+  context: EncoderContext,
+): Promise<Encoded> {
+  switch (format.name) {
+    case "parquet":
+      return (await import("./parquet/chunks.ts")).encodeRows(fields, batch, context);
+    case "arrow":
+    case "arrow-file":
+      // Its parts are the batch's own arrays, so only compression brings it to a worker.
+      return (await import("./arrow-ipc.ts")).batchMessage(fields, batch);
+    default:
+      return (await import("./text/lines.ts")).linesOf(format, fields, batch, context);
+  }
 }

@@ -90,7 +90,7 @@ export async function pour(sink: Sink, fields: readonly Field[], batch: Batch, p
     const value = isLent(sink) ? batch : { ...batch, columns: batch.columns.map(toKeep) };
     return { value, bytes: batchBytes(value), buffers: buffersOf(value) };
   }
-  const value = await encodeBatch(sink.format, fields, batch, pourer.pause);
+  const value = await encodeBatch(sink.format, fields, batch, { pause: pourer.pause, lends: sink.lends });
   const bytes = value.parts.reduce((total, part) => total + part.length, 0);
   return { value, bytes, buffers: buffersOfParts(value) };
 }

@@ -12,7 +12,16 @@ export const SCHEMA_ELEMENT = {
   fieldId: 9,
   logicalType: 10,
 };
-export const STATISTICS = { legacyMax: 1, legacyMin: 2, nullCount: 3, max: 5, min: 6, isMinExact: 8 };
+export const STATISTICS = {
+  legacyMax: 1,
+  legacyMin: 2,
+  nullCount: 3,
+  max: 5,
+  min: 6,
+  isMaxExact: 7,
+  isMinExact: 8,
+  nanCount: 9,
+};
 
 export enum Physical {
   Boolean,

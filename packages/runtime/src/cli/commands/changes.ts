@@ -3,15 +3,17 @@ import { unsupported } from "@paimon-scan/base/errors";
 import { invalidArgument } from "../../api/arguments.ts";
 import type { ChangesSettings } from "../../api/types.ts";
 import type { CommitScan } from "../../changes/read-changes.ts";
-import type { OutputOf, Sink } from "../../sinks/sink.ts";
+import { ROW_KIND } from "../../changes/row-kinds.ts";
+import { type OutputOf, resultAtHand, type Sink } from "../../sinks/sink.ts";
 import { CheckpointFile } from "../checkpoint-file.ts";
-import type { Command, Invocation } from "../command.ts";
+import type { Command, Format, Invocation } from "../command.ts";
 import { outputFormat, type PrintSettings, printResult } from "../output.ts";
 import { OUTPUT_FLAGS, QUERY_FLAGS, querySettings } from "../settings.ts";
 import { openTable } from "../target.ts";
 import { printScan } from "./scan.ts";
 
 const ONE_TABLE = { operands: "<table>", operandCount: [1, 1] } as const;
+const WHOLE_DOCUMENTS: readonly Format[] = ["json", "arrow-file", "parquet"];
 
 export const changesCommand: Command = {
   name: "changes",
@@ -43,7 +45,7 @@ export const followCommand: Command = {
   summary: "print the current rows, then the changes of each new commit",
   flags: [
     ...(["checkpoint", "from", "no-wait", "poll-ms", "columns", "where", "param"] as const),
-    ...(["branch", "warehouse", "format", "raw-csv"] as const),
+    ...(["branch", "warehouse", "format", "raw-csv", "bom"] as const),
   ],
   examples: [
     "follow s3://lake/shop.db/customers",
@@ -52,8 +54,13 @@ export const followCommand: Command = {
   async run(invocation: Invocation): Promise<void> {
     const { args, signal } = invocation;
     const format = outputFormat(args);
+    if (WHOLE_DOCUMENTS.includes(format) && (!args.has("no-wait") || args.has("checkpoint"))) {
+      const advice = "Give --no-wait and no --checkpoint, or use jsonl, csv, tsv or arrow.";
+      throw invalidArgument(`follow cannot go on in ${format}, which can be read only once it has ended. ${advice}`);
+    }
     const file = new CheckpointFile(args.text("checkpoint"));
-    const commits = (await openTable(invocation)).follow({
+    const table = await openTable(invocation);
+    const commits = table.follow({
       ...querySettings(args),
       branch: args.text("branch"),
       from: args.text("from"),
@@ -63,7 +70,14 @@ export const followCommand: Command = {
       signal,
     });
     const checkpointed = savingCheckpoints(commits, file);
-    await (format === "csv" || format === "arrow" ? printAsOne : printEach)(invocation, checkpointed);
+    if (format === "jsonl" || format === "table") return printEach(invocation, checkpointed);
+    const first = await checkpointed.next();
+    if (!first.done) return printAsOne(invocation, first.value, checkpointed);
+    if (!WHOLE_DOCUMENTS.includes(format)) return;
+    // There is no commit to take the columns from.
+    const columns = querySettings(args).columns?.filter((name) => name !== ROW_KIND.name);
+    const { fields } = await table.scan({ columns, branch: args.text("branch"), limit: 0, signal }).result();
+    return printResult(invocation, resultAtHand([ROW_KIND, ...fields], []), { continues: "earlier run" });
   },
 };
 
@@ -88,10 +102,12 @@ async function printEach(invocation: Invocation, commits: AsyncGenerator<CommitS
 }
 
 /** For the formats that state their columns once, at the start. */
-async function printAsOne(invocation: Invocation, commits: AsyncGenerator<CommitScan>): Promise<void> {
-  const first = await commits.next();
-  if (first.done) return;
-  const start = await first.value.result();
+async function printAsOne(
+  invocation: Invocation,
+  first: CommitScan,
+  commits: AsyncGenerator<CommitScan>,
+): Promise<void> {
+  const start = await first.result();
   async function* into<S extends Sink>(sink: S): AsyncGenerator<OutputOf<S>> {
     yield* start.into(sink);
     for await (const commit of commits) {
