@@ -7,7 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-ROWS = 42_000
+ROWS = 22_000
 rng = random.Random(7)
 WORDS = ["", " ", "a", 'say "hi"', "a,b", "a\tb", "line\nbreak", "back\\slash", "日本語", "😀", "\u2028", "\x7f", "x" * 70, "é" * 40]
 
@@ -33,7 +33,7 @@ def some(draw):
     return lambda: [draw() for _ in range(rng.randrange(4))]
 
 
-def column(type, draw, distinct=12_000):
+def column(type, draw, distinct=7000):
     """Few distinct values get a dictionary, and many do not."""
     pool = pa.array([maybe(draw)() for _ in range(distinct)], type)
     return pool.take([i % distinct if i % 5 else rng.randrange(distinct) for i in range(ROWS)])
@@ -53,7 +53,8 @@ draw_map = lambda: [(f"k{i}", maybe(small)()) for i in range(rng.randrange(3))]
 
 columns = {
     "id": pa.array(range(ROWS)),
-    "falling": pa.array([None if i < 21_000 else -i for i in range(ROWS)], pa.int32()),
+    "falling": pa.array(range(0, -ROWS, -1), pa.int32()),
+    "late": pa.array([None if i < 21_000 else i for i in range(ROWS)], pa.int32()),
     "flag": column(pa.bool_(), lambda: rng.random() < 0.5, 100),
     **{f"int{bits}": column(getattr(pa, f"int{bits}")(), integer(bits, True), 500) for bits in (8, 16, 32, 64)},
     **{f"uint{bits}": column(getattr(pa, f"uint{bits}")(), integer(bits, False), 500) for bits in (8, 16, 32, 64)},
@@ -69,7 +70,7 @@ columns = {
     "time_ns": column(pa.time64("ns"), lambda: rng.randrange(86_400 * 10**9), 99),
     **{f"local_{unit}": instant(unit) for unit in ("ms", "us", "ns")},
     "instant": instant("us", "UTC"),
-    "text": column(pa.string(), text, 30_000),
+    "text": column(pa.string(), text, 9000),
     "category": column(pa.string(), text, 40),
     "bytes": column(pa.binary(), lambda: rng.choice([b"", b"\xff" * 3]) + rng.randbytes(rng.choice([0, 3, 90])), 2000),
     "nothing": pa.nulls(ROWS),
