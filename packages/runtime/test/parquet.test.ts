@@ -66,6 +66,20 @@ test.each([1, 2, 20, 300])("%i distinct values get a dictionary, which plain pag
   ]);
 });
 
+test("a dictionary's codes come back at every width", async () => {
+  const fields = fieldsOf(typesOf("int32"));
+  for (let bits = 1; bits <= 15; bits++) {
+    const length = Math.max(20_000, 4 << bits);
+    // Runs of ten alternate with stretches that take every code in turn.
+    const values = Int32Array.from({ length }, (_, i) => (i % 64 < 10 ? i >> 6 : i - 10 * (i >> 6)) % 2 ** bits);
+    const column = { layout: "fixed", length, validity: null, width: 4, values };
+    const bytes = await written(fields, [{ rowCount: length, columns: [column] }]);
+    const { file } = await openBytes(openParquetFile, bytes, { inTable: false });
+    const isSame = (await readRows(file, file.fields)).join() === values.join();
+    expect([bits, isSame, groupsOf(bytes)[0].chunks[0].integer(11)]).toEqual([bits, true, 4]);
+  }
+});
+
 test("distinct values get no dictionary, and their pages are skipped by their bounds", async () => {
   const values = Array.from({ length: 50_000 }, (_, i) =>
     Buffer.from(`${String(i).padStart(5, "0")}${"é".repeat(40)}`),

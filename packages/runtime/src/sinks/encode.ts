@@ -129,7 +129,7 @@ class Document {
 
   /** A portion is given back when the next is asked for. */
   private async *portions(): AsyncGenerator<Encoded> {
-    const { format } = this;
+    const format = { ...this.format, columnCount: this.result.fields.length };
     for await (const portion of this.result.into({ kind: "encoded", format, lends: format.lends ?? false })) {
       if (portion.guardedCells > 0) this.onGuarded(portion.guardedCells);
       yield portion;

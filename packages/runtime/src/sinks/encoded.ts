@@ -10,7 +10,11 @@ export interface TextFormat {
   onTerminal?: boolean;
 }
 
-export type WorkerFormat = (TextFormat | { name: "arrow" | "arrow-file" } | { name: "parquet" }) & { gzip?: boolean };
+export type WorkerFormat = (TextFormat | { name: "arrow" | "arrow-file" } | { name: "parquet" }) & {
+  gzip?: boolean;
+  /** Sets the size of portions. */
+  columnCount?: number;
+};
 
 export interface Encoded {
   /** Each has a buffer of its own. */

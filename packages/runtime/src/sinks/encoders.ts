@@ -16,15 +16,17 @@ export interface PortionSize {
 const MIB = 1024 * 1024;
 /** Turned into objects in some tens of milliseconds. */
 export const SMALL_PORTION: PortionSize = { maxBytes: 256 * 1024, maxRows: 32 * 1024 };
-/** Its text is well within a task's credit. */
-const TEXT_PORTION: PortionSize = { maxBytes: MIB, maxRows: 32 * 1024 };
+/** A portion's text is about within a task's credit. Each column of a portion has a cost, so wide rows get more room. */
+const TEXT_PORTION = { leastBytes: MIB, mostBytes: 4 * MIB, columnBytes: 8 * 1024, maxRows: 32 * 1024 };
 /** A batch of Arrow, or a row group of Parquet. The readers' usual batches are neither cut nor joined. */
 const ARROW_PORTION: PortionSize = { maxBytes: 24 * MIB, maxRows: 1024 * 1024 };
 const PARQUET_PORTION: PortionSize = { ...ARROW_PORTION, minBytes: 8 * MIB };
 
-export function encodedPortionSize({ name }: WorkerFormat): PortionSize {
+export function encodedPortionSize({ name, columnCount = 0 }: WorkerFormat): PortionSize {
   if (name === "parquet") return PARQUET_PORTION;
-  return name === "arrow" || name === "arrow-file" ? ARROW_PORTION : TEXT_PORTION;
+  if (name === "arrow" || name === "arrow-file") return ARROW_PORTION;
+  const { leastBytes, mostBytes, columnBytes, maxRows } = TEXT_PORTION;
+  return { maxBytes: Math.min(mostBytes, Math.max(leastBytes, columnCount * columnBytes)), maxRows };
 }
 
 export async function encodeBatch(
