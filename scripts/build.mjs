@@ -34,6 +34,7 @@ const OUTPUTS = {
   "bullmq.js": ["packages/runtime/src/bullmq.ts", { ...ES_MODULE, plugins: [errorClassFromLibrary] }],
   "cli.cjs": ["packages/runtime/src/cli/cli-entry.ts", COMMON_JS],
   "worker.cjs": ["packages/runtime/src/worker/worker-entry.ts", COMMON_JS],
+  "sql.cjs": ["packages/runtime/src/sql/thread-entry.ts", COMMON_JS],
   "actor.cjs": ["packages/cache-actor/src/actor/actor-entry.ts", COMMON_JS],
 };
 

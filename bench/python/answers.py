@@ -13,7 +13,7 @@ from typing import Any
 Job = dict[str, Any]
 
 # The level of paimon-scan's Parquet files. The peers' default is 3, which is more work.
-ZSTD_LEVEL = 2
+ZSTD_LEVEL = 1
 
 
 class Export:

@@ -1,6 +1,6 @@
 import { checkLimit } from "@paimon-scan/base/limits";
 import { spares } from "@paimon-scan/base/spares";
-import { allocateBitmap, isValid, setBit } from "./bitmap.ts";
+import { allocateBitmap, copyBits, isValid, setBit } from "./bitmap.ts";
 import { bulkTakeBytes, bulkTakeFixed, bulkValidity, isWorthBulk } from "./bulk-take.ts";
 import {
   type Batch,
@@ -13,6 +13,7 @@ import {
   type ListColumn,
   viewAs,
 } from "./column.ts";
+import { concatBytes } from "./concat.ts";
 
 /** The rows at `indices`, in that order. An index of -1 gives a null. */
 export function take(column: Column, indices: Int32Array): Column {
@@ -55,8 +56,36 @@ export function indexRange(start: number, end: number): Int32Array {
 
 /** A copy of the rows from `start` up to, not including, `end`. */
 export function sliceBatch(batch: Batch, start: number, end: number): Batch {
-  if (batch.columns.length === 0) return { rowCount: end - start, columns: [] };
-  return takeBatch(batch, indexRange(start, end));
+  return { rowCount: end - start, columns: batch.columns.map((column) => copyRange(column, start, end)) };
+}
+
+function copyRange(column: Column, start: number, end: number): Column {
+  const length = end - start;
+  const validity = column.validity && allocateBitmap(length);
+  if (column.validity && validity) copyBits(column.validity, start, length, validity, 0);
+  if (column.layout === "fixed") {
+    const { values, width } = column;
+    return fixedLike(column, concatBytes([bytesOf(values).subarray(start * width, end * width)]), validity);
+  }
+  if (column.layout === "struct") {
+    return {
+      layout: "struct",
+      length,
+      validity,
+      children: column.children.map((child) => copyRange(child, start, end)),
+    };
+  }
+  const [from, to] = [column.offsets[start], column.offsets[end]];
+  const offsets = fromZero(column.offsets.subarray(start, end + 1));
+  if (column.layout === "list")
+    return { layout: "list", length, validity, offsets, child: copyRange(column.child, from, to) };
+  return { layout: "bytes", length, validity, offsets, data: concatBytes([column.data.subarray(from, to)]) };
+}
+
+function fromZero(offsets: Int32Array): Int32Array {
+  const moved = viewAs(Int32Array, spares.allocate(offsets.byteLength));
+  for (let i = 0, first = offsets[0]; i < offsets.length; i++) moved[i] = offsets[i] - first;
+  return moved;
 }
 
 function takeValidity(validity: Uint8Array | null, indices: Int32Array): Uint8Array | null {

@@ -1,5 +1,4 @@
 import { constants } from "node:os";
-import { workerData } from "node:worker_threads";
 import { type ErrorCode, PaimonScanError, toPaimonScanError } from "@paimon-scan/base/errors";
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { invalidArgument } from "../api/arguments.ts";
@@ -17,11 +16,6 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Runs the command line, and resolves to the exit code. */
 export async function main([name, ...rest]: string[]): Promise<number> {
-  // A SQL thread starts from the command's bundle too.
-  if (workerData?.sqlControl) {
-    (await import("../sql/thread-entry.ts")).serveSql(workerData);
-    return 0;
-  }
   const stop = new Stop();
   let metrics: (() => Record<string, number>) | undefined;
   try {

@@ -31,8 +31,11 @@ function adviseWarehouse(error: unknown, name: string): never {
 }
 
 function namesFile({ args }: Invocation): boolean {
-  if (args.has("warehouse")) return false;
-  const path = normalizeLocation(args.positionals[0]);
+  return !args.has("warehouse") && isFile(normalizeLocation(args.positionals[0]));
+}
+
+/** As against a table's folder. */
+export function isFile(path: string): boolean {
   const scheme = schemeOf(path);
   const looksLikeFile = scheme === "http" || scheme === "https" || ["parquet", "orc"].includes(extensionOf(path));
   if (scheme !== "file") return looksLikeFile;

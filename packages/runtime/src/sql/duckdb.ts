@@ -4,7 +4,6 @@ import type * as Bindings from "@duckdb/node-bindings";
 import { messageOf, PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 
 const PEER = "@duckdb/node-api";
-const require = createRequire(import.meta.url);
 
 export type { Bindings };
 
@@ -14,7 +13,7 @@ export let duck: typeof Bindings;
 export function loadDuckDb(): void {
   const install = `npm install ${PEER}`;
   try {
-    duck ??= createRequire(require.resolve(PEER))("@duckdb/node-bindings");
+    duck ??= createRequire(peerPath())("@duckdb/node-bindings");
   } catch (cause) {
     const problem = isInstalled() ? `did not load (${messageOf(cause).split("\n")[0]})` : "is not installed";
     throw unsupported(`SQL needs DuckDB, which ${problem}. Install it beside paimon-scan: ${install}`, { cause });
@@ -23,9 +22,13 @@ export function loadDuckDb(): void {
   if (!version.startsWith("v2.")) throw unsupported(`SQL needs DuckDB 2, not ${version}. Run: ${install}@2`);
 }
 
+function peerPath(): string {
+  return createRequire(import.meta.url).resolve(PEER);
+}
+
 function isInstalled(): boolean {
   try {
-    return Boolean(require.resolve(PEER));
+    return Boolean(peerPath());
   } catch {
     return false;
   }
@@ -33,7 +36,7 @@ function isInstalled(): boolean {
 
 /** Slow to load, and needed only to spell the values of unusual types. */
 export function duckDbWrappers(): typeof import("@duckdb/node-api") {
-  return require(PEER);
+  return createRequire(import.meta.url)(PEER);
 }
 
 /** DuckDB names the kind of an error only in its message. Most kinds are a fault of the query. */

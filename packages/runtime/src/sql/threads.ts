@@ -5,9 +5,9 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { MessageChannel, type MessagePort, type Transferable, Worker } from "node:worker_threads";
-import { untilAborted } from "@paimon-scan/base/abort";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
+import { Slots } from "@paimon-scan/base/slots";
 import { endpointOf, NO_REQUIRED_ESM, PortCalls } from "@paimon-scan/base/threads";
 import { transfer, wrap } from "comlink";
 import { entryFile } from "../pool/entry-files.ts";
@@ -25,9 +25,7 @@ export class SqlThread {
   constructor() {
     const { port1, port2 } = new MessageChannel();
     const workerData: SqlThreadData = { sqlControl: port2 };
-    // The command's bundle holds the thread's code, and loads without apache-arrow.
-    const entry = new URL("cli.cjs", entryFile("worker.cjs"));
-    this.worker = new Worker(entry, { workerData, transferList: [port2], execArgv: NO_REQUIRED_ESM });
+    this.worker = new Worker(entryFile("sql.cjs"), { workerData, transferList: [port2], execArgv: NO_REQUIRED_ESM });
     let cause: unknown;
     this.worker.on("error", (error) => (cause = error));
     this.worker.once("exit", () => (this.isAlive = false));
@@ -81,8 +79,7 @@ export class SqlThreads {
   }
 }
 
-const waiting = new Set<() => void>();
-let running = 0;
+let turns: Slots | undefined;
 
 /**
  * A query that waits for rows holds one of libuv's threads, and reading those rows needs another. So the queries of
@@ -91,24 +88,12 @@ let running = 0;
 export async function inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   const places = Math.floor(Number(process.env.UV_THREADPOOL_SIZE ?? 4) / 2);
   if (!(places > 0)) throw unsupported("SQL needs UV_THREADPOOL_SIZE to be at least 2.");
-  const leave = (): void => {
-    const [first] = waiting;
-    if (waiting.delete(first)) first();
-    else running--;
-  };
-  if (running < places) running++;
-  else {
-    let proceed: () => void;
-    const turn = new Promise<void>((resolve) => {
-      proceed = resolve;
-      waiting.add(proceed);
-    });
-    await untilAborted(turn, signal, () => waiting.delete(proceed) || leave());
-  }
+  turns ??= new Slots(places);
+  await turns.take(signal);
   try {
     return await work();
   } finally {
-    leave();
+    turns.give();
   }
 }
 

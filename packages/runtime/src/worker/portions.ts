@@ -1,17 +1,9 @@
 import { assert } from "@paimon-scan/base/errors";
 import { spares } from "@paimon-scan/base/spares";
-import { allocateBitmap, copyBits } from "@paimon-scan/reader/column/bitmap";
-import {
-  type Batch,
-  batchBytes,
-  buffersOf,
-  bytesOf,
-  type Column,
-  fixedLike,
-  viewAs,
-} from "@paimon-scan/reader/column/column";
-import { concatBatches, concatBytes } from "@paimon-scan/reader/column/concat";
+import { type Batch, batchBytes, buffersOf } from "@paimon-scan/reader/column/column";
+import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { bytesBetween } from "@paimon-scan/reader/column/sizes";
+import { sliceBatch } from "@paimon-scan/reader/column/take";
 import type { Place } from "../pool/read-task.ts";
 import type { PortionSize } from "../sinks/sink.ts";
 
@@ -54,8 +46,7 @@ export async function* portionsOf(
     const isWhole = fresh === 0 && ranges.length === 1;
     for (const { start, end } of ranges) {
       const places = [{ unit, rows: first + end, trail }];
-      const columns = isWhole ? batch.columns : batch.columns.map((column) => copyRange(column, start, end));
-      yield { batch: { rowCount: end - start, columns }, places };
+      yield { batch: isWhole ? batch : sliceBatch(batch, start, end), places };
     }
     if (!isWhole) spares.reclaim(buffersOf(batch));
   }
@@ -70,36 +61,6 @@ function halved(batch: Batch, start: number, end: number, size: PortionSize): { 
   if ((bytes <= size.maxBytes && end - start <= size.maxRows) || end - start === 1) return [{ start, end }];
   const middle = Math.floor((start + end) / 2);
   return [...halved(batch, start, middle, size), ...halved(batch, middle, end, size)];
-}
-
-/** Each array is copied in one piece. Taking the rows one by one costs more than turning them into text. */
-function copyRange(column: Column, start: number, end: number): Column {
-  const length = end - start;
-  const validity = column.validity && allocateBitmap(length);
-  if (column.validity && validity) copyBits(column.validity, start, length, validity, 0);
-  if (column.layout === "fixed") {
-    const { values, width } = column;
-    return fixedLike(column, concatBytes([bytesOf(values).subarray(start * width, end * width)]), validity);
-  }
-  if (column.layout === "struct") {
-    return {
-      layout: "struct",
-      length,
-      validity,
-      children: column.children.map((child) => copyRange(child, start, end)),
-    };
-  }
-  const [from, to] = [column.offsets[start], column.offsets[end]];
-  const offsets = fromZero(column.offsets.subarray(start, end + 1));
-  if (column.layout === "list")
-    return { layout: "list", length, validity, offsets, child: copyRange(column.child, from, to) };
-  return { layout: "bytes", length, validity, offsets, data: concatBytes([column.data.subarray(from, to)]) };
-}
-
-function fromZero(offsets: Int32Array): Int32Array {
-  const moved = viewAs(Int32Array, spares.allocate(offsets.byteLength));
-  for (let i = 0, first = offsets[0]; i < offsets.length; i++) moved[i] = offsets[i] - first;
-  return moved;
 }
 
 /** Joins runs of small portions, in order. It holds nothing back once `limit` rows are at hand. */

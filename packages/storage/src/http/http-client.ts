@@ -2,11 +2,11 @@ import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import type { RequestLimits } from "@paimon-scan/base/settings";
+import { Slots } from "@paimon-scan/base/slots";
 import type { BackendDescriptor } from "../backend.ts";
 import { splitRemote } from "../paths.ts";
 import { textBody } from "./bodies.ts";
 import { PassingFault } from "./faults.ts";
-import { Slots } from "./slots.ts";
 import { type Target, Transport } from "./transport.ts";
 
 /** One GET, and what to make of its replies. */

@@ -37,7 +37,11 @@ const UNKNOWN: Writer = {
  * counts as old. Later entries override earlier ones.
  */
 const KNOWN: [name: RegExp, mendedIn: string | undefined, Partial<Writer>][] = [
-  [/^(parquet-(mr|cpp|rs)|parquet-go version \d|github\.com\/parquet-go\/|Polars)/, undefined, { isEstablished: true }],
+  [
+    /^(parquet-(mr|cpp|rs)|parquet-go version \d|github\.com\/parquet-go\/|Polars|paimon-scan)/,
+    undefined,
+    { isEstablished: true },
+  ],
   // Arrow C++, which calls itself parquet-cpp 1.5.1 up to Arrow 3. It counts no nulls in a dictionary array.
   [/^parquet-cpp/, "6.0.0", { miscountsNulls: isByteArray }],
   [/^parquet-cpp/, "4.0.0", { misorders: isWideDecimal }],

@@ -1,12 +1,11 @@
-import type { Batch } from "@paimon-scan/reader/column/column";
 import { invalidArgument } from "../../api/arguments.ts";
 import type { ScanImpl } from "../../api/scan.ts";
 import type { ScanSettings, Shard } from "../../api/types.ts";
 import { resultOf } from "../../results/listing.ts";
-import { type Result, resultAtHand } from "../../sinks/sink.ts";
 import type { Command, Invocation } from "../command.ts";
 import type { FlagName } from "../flags.ts";
-import { isFileOutput, isTerminalOutput, outputFormat, printResult } from "../output.ts";
+import { isFileOutput, outputFormat, printResult } from "../output.ts";
+import { gathered, previewLimit, printPreview } from "../preview.ts";
 import { withProgress } from "../progress.ts";
 import {
   ANSWER_FLAGS,
@@ -20,9 +19,6 @@ import {
 import { openTarget } from "../target.ts";
 import { escapeLines, tell } from "../terminal.ts";
 import { writeOutput } from "../write.ts";
-
-/** What a terminal shows of a table when no limit is given. */
-const PREVIEW_ROWS = 100;
 
 const SCAN_FLAGS: readonly FlagName[] = [...QUERY_FLAGS, ...STATE_FLAGS, "shard", "warehouse", "metrics"];
 const ONE_TARGET = { operands: "<table | file>", operandCount: [1, 1] } as const;
@@ -78,12 +74,9 @@ export async function printScan(
   open: (overrides: Pick<ScanSettings, "limit">) => Promise<ScanImpl>,
 ): Promise<void> {
   const { args } = invocation;
-  const isPreview = outputFormat(args) === "table" && isTerminalOutput(args) && !args.has("limit");
-  const scan = await open(isPreview ? { limit: PREVIEW_ROWS + 1 } : {});
-  if (isPreview) {
-    const preview = await withProgress(scan, async () => gathered(await scan.result()));
-    return printResult(invocation, preview, { maxRows: PREVIEW_ROWS });
-  }
+  const limit = previewLimit(args);
+  const scan = await open(limit ? { limit } : {});
+  if (limit) return printPreview(invocation, await withProgress(scan, async () => gathered(await scan.result())));
   const print = async (): Promise<void> => printResult(invocation, await scan.result());
   // Progress would garble rows on the terminal.
   return isFileOutput(args) ? withProgress(scan, print) : print();
@@ -116,10 +109,4 @@ function shardSetting(text: string | undefined): Shard | undefined {
   const match = /^(\d{1,15})\/(\d{1,15})$/.exec(text);
   if (match) return { index: Number(match[1]), count: Number(match[2]) };
   throw invalidArgument(`--shard must be I/N, such as 0/4, not ${JSON.stringify(text)}.`);
-}
-
-async function gathered({ fields, into }: Result): Promise<Result> {
-  const batches: Batch[] = [];
-  for await (const batch of into({ kind: "batches" })) batches.push(batch);
-  return resultAtHand(fields, batches);
 }

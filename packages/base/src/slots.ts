@@ -1,4 +1,4 @@
-import { untilAborted } from "@paimon-scan/base/abort";
+import { untilAborted } from "./abort.ts";
 
 /** Lets a fixed number of tasks run at once, in order of arrival. */
 export class Slots {
