@@ -74,6 +74,26 @@ describe("answers", async () => {
     expect(await swapped.rows()).toEqual([{ quantity: 2n, id: orders.find(({ id }) => id === 2n)?.quantity }]);
   });
 
+  test("an OFFSET that is worked out as the query runs has its rows", async () => {
+    const rows = await shop.sql("SELECT id FROM shop.orders LIMIT 3 OFFSET 9 + (random() * 0)::INT").rows();
+    expect(rows).toHaveLength(3);
+  });
+
+  test("a CTE hides a table only where it is in scope", async () => {
+    const warehouse = scratchFolder();
+    cpSync(join(SAMPLE, "shop.db/customers"), join(warehouse, "default.db/t"), { recursive: true });
+    for (const ctes of [
+      "t AS (FROM t WHERE id < 3) SELECT id FROM t",
+      "a AS (FROM t WHERE id < 3), t AS (SELECT 7) SELECT id FROM a",
+      "RECURSIVE t AS (SELECT id FROM t WHERE id = 1 UNION ALL SELECT 2 FROM t WHERE id = 1) FROM t",
+    ]) {
+      expect(await catalogAt(warehouse).sql(`WITH ${ctes} ORDER BY id`).rows()).toEqual([{ id: 1 }, { id: 2 }]);
+    }
+    const counting = `WITH RECURSIVE r(n) USING KEY (n) AS (
+      SELECT 1 UNION ALL SELECT 2 FROM r, recurring.r found WHERE r.n = 1), s AS (FROM r) FROM s ORDER BY n`;
+    expect(await shop.sql(counting).rows()).toEqual([{ n: 1 }, { n: 2 }]);
+  });
+
   test("every way of reading gives a long result whole and in order", async () => {
     const count = 300_000;
     const rows = shop.sql(`SELECT range::INT AS n, 'a rather long text ' || range AS s FROM range(${count})`);
@@ -235,6 +255,13 @@ test("options choose an older state", async () => {
   expect(sortedLines(rows)).toEqual(sortedLines(expectedRead("history", { tag: "v1" }).rows));
 });
 
+test("a mistake that only a parameter's value brings out is shown in the query's own text", async () => {
+  const rows = shop.sql("SELECT id FROM shop.customers\nWHERE id IN ?", { params: ["1,2"] }).rows();
+  await expect(rows).rejects.toThrow(/^[^\t]*\nLINE 2: WHERE id IN \?\n {20}\^$/);
+  const oneLine = shop.sql("FROM shop.customers WHERE id IN ?", { params: ["1,2"] }).rows();
+  await expect(oneLine).rejects.toThrow("LINE 1: FROM shop.customers");
+});
+
 test.each([
   ["SELEC 1", /syntax error.*LINE 1: SELEC/s],
   ["SELECT totl FROM shop.orders", /"total".*LINE 1: SELECT totl/s],
@@ -242,11 +269,12 @@ test.each([
   ["SELECT ?", /No value was given/],
   ["SELECT 1; SELECT 2", /one SQL statement/],
   ["COPY (SELECT 1) TO 'x.csv'", /Only a query that reads/],
+  ["WITH c AS (COPY (SELECT 1) TO 'x.csv') FROM c", /Only a query that reads/],
+  ["WITH c AS (DELETE FROM shop.orders RETURNING id) FROM c", /Only a query that reads/],
   ["INSTALL httpfs", /Only a query that reads/],
   ["FROM read_text('package.json')", /read_text is not allowed/],
   ["FROM 'sample/shop.db/orders'", /Only the command takes a path/],
-  // DuckDB itself takes this for a file, as the CTE is not yet in scope.
-  [`WITH "package.json" AS (FROM 'package.json') FROM "package.json"`, /disabled by configuration/],
+  [`WITH "package.json" AS (FROM 'package.json') FROM "package.json"`, /There is no table package.json/],
   ["SELECT if(range = 2000000, error('late'), true) FROM range(2000001)", /late/],
 ])("%s is refused", async (text, message) => {
   const expected = { code: "INVALID_ARGUMENT", message: expect.stringMatching(message) };

@@ -11,7 +11,7 @@ import { fieldsOf, readerOf, type VectorReader } from "./from-vectors.ts";
 import { bindParameters } from "./parameters.ts";
 import { CLOSED, type QuerySetup, type ResultPart, type TableName, type Wanted } from "./protocol.ts";
 import { type PlanNode, wantedOf } from "./pushdown.ts";
-import { type Parsed, tablesNamed } from "./statement.ts";
+import { hasComputedOffset, type Parsed, tablesNamed } from "./statement.ts";
 import { Feed, TableFunction } from "./table-function.ts";
 
 const PART_BYTES = 4 * 1024 * 1024;
@@ -39,6 +39,7 @@ export class DuckQuery {
   private database: Bindings.Database | undefined;
   private connection!: Bindings.Connection;
   private names: TableName[] = [];
+  private showsOffsets = true;
   private functions: TableFunction[] = [];
   private readonly statements: Bindings.PreparedStatement[] = [];
   private result: Bindings.Result | undefined;
@@ -69,11 +70,12 @@ export class DuckQuery {
       throw invalidArgument(duck.extract_statements_error(extracted_statements));
     }
     this.names = tablesNamed(parsed);
+    this.showsOffsets = !hasComputedOffset(parsed);
     return this.names;
   }
 
   async bind(tables: readonly (readonly Field[] | undefined)[]): Promise<Wanted[]> {
-    const { text, threads } = this.setup;
+    const { threads } = this.setup;
     this.functions = tables.map((fields, i) => new TableFunction(i, fields ?? [], this.feed, threads));
     if (tables.length === 0) return [];
     for (const [i, table] of this.functions.entries()) {
@@ -83,16 +85,14 @@ export class DuckQuery {
     }
     // Within a transaction, now() is the same for the plan that is explained and the one that is run.
     await this.run("BEGIN");
-    // A mistake is reported in the user's own text.
-    await this.prepare(text);
     // That step would turn a long IN into a join.
     await this.run("SET disabled_optimizers = 'in_clause'");
-    const explained = await duck.execute_prepared(await this.prepare(`EXPLAIN (FORMAT json) ${text}`));
-    const plan: PlanNode[] = JSON.parse(await textOf(explained, 1));
+    const plan = await this.explain();
     await this.run("RESET disabled_optimizers");
     const wanted: Wanted[] = [];
     for (const { name, columns } of this.functions) {
-      wanted.push(await wantedOf(plan, name, columns, (condition) => this.syntaxOf(condition)));
+      const { where, limit } = await wantedOf(plan, name, columns, (condition) => this.syntaxOf(condition));
+      wanted.push({ where, limit: this.showsOffsets ? limit : undefined });
     }
     return wanted;
   }
@@ -142,6 +142,18 @@ export class DuckQuery {
     if (this.database) duck.close_sync(this.database);
     Atomics.store(this.setup.flags, CLOSED, 1);
     Atomics.notify(this.setup.flags, CLOSED);
+  }
+
+  private async explain(): Promise<PlanNode[]> {
+    try {
+      const statement = await this.prepare(`EXPLAIN (FORMAT json)\n${this.setup.text}`);
+      return JSON.parse(await textOf(await duck.execute_prepared(statement), 1));
+    } catch (error) {
+      // A mistake is shown in the user's own text, which starts a line later here.
+      const ownLine = (line: string): string => String(Number(line) - 1).padStart(line.length);
+      if (error instanceof Error) error.message = error.message.replace(/(?<=^LINE )\d+(?=: )/m, ownLine);
+      throw error;
+    }
   }
 
   private async createView({ database, table }: TableName, query: string): Promise<void> {

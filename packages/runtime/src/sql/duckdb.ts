@@ -42,7 +42,9 @@ export function duckDbWrappers(): typeof import("@duckdb/node-api") {
 /** DuckDB names the kind of an error only in its message. Most kinds are a fault of the query. */
 export function fromDuckDb(error: unknown): PaimonScanError {
   if (error instanceof PaimonScanError) return error;
-  const message = messageOf(error).replace(/\s+Please try installing and loading.*/s, " No extension is loaded here.");
+  const message = messageOf(error)
+    .replace(/^\t/gm, "  ")
+    .replace(/\s+Please try installing and loading.*/s, " No extension is loaded here.");
   if (message.startsWith("Out of Memory Error")) {
     const advice = "Raise memory-limit, or use fewer workers.";
     return new PaimonScanError("LIMIT_EXCEEDED", `${message.split("\n")[0]} ${advice}`, { option: "memory-limit" });

@@ -70,8 +70,9 @@ async function openSource(scope: Scope, { database, table }: TableName, signal: 
     return (isFile?.(path) ? openFile : openTable)(engine, path, options, signal);
   }
   if (warehouse === undefined) {
+    const name = database === undefined ? table : `${database}.${table}`;
     throw invalidArgument(
-      `To name a table as db.table, add --warehouse PATH. A path goes in quotes: FROM './${table}'.`,
+      `To name a table as db.table, add --warehouse PATH. A path goes in quotes: FROM './${name}'.`,
     );
   }
   try {

@@ -9,8 +9,9 @@ export interface Syntax {
   type?: string;
   class?: string;
   qualified_name?: { path: string[] };
-  cte_map?: { map: { key: string }[] };
+  cte_map?: { map: { key: string; value: Syntax }[] };
   cte_name?: string;
+  offset?: Syntax;
   at_clause?: Syntax;
   query?: Syntax;
   function?: Syntax;
@@ -36,28 +37,49 @@ export interface Parsed {
 
 /** The others read files, change settings, or run SQL that this tree does not show. */
 const TABLE_FUNCTIONS = ["range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree"];
+const ONLY_READING =
+  "Only a query that reads is allowed: SELECT, FROM, WITH, VALUES, DESCRIBE, SUMMARIZE, or a PIVOT that lists its values with IN.";
 
 /** Each table once. */
 export function tablesNamed({ error, statements = [] }: Parsed): TableName[] {
-  if (error) {
-    throw invalidArgument(
-      "Only a query that reads is allowed: SELECT, FROM, WITH, VALUES, DESCRIBE, SUMMARIZE, or a PIVOT that lists its values with IN.",
-    );
-  }
+  if (error) throw invalidArgument(ONLY_READING);
   if (statements.length !== 1) throw invalidArgument(`Give one SQL statement, not ${statements.length}.`);
   const names = new Map<string, TableName>();
-  const visit = (node: Syntax, outer: readonly string[]): void => {
-    const own = [...(node.cte_map?.map.map(({ key }) => key) ?? []), ...(node.cte_name ? [node.cte_name] : [])];
-    const ctes = own.length > 0 ? [...outer, ...own.map(folded)] : outer;
+  for (const [node, ctes] of nodesOf(statements[0].node, [])) {
     checkAllowed(node);
     const name = node.type === "BASE_TABLE" ? nameOf(node) : undefined;
-    if (name && (name.database !== undefined || !ctes.includes(folded(name.table)))) {
-      names.set(JSON.stringify(name), name);
-    }
-    for (const child of Object.values(node)) if (typeof child === "object" && child) visit(child, ctes);
-  };
-  visit(statements[0].node, []);
+    if (name && !isCte(name, ctes)) names.set(JSON.stringify(name), name);
+  }
   return [...names.values()];
+}
+
+/** A plan shows no OFFSET that is worked out only as the query runs. */
+export function hasComputedOffset({ statements = [] }: Parsed): boolean {
+  return nodesOf(statements[0].node, []).some(
+    ([{ offset }]) => offset?.class !== undefined && offset.class !== "CONSTANT" && offset.class !== "PARAMETER",
+  );
+}
+
+type Scoped = [node: Syntax, ctes: readonly string[]];
+
+/** Every node, with the CTEs that it can see. A CTE sees those before it, and itself only in its recursive term. */
+function nodesOf(node: Syntax, outer: readonly string[], found: Scoped[] = []): Scoped[] {
+  let ctes = outer;
+  for (const { key, value } of node.cte_map?.map ?? []) {
+    nodesOf(value, ctes, found);
+    ctes = [...ctes, folded(key)];
+  }
+  found.push([node, ctes]);
+  for (const [key, child] of Object.entries(node)) {
+    if (typeof child !== "object" || !child || key === "cte_map") continue;
+    nodesOf(child, key === "right" && node.cte_name ? [...ctes, folded(node.cte_name)] : ctes, found);
+  }
+  return found;
+}
+
+/** `recurring.name` is all that a recursive CTE has found so far. */
+function isCte({ database = "recurring", table }: TableName, ctes: readonly string[]): boolean {
+  return folded(database) === "recurring" && ctes.includes(folded(table));
 }
 
 function nameOf({ qualified_name }: Syntax): TableName {
@@ -67,6 +89,8 @@ function nameOf({ qualified_name }: Syntax): TableName {
 }
 
 function checkAllowed(node: Syntax): void {
+  // A CTE may be an INSERT, an UPDATE, a DELETE or a COPY.
+  if (/_QUERY_NODE$/.test(node.type ?? "")) throw invalidArgument(ONLY_READING);
   if (node.at_clause) {
     throw unsupported("AT is not supported. The options scan.snapshot-id and scan.tag-name choose an older state.");
   }
