@@ -1,6 +1,7 @@
+import { serialize } from "node:v8";
 import { invalidArgument } from "../api/arguments.ts";
 import type { ScanSplit } from "../api/types.ts";
-import { pack, unpack } from "../map/plain-data.ts";
+import { asPlainData, unpack } from "../map/plain-data.ts";
 import { openVersioned, text } from "../splits/codec.ts";
 
 const VERSION = 1;
@@ -21,9 +22,9 @@ export function openJob(data: unknown): { split: ScanSplit; input: unknown } {
   return { split: split as ScanSplit, input: unpackValue(text.read(input, "job.input")) };
 }
 
-/** BullMQ stores JSON, which has no bigint, Map or NaN. */
+/** BullMQ stores JSON, which has no bigint, Map or NaN. Unlike `map()`, this lets Arrow's decimals pass, as callers rely on. */
 export function packValue(value: unknown): string {
-  return pack(value, "An input or a result").toString("base64");
+  return asPlainData("An input or a result", () => serialize(value)).toString("base64");
 }
 
 export function unpackValue(packed: string): unknown {

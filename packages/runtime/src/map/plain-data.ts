@@ -16,12 +16,12 @@ const ARROW_OBJECTS = [
 
 /** A copy that later changes to the value do not reach. Shared memory stays shared. */
 export function copyOf(value: unknown, subject: string): unknown {
-  return checked(value, subject, structuredClone);
+  return asPlainData(subject, () => structuredClone(withoutArrowObjects(value)));
 }
 
 /** As bytes, so that its size is known. Of a typed array only the part in view is kept, not its whole buffer. */
 export function pack(value: unknown, subject: string): Buffer {
-  return checked(value, subject, serialize);
+  return asPlainData(subject, () => serialize(withoutArrowObjects(value)));
 }
 
 export function unpack(bytes: Uint8Array): unknown {
@@ -43,16 +43,15 @@ class Unpacker extends DefaultDeserializer {
   }
 }
 
-function checked<Copy>(value: unknown, subject: string, copy: (value: unknown) => Copy): Copy {
+export function asPlainData<Copy>(subject: string, copy: () => Copy): Copy {
   try {
-    refuseArrowObjects(value);
-    return copy(value);
+    return copy();
   } catch (error) {
     throw invalidArgument(`${subject} must be plain data: ${messageOf(error)}`);
   }
 }
 
-function refuseArrowObjects(root: unknown): void {
+function withoutArrowObjects(root: unknown): unknown {
   const objects = new Set<object>();
   const note = (value: unknown): void => {
     if (typeof value === "object" && value !== null) objects.add(value);
@@ -66,4 +65,5 @@ function refuseArrowObjects(root: unknown): void {
     if (object instanceof Map || object instanceof Set) object.forEach(note);
     else if (!ArrayBuffer.isView(object)) Object.values(object).forEach(note);
   }
+  return root;
 }
