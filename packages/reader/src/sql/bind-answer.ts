@@ -7,7 +7,7 @@ import { describeExpression } from "../expression/describe.ts";
 import { isFloat } from "../expression/signature.ts";
 import { isSqlLiteral, type Literal } from "../predicate/literal.ts";
 import { allOf, anyOf, type Expression, FALSE, type Predicate, TRUE } from "../predicate/predicate.ts";
-import { type Field, isNested } from "../types/data-type.ts";
+import { type DataType, type Field, isNested, marksOf } from "../types/data-type.ts";
 import { typeName } from "../types/type-name.ts";
 import { compareWith, nullTest, scopeOf } from "./bind-filter.ts";
 import { AGGREGATES, bindValue, cast, columnOf } from "./bind-value.ts";
@@ -58,7 +58,9 @@ export function bindAnswer(
   primaryKey: readonly Field[],
 ): BoundAnswer {
   const items = itemsOf(syntax, all);
-  const groups = isGrouped(syntax) ? new Groups(keysOf(syntax, items, names), names) : undefined;
+  const groups = isGrouped(syntax)
+    ? new Groups(keysOf(syntax, items, names), names, syntax.select?.isDistinct)
+    : undefined;
   const scopeIn = (clause: Clause): Scope => groups?.scopeIn(clause) ?? scopeOf(names, clause);
   const selecting = scopeIn(syntax.isOfColumns ? "columns" : "select");
   const outputs = items.map(({ term, name }) => ({ name, expression: bindValue(term, selecting) }));
@@ -99,7 +101,9 @@ function ordinalOf(term: Term, count: number, scope: Scope): number | undefined 
   const advice =
     typeof term.value === "string"
       ? "A name goes bare or in double quotes, and cannot be a parameter"
-      : `A position is from 1 to ${count}`;
+      : count === 0
+        ? "A position needs a select"
+        : `A position is from 1 to ${count}`;
   throw refusal(term, scope, `this is a constant. ${advice}`);
 }
 
@@ -142,6 +146,7 @@ class Groups {
   constructor(
     keys: Expression[],
     private readonly names: Names,
+    private readonly isDistinct = false,
   ) {
     this.grouping = { keys, aggregates: [] };
     this.keyColumns = keys.map((key, id) => columnOf({ id, name: describeExpression(key), type: key.type }));
@@ -161,17 +166,17 @@ class Groups {
     const position = this.grouping.keys.findIndex((key) => isDeepStrictEqual(key, value));
     if (position >= 0) return this.keyColumns[position];
     if (term.op !== "name" && term.op !== "path") return undefined;
-    throw refusal(
-      term,
-      scope,
-      `${describeExpression(bound)} is neither in groupBy nor within an aggregate, such as max()`,
-    );
+    const fault = this.isDistinct
+      ? "must be selected too, as the rows are DISTINCT"
+      : "is neither in groupBy nor within an aggregate, such as max()";
+    throw refusal(term, scope, `${describeExpression(bound)} ${fault}`);
   }
 
   private aggregate(term: TermOf<"call">, scope: Scope): Expression {
     const { keys, aggregates } = this.grouping;
     const name = mainName(term.name);
-    if (term.isDistinct && /^(sum|avg)$/.test(name)) throw refusal(term, scope, "only count() takes DISTINCT");
+    if (term.isDistinct && /^(sum|avg)$/.test(name))
+      throw refusal(term, scope, `${name}() takes DISTINCT only in sql() or the command sql`);
     const isOfRows = name === "count" && term.args.length === 0 && !term.isDistinct;
     if (!isOfRows && term.args.length !== 1) throw refusal(term, scope, `${name}() takes one value`);
     const kind = (name === "count" && term.isDistinct ? "distinct" : name) as Aggregate["kind"];
@@ -238,8 +243,10 @@ function afterRow(
   for (const [i, { expression }] of order.entries()) {
     const shown = outputs.filter((output) => isDeepStrictEqual(output.expression, expression)).map(({ name }) => name);
     const own = i < asked.length ? asked[i].text : expression.op === "column" ? expression.field.name : "";
-    const name = [...shown, own].find((one) => Object.hasOwn(row, one) && row[one] !== undefined);
-    if (name !== undefined) values.push(row[name] as Literal);
+    // A row's value under that name may be another output's.
+    const spellings = outputs.some(({ name }) => name === own) ? shown : [...shown, own];
+    const name = spellings.find((one) => Object.hasOwn(row, one) && row[one] !== undefined);
+    if (name !== undefined) values.push(asGiven(row[name] as Literal, expression.type, name));
     else if (i >= asked.length) break;
     else
       throw clauseError(
@@ -261,6 +268,14 @@ function afterRow(
   }
 }
 
+/** A row has bytes as text only if it has been through JSON lines, which spell them in hexadecimal. */
+function asGiven(value: Literal, type: DataType, name: string): Literal {
+  if (type.kind !== "binary" || typeof value !== "string" || marksOf(type).uuid) return value;
+  const bytes = Buffer.from(value, "hex");
+  if (2 * bytes.length === value.length) return bytes;
+  throw clauseError("orderBy", `Invalid after: ${JSON.stringify(name)} must be bytes, or their hexadecimal digits.`);
+}
+
 const NOWHERE: Term = { op: "literal", value: null };
 
 /** The rows whose key sorts after the value or, unless `strictly`, with it. */
@@ -274,6 +289,7 @@ function beyondValue(
   if (value === null) return nullsFirst ? (strictly ? isNotNull : TRUE) : strictly ? FALSE : isNull;
   const op = descending ? (strictly ? "lt" : "le") : strictly ? "gt" : "ge";
   // The two zeros sort as one.
-  const literal = isFloat(expression.type) && Number(value) === 0 ? (op === "lt" || op === "ge" ? -0 : 0) : value;
+  const isZero = isFloat(expression.type) && /^-?0(\.0+)?$/.test(String(value));
+  const literal = isZero ? (op === "lt" || op === "ge" ? -0 : 0) : value;
   return anyOf([compareWith(op, expression, literal, NOWHERE, scope), nullsFirst ? FALSE : isNull]);
 }

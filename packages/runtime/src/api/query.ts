@@ -34,7 +34,8 @@ export function parseQuery(settings: QuerySettings & AnswerSettings, zone = "UTC
     const filtered = (more: Predicate): Predicate | Promise<Predicate> => {
       const bound = filter ? paced(bindFilter(filter, scopeOf(names, "filter")), signal) : TRUE;
       if (more.op === "true") return bound;
-      return bound instanceof Promise ? bound.then((predicate) => allOf([more, predicate])) : allOf([more, bound]);
+      // The filter goes first, as it may guard what the order computes.
+      return bound instanceof Promise ? bound.then((predicate) => allOf([predicate, more])) : allOf([bound, more]);
     };
     const plain =
       isAnswer || syntax.select ? undefined : (listed?.map((name) => names.columns.get(name)) ?? [...fields]);
