@@ -1,6 +1,6 @@
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { Batch } from "../column/column.ts";
-import { allOf, forPruning, inputsOf, TRUE } from "../predicate/predicate.ts";
+import { allOf, forPruning, inputsOf } from "../predicate/predicate.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import { type RowSource, wasMisled } from "../source/row-source.ts";
 import { isDerived, withDerivedColumns } from "./derived-columns.ts";
@@ -21,35 +21,37 @@ export async function* readRows(
   context: ReadContext,
 ): AsyncGenerator<Batch> {
   const hasDerived = [...query.columns, ...inputsOf(query.predicate)].some(isDerived);
-  const read = query.threshold ? readEndsFirst : pruneAndRead;
-  let hasYielded = false;
-  try {
-    for await (const batch of read(hasDerived ? withDerivedColumns(source) : source, rows, query, context)) {
-      hasYielded = true;
-      yield batch;
-    }
-  } catch (error) {
-    if (hasYielded || !wasMisled(error)) throw error;
-    yield* readRows(source, rows, query, context);
+  const readable = hasDerived ? withDerivedColumns(source) : source;
+  const { threshold } = query;
+  if (!threshold) return yield* readOrStartAgain(readable, rows, query, context);
+  // Rows are often stored in about the order asked for. Then those at one end set a threshold that prunes the rest.
+  const sampled = Math.max(SAMPLED_ROWS, threshold.rows);
+  const ends = rows.count > 4 * sampled ? endsOf(rows, sampled) : rows;
+  for (const part of [ends, rows.subtract(ends)]) {
+    yield* readOrStartAgain(
+      readable,
+      part,
+      { ...query, predicate: allOf([threshold.now(), query.predicate]) },
+      context,
+    );
   }
 }
 
-/** Rows are often stored in about the order asked for. Then those at one end set a threshold that prunes the rest. */
-async function* readEndsFirst(
+async function* readOrStartAgain(
   source: RowSource,
   rows: RowSelection,
   query: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
-  const sampled = Math.max(SAMPLED_ROWS, query.threshold?.rows ?? 0);
-  const ends = rows.count > 4 * sampled ? endsOf(rows, sampled) : rows;
-  for (const part of [ends, rows.subtract(ends)]) {
-    yield* pruneAndRead(
-      source,
-      part,
-      { ...query, predicate: allOf([query.threshold?.now() ?? TRUE, query.predicate]) },
-      context,
-    );
+  let hasYielded = false;
+  try {
+    for await (const batch of pruneAndRead(source, rows, query, context)) {
+      hasYielded = true;
+      yield batch;
+    }
+  } catch (error) {
+    if (hasYielded || !wasMisled(error)) throw error;
+    yield* readOrStartAgain(source, rows, query, context);
   }
 }
 

@@ -305,7 +305,7 @@ export function resultsOf(aggregate: Aggregate, states: Column): Column {
 function resultOfSum({ kind, argument, type }: Aggregate, parts: number[], count: number): Scalar {
   const summed = argument as Expression;
   const divisor = kind === "avg" ? count : 1;
-  if (isFloat(summed.type)) return (Number.isFinite(parts[0]) ? parts[0] + parts[1] : parts[0]) / divisor;
+  if (isFloat(summed.type)) return (Number.isFinite(parts[1]) ? parts[0] + parts[1] : parts[0]) / divisor;
   const units = parts.reduceRight((high, part) => (high << 32n) + BigInt(part), 0n);
   if (type.kind === "float64") return Number(units) / divisor;
   if (type.kind === "int64" && BigInt.asIntN(64, units) === units) return units;

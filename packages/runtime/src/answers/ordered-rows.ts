@@ -8,7 +8,7 @@ import type { Answer, SortKey } from "@paimon-scan/reader/expression/answer";
 import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { allOf, type ColumnStats, inputsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
-import type { Split } from "@paimon-scan/reader/scan/split";
+import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { distinctFields, type Field, isNested } from "@paimon-scan/reader/types/data-type";
@@ -55,10 +55,10 @@ async function bestRows(reading: Reading, ranking: Ranking): Promise<readonly Ba
   const keyFields = inputsOf(...ranking.order.map(({ expression }) => expression));
   const hasPayload = query.columns.some(({ id }) => !keyFields.some((field) => field.id === id));
   const mayAllWin = splits.length > 0 && rowsOf(splits) <= (ranking.limit as number);
-  if (!hasPayload || mayAllWin) return (await probe(reading, ranking, query.columns)).best;
+  const locator = locatorOf(layouts);
+  if (!hasPayload || mayAllWin || !locator) return (await probe(reading, ranking, query.columns)).best;
 
-  const isKeyed = (layouts[0]?.primaryKeys.length ?? 0) > 0;
-  const locator = isKeyed ? sortKeyOf(layouts[0]) : [POSITION];
+  const isKeyed = locator[0] !== POSITION;
   const probed = distinctFields([...locator, ...keyFields]);
   const { best, origins } = await probe(reading, ranking, probed);
   if (best.length === 0) return best;
@@ -83,6 +83,15 @@ async function bestRows(reading: Reading, ranking: Ranking): Promise<readonly Ba
   const subset = isKeyed ? { splits: [...new Set(rows.map(({ split }) => split))] } : positionsOf(rows);
   for await (const run of reading.runs({ columns: query.columns, ...payload }, ranking, subset)) await held.add(run);
   return held.compact();
+}
+
+/** The columns that find a row again in its split. Undefined if a table's two branches have different keys. */
+function locatorOf(layouts: readonly TableLayout[]): Field[] | undefined {
+  const [first = [POSITION], ...others] = layouts.map((layout) =>
+    layout.primaryKeys.length > 0 ? sortKeyOf(layout) : [POSITION],
+  );
+  const idsOf = (fields: Field[]): string => fields.map(({ id }) => id).join();
+  return others.every((other) => idsOf(other) === idsOf(first)) ? first : undefined;
 }
 
 function rowsOf(splits: readonly Split[]): number {
