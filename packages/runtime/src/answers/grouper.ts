@@ -1,5 +1,6 @@
+import { freeBuffers } from "@paimon-scan/base/spares";
 import type { Steps } from "@paimon-scan/base/steps";
-import type { Batch, Column, DictionaryColumn } from "@paimon-scan/reader/column/column";
+import { type Batch, buffersOf, type Column, type DictionaryColumn } from "@paimon-scan/reader/column/column";
 import type { Aggregate, Grouping } from "@paimon-scan/reader/expression/answer";
 import { type ColumnOf, columnsByField, evaluate } from "@paimon-scan/reader/expression/evaluate";
 import type { Expression } from "@paimon-scan/reader/predicate/predicate";
@@ -27,12 +28,12 @@ export interface PartialGroups extends Batch {
 
 /** Groups as a sorted run. Their keys are canonical, and may repeat. */
 export function* partialGroups(keys: readonly Column[], states: readonly Column[], rowCount: number): Steps<Batch> {
-  const sortKeys = sortKeysOf(
-    keys,
-    keys.map(() => ASCENDING),
-    rowCount,
-  );
-  return yield* sorted({ rowCount, columns: [sortKeys, ...keys, ...states] });
+  return yield* sorted({ rowCount, columns: [ascendingKeys(keys, rowCount), ...keys, ...states] });
+}
+
+function ascendingKeys(keys: readonly Column[], rowCount: number): Column {
+  const directions = keys.map(() => ASCENDING);
+  return sortKeysOf(keys, directions, rowCount);
 }
 
 /** Aggregates a task's batches, which may hold dictionary codes, in hash tables. */
@@ -107,7 +108,11 @@ class GroupTable {
     const { distinctOf } = this;
     this.held = undefined;
     const states = accumulators.map((accumulator) => accumulator.states(ids.count));
-    const { rowCount, columns } = yield* partialGroups(ids.toColumns(), states, ids.count);
-    return [{ rowCount, columns: distinctOf === undefined ? columns : columns.slice(0, 1), distinctOf }];
+    const keys = ids.toColumns();
+    const columns = [ascendingKeys(keys, ids.count), ...(distinctOf === undefined ? [...keys, ...states] : [])];
+    const run = yield* sorted({ rowCount: ids.count, columns });
+    // The collector would let several such copies pile up.
+    freeBuffers(buffersOf({ rowCount: ids.count, columns: [columns[0], ...keys] }));
+    return [{ ...run, distinctOf }];
   }
 }

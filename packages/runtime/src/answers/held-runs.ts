@@ -2,10 +2,15 @@ import type { Pause } from "@paimon-scan/base/abort";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
 import type { AdmissionQueue } from "../admission/queue.ts";
-import { merged, type Run } from "./runs.ts";
+import { keysOf, merged, type Run } from "./runs.ts";
+import { compareKeys } from "./sort-keys.ts";
 
-/** Runs are shrunk when they have grown by this much, and to twice their size. */
+/** Runs are shrunk when they have grown to this size, and to twice their last; or four times, if that hardly helped. */
 const LEAST_GROWTH_BYTES = 2 * 1024 * 1024;
+/** The parts of a run arrive among those of other tasks. */
+const OPEN_RUNS = 32;
+/** Any answer may hold this share of the budget, so that a page of rows never fails for another's large sort. */
+const ASSURED_SHARE = 1 / 128;
 /** What the objects of a column take, which matters where runs are short. */
 const COLUMN_BYTES = 256;
 
@@ -17,10 +22,13 @@ export class Charge {
   private bytes = 0;
   private isReleased = false;
 
-  constructor(private readonly queue: AdmissionQueue) {}
+  constructor(
+    private readonly queue: AdmissionQueue,
+    private readonly memoryLimit: number,
+  ) {}
 
   get room(): number {
-    return this.queue.roomToKeep;
+    return Math.max(this.queue.roomToKeep, this.memoryLimit * ASSURED_SHARE - this.bytes);
   }
 
   /** Releases it when `owner` is collected, if not before. */
@@ -59,6 +67,7 @@ export class HeldRuns {
   private runs: Batch[][] = [];
   private bytes = 0;
   private shrunkBytes = 0;
+  private dueBytes = LEAST_GROWTH_BYTES;
 
   constructor(
     private readonly holder: { charge: Charge; pause: Pause },
@@ -69,10 +78,14 @@ export class HeldRuns {
 
   async add(batch: Batch): Promise<void> {
     const { charge } = this.holder;
-    this.runs.push([batch]);
+    const goesOn = (run: Batch[]): boolean => {
+      const last = run.at(-1);
+      return !last || compareKeys(keysOf(last), last.rowCount - 1, keysOf(batch), 0) <= 0;
+    };
+    if (!this.runs.slice(-OPEN_RUNS).findLast(goesOn)?.push(batch)) this.runs.push([batch]);
     this.count(weightOf(batch));
     // Near the limit too, but not again and again for a few rows.
-    const due = charge.room < 0 ? 1.25 * this.shrunkBytes : Math.max(2 * this.shrunkBytes, LEAST_GROWTH_BYTES);
+    const due = charge.room < 0 ? 1.25 * this.shrunkBytes : this.dueBytes;
     if (this.shrink && this.bytes > due) await this.compact();
     if (charge.room < 0) throw charge.refusal(this.work);
   }
@@ -80,12 +93,14 @@ export class HeldRuns {
   /** Makes one run of them, which stays held. */
   async compact(): Promise<readonly Batch[]> {
     const run: Batch[] = [];
+    const before = this.bytes;
     for await (const batch of this.drain()) {
       run.push(batch);
       this.count(weightOf(batch));
     }
     this.runs = [run];
     this.shrunkBytes = this.bytes;
+    this.dueBytes = Math.max(LEAST_GROWTH_BYTES, this.bytes * (this.bytes > 0.9 * before ? 4 : 2));
     return run;
   }
 

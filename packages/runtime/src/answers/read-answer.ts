@@ -31,7 +31,7 @@ export async function* readAnswer(
 ): AsyncGenerator<Piece> {
   if (answer.limit === 0) return;
   const { signal, end } = engine.begin(execution.signals);
-  const charge = new Charge(engine.pool.queue);
+  const charge = new Charge(engine.pool.queue, engine.pool.settings.memoryLimit);
   // At once, not at the next step: the consumer may never ask for another.
   onAbort(signal, () => charge.release());
   const pause: Pause = () => {

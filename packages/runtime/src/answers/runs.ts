@@ -1,7 +1,8 @@
 // A run is batches of rows in order. The first column of each holds the rows' sort keys.
 import type { Pause } from "@paimon-scan/base/abort";
+import { freeBuffers } from "@paimon-scan/base/spares";
 import type { Steps } from "@paimon-scan/base/steps";
-import { type Batch, type BytesColumn, batchBytes } from "@paimon-scan/reader/column/column";
+import { type Batch, type BytesColumn, batchBytes, buffersOf } from "@paimon-scan/reader/column/column";
 import { gather } from "@paimon-scan/reader/column/gather";
 import { sliceBatch, takeBatch } from "@paimon-scan/reader/column/take";
 import { compareKeys, sortedRows } from "./sort-keys.ts";
@@ -12,12 +13,30 @@ export type Run = AsyncIterable<Batch>;
 /** Merged in a millisecond or two. */
 const WINDOW = { rows: 4096, bytes: 4 * 1024 * 1024 };
 
+/** A merge lets go of a batch only at its end, and so would hold a run of one batch twice over. */
+const PARTS = { most: 8, leastBytes: 256 * 1024 };
+
 export function keysOf({ columns }: Batch): BytesColumn {
   return columns[0] as BytesColumn;
 }
 
 export function* sorted(batch: Batch, limit = Number.POSITIVE_INFINITY): Steps<Batch> {
   return takeBatch(batch, (yield* sortedRows(keysOf(batch))).subarray(0, limit));
+}
+
+/** Cuts each large batch into several, and frees it. */
+export async function* inParts(batches: Run): AsyncGenerator<Batch> {
+  for await (const batch of batches) {
+    const { rowCount } = batch;
+    const count = Math.min(PARTS.most, rowCount, Math.floor(batchBytes(batch) / PARTS.leastBytes));
+    if (count < 2) {
+      yield batch;
+      continue;
+    }
+    const endOf = (parts: number): number => Math.floor((rowCount * parts) / count);
+    for (let i = 0; i < count; i++) yield { ...batch, ...sliceBatch(batch, endOf(i), endOf(i + 1)) };
+    freeBuffers(buffersOf(batch));
+  }
 }
 
 export async function* firstRows(batches: Run, limit = Number.POSITIVE_INFINITY): AsyncGenerator<Batch> {

@@ -10,6 +10,7 @@ import type { ReadContext, ReadQuery } from "@paimon-scan/reader/scan/read-conte
 import { readFile } from "@paimon-scan/reader/scan/single-file";
 import { isMerged } from "@paimon-scan/reader/scan/split";
 import { readInKeyOrder, reduced } from "../answers/reduce.ts";
+import { inParts } from "../answers/runs.ts";
 import { resultFields, shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
 import type { ReadTask, ReadUnit, TaskControl, TaskMessage } from "../pool/read-task.ts";
 import { batchBytesFor, isLent, pour } from "../sinks/sink.ts";
@@ -22,6 +23,9 @@ import { type Turn, Turns } from "./turns.ts";
 const UNITS_IN_FLIGHT = { local: 16, remote: 32 };
 /** A task paused this long gives up its place in the pool, so that a forgotten scan cannot keep the process alive. */
 const IDLE_MILLIS = 1000;
+
+/** Sorting or grouping a batch makes several copies of it, which must fit what its task is charged. */
+const REDUCED_BATCH_BYTES = 4 * 1024 * 1024;
 
 const turns = new Turns();
 
@@ -59,7 +63,7 @@ class TaskSender {
       await this.sendPieces({
         ...this.session.context,
         pause: this.turn.pause,
-        batchBytes: batchBytesFor(this.task.sink),
+        batchBytes: this.task.reduction ? REDUCED_BATCH_BYTES : batchBytesFor(this.task.sink),
       });
     } catch (cause) {
       // The consumer must hear of a cancelled task only that it has ended.
@@ -116,7 +120,9 @@ class TaskSender {
     if (reduction) {
       const withOrigins = (hints: Partial<ReadQuery>) =>
         units.map((unit) => originated(this.read(unit, { ...query, ...hints }, context), unit));
-      return unplaced(reduced(reduction, query.columns, (hints) => interleave(withOrigins(hints), width), context));
+      const runs = reduced(reduction, query.columns, (hints) => interleave(withOrigins(hints), width), context);
+      // Only runs with a limit, and groups, are merged before the end.
+      return unplaced(reduction.kind === "rank" && reduction.limit === undefined ? runs : inParts(runs));
     }
     const reads = units.map((unit, i) =>
       portionsOf(
