@@ -6,6 +6,7 @@ export { convertDecimals, convertInt96, rescaleTimes, resizeIntegers } from "./c
 export { clipRuns, gatherRuns } from "./copy";
 export { decodeDeltas, joinAffixes, sumLengths } from "./delta";
 export { joinStreams, lookUpFixed, spreadFixed } from "./fixed";
+export { bestByGroup, countByGroup, findGroups, packKey, sumFloatsByGroup, sumWordsByGroup } from "./groups";
 export { decodeCodes, decodeLevels, isOneLevel, unpackBytes } from "./hybrid";
 export { appendRanks, findRankStarts, mergeRanks, numberRecords, rankBytes, rankIntegers } from "./key-ranks";
 export { checkLevels, countLevel, entryLevels, listOffsets, packValidity, rowsToSlots, slotsToValues } from "./levels";

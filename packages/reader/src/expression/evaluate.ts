@@ -43,14 +43,18 @@ export function columnsByField<C extends Column | DictionaryColumn>(
 }
 
 /** The ascending positions of the rows that pass, in an array that the caller owns. */
+export function* passingRows(predicate: Predicate, columnOf: ColumnOf, rowCount: number): Steps<Int32Array> {
+  const kept = yield* narrow(predicate, columnOf, allRows(rowCount));
+  return kept.length === rowCount || kept.length === 0 ? kept.slice() : kept;
+}
+
 export async function selectRows(
   predicate: Predicate,
   columnOf: ColumnOf,
   rowCount: number,
   pause?: Pause,
 ): Promise<Int32Array> {
-  const kept = await withPauses(narrow(predicate, columnOf, allRows(rowCount)), pause);
-  return kept.length === rowCount || kept.length === 0 ? kept.slice() : kept;
+  return withPauses(passingRows(predicate, columnOf, rowCount), pause);
 }
 
 /** The expression's value in every row. It may share memory with the columns. */

@@ -13,6 +13,30 @@ export function withScratch<T>(size: number, use: (heap: Heap, address: number) 
   }
 }
 
+/** Lends copies of the arrays, and then copies the `outputs` back. An input that is `null` has the address 0. */
+export function withCopies(
+  inputs: readonly (ArrayBufferView | null)[],
+  outputs: readonly ArrayBufferView[],
+  use: (heap: Heap, inputs: number[], outputs: number[]) => void,
+): void {
+  const spaceOf = (array: ArrayBufferView | null): number => Math.ceil((array?.byteLength ?? 0) / 8) * 8;
+  const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
+    new Uint8Array(buffer, byteOffset, byteLength);
+  const size = [...inputs, ...outputs].reduce((total, array) => total + spaceOf(array), 0);
+  withScratch(size, (heap, start) => {
+    let end = start;
+    const copyIn = (array: ArrayBufferView | null): number => {
+      if (!array) return 0;
+      heap.bytes.set(bytesOf(array), end);
+      end += spaceOf(array);
+      return end - spaceOf(array);
+    };
+    const addresses = outputs.map(copyIn);
+    use(heap, inputs.map(copyIn), addresses);
+    for (const [i, array] of outputs.entries()) bytesOf(array).set(heap.view(addresses[i], array.byteLength));
+  });
+}
+
 /** Writes to `kept` the positions of the codes that pass, and returns their number. `flags` starts with that of null. */
 export function flaggedCodes(codes: Int32Array, flags: Uint8Array, kept: Int32Array): number {
   return withScratch(codes.byteLength + flags.length, (heap, at) => {

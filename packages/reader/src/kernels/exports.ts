@@ -93,5 +93,28 @@ export interface Kernels {
   copyStrings(source: number, starts: number, count: number, longest: number, offsets: number, data: number): void;
   spreadOffsets(offsets: number, validity: number, count: number, out: number): void;
   longestString(offsets: number, count: number): number;
+  packKey(packed: number, count: number, size: number, codes: number, ids: number): void;
+  findGroups(packed: number, row: number, count: number, groups: number): number;
+  countByGroup(ids: number, count: number, validity: number, counts: number): void;
+  sumWordsByGroup(
+    ids: number,
+    count: number,
+    validity: number,
+    words: number,
+    stride: number,
+    isSigned: boolean,
+    sums: number,
+  ): void;
+  sumFloatsByGroup(ids: number, count: number, validity: number, values: number, sums: number, lost: number): void;
+  bestByGroup(
+    ids: number,
+    count: number,
+    validity: number,
+    values: number,
+    areFloats: boolean,
+    isGreatest: boolean,
+    ranks: number,
+    rows: number,
+  ): void;
   xxHash64(start: number, size: number): bigint;
 }

@@ -1,6 +1,6 @@
 // An aggregate's state for each group. As a column it crosses threads, and is merged with others of its kind.
 import { PaimonScanError } from "@paimon-scan/base/errors";
-import { getBit, isValid } from "@paimon-scan/reader/column/bitmap";
+import { isValid } from "@paimon-scan/reader/column/bitmap";
 import {
   batchBytes,
   type Column,
@@ -16,12 +16,13 @@ import { describeExpression } from "@paimon-scan/reader/expression/describe";
 import { quotient } from "@paimon-scan/reader/expression/numbers";
 import { ColumnWriter } from "@paimon-scan/reader/expression/operands";
 import { isFloat } from "@paimon-scan/reader/expression/signature";
+import { withCopies } from "@paimon-scan/reader/kernels/calls";
 import { rowOrder } from "@paimon-scan/reader/predicate/compare-rows";
 import type { Expression } from "@paimon-scan/reader/predicate/predicate";
 import { wordsOf } from "@paimon-scan/reader/predicate/value-set";
 import { type DataType, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import { roundToDecimal } from "@paimon-scan/reader/types/exact-number";
-import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
+import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { typeName } from "@paimon-scan/reader/types/type-name";
 import { canonical } from "./sort-keys.ts";
 import { withRoom } from "./value-ids.ts";
@@ -70,9 +71,14 @@ class Counts implements Accumulator {
 
   add(ids: Int32Array, count: number, values: Column | undefined): void {
     this.reserve(count);
-    if (values) this.addValues(ids, values);
-    else if (count === 1) this.lanes[0][0] += ids.length;
-    else countRows(ids, this.lanes[0]);
+    const validity = values?.validity ?? null;
+    if (count === 1 && !validity) this.lanes[0][0] += ids.length;
+    else {
+      withCopies([ids, validity], [this.lanes[0]], ({ kernels }, [groups, present], [counts]) =>
+        kernels.countByGroup(groups, ids.length, present, counts),
+      );
+    }
+    if (values) this.addValues?.(ids, values);
   }
 
   merge(ids: Int32Array, count: number, states: Column): void {
@@ -85,11 +91,7 @@ class Counts implements Accumulator {
     return statesOf(this.lanes.map((lane) => lane.slice(0, count)));
   }
 
-  protected addValues(ids: Int32Array, { validity }: Column): void {
-    const [counts] = this.lanes;
-    if (!validity) countRows(ids, counts);
-    else for (let row = 0; row < ids.length; row++) counts[ids[row]] += getBit(validity, row);
-  }
+  protected addValues?(ids: Int32Array, values: Column): void;
 
   protected mergeLane(position: number, ids: Int32Array, lane: Float64Array): void {
     const sums = this.lanes[position];
@@ -99,10 +101,6 @@ class Counts implements Accumulator {
   private reserve(count: number): void {
     this.lanes = this.lanes.map((lane) => withRoom(lane, count));
   }
-}
-
-function countRows(groups: Int32Array, counts: Float64Array): void {
-  for (let row = 0; row < groups.length; row++) counts[groups[row]]++;
 }
 
 const LIMB = 2 ** 32;
@@ -124,9 +122,15 @@ class ExactSums extends Counts {
     const size = this.lanes.length - 2;
     if (this.uncarriedRows >= ROWS_BETWEEN_CARRIES) this.carry();
     this.uncarriedRows += ids.length;
-    addTopWords(ids, words.subarray(size - 1), size, validity, this.lanes[0], this.lanes[size]);
-    for (let word = 0; word < size - 1; word++)
-      addLowWords(ids, words.subarray(word), size, validity, this.lanes[1 + word]);
+    withCopies(
+      [ids, validity, words],
+      this.lanes.slice(1, 1 + size),
+      ({ kernels }, [groups, present, first], lanes) => {
+        for (const [i, sums] of lanes.entries()) {
+          kernels.sumWordsByGroup(groups, ids.length, present, first + 4 * i, 4 * size, i === size - 1, sums);
+        }
+      },
+    );
   }
 
   private carry(): void {
@@ -142,66 +146,27 @@ class ExactSums extends Counts {
   }
 }
 
-function addTopWords(
-  ids: Int32Array,
-  words: Int32Array,
-  stride: number,
-  validity: Uint8Array | null,
-  counts: Float64Array,
-  sums: Float64Array,
-): void {
-  for (let row = 0; row < ids.length; row++) {
-    const isPresent = validity === null ? 1 : (validity[row >>> 3] >>> (row & 7)) & 1;
-    counts[ids[row]] += isPresent;
-    sums[ids[row]] += words[row * stride] & -isPresent;
-  }
-}
-
-/** They have no sign. */
-function addLowWords(
-  ids: Int32Array,
-  words: Int32Array,
-  stride: number,
-  validity: Uint8Array | null,
-  sums: Float64Array,
-): void {
-  for (let row = 0; row < ids.length; row++) if (isValid(validity, row)) sums[ids[row]] += words[row * stride] >>> 0;
-}
-
 /** After the count, the sum and what rounding has taken from it. So the order of the rows hardly matters. */
 class FloatSums extends Counts {
   protected override addValues(ids: Int32Array, column: Column): void {
     const { values, validity } = column as FixedColumn;
-    super.addValues(ids, column);
-    addFloats(
-      ids,
-      values instanceof Float64Array ? values : new Float64Array(values as Float32Array),
-      validity,
-      this.lanes,
-    );
+    this.addFloats(ids, asDoubles(values as Float32Array), validity);
   }
 
   protected override mergeLane(position: number, ids: Int32Array, lane: Float64Array): void {
-    if (position === 1) addFloats(ids, lane, null, this.lanes);
+    if (position === 1) this.addFloats(ids, lane, null);
     else super.mergeLane(position, ids, lane);
+  }
+
+  private addFloats(ids: Int32Array, values: Float64Array, validity: Uint8Array | null): void {
+    withCopies([ids, validity, values], this.lanes.slice(1), ({ kernels }, [groups, present, first], [sums, lost]) =>
+      kernels.sumFloatsByGroup(groups, ids.length, present, first, sums, lost),
+    );
   }
 }
 
-function addFloats(
-  groups: Int32Array,
-  values: Float64Array,
-  validity: Uint8Array | null,
-  [, sums, lost]: Float64Array[],
-): void {
-  for (let row = 0; row < groups.length; row++) {
-    if (!isValid(validity, row)) continue;
-    const group = groups[row];
-    const before = sums[group];
-    const sum = before + values[row];
-    const added = sum - before;
-    lost[group] += before - (sum - added) + (values[row] - added);
-    sums[group] = sum;
-  }
+function asDoubles(values: ArrayLike<number>): Float64Array {
+  return values instanceof Float64Array ? values : new Float64Array(values);
 }
 
 /** The least or the greatest value. Its state is that value. */
@@ -251,7 +216,7 @@ class Extremes implements Accumulator {
 
   private best(ids: Int32Array, count: number, column: Column): Column {
     const rows = new Int32Array(count).fill(-1);
-    if (column.layout === "fixed" && typeof column.values[0] === "number") {
+    if (column.layout === "fixed" && column.width <= 8 && !(column.values instanceof BigUint64Array)) {
       bestNumbers(ids, column, this.sign, rows);
       return take(column, rows);
     }
@@ -265,18 +230,16 @@ class Extremes implements Accumulator {
 }
 
 function bestNumbers(ids: Int32Array, { values, validity }: FixedColumn, sign: number, rows: Int32Array): void {
-  const bests = new Float64Array(rows.length).fill(Number.NEGATIVE_INFINITY);
-  for (let row = 0; row < ids.length; row++) {
-    const group = ids[row];
-    const value = sign * (values[row] as number);
-    if (value < bests[group] || !isValid(validity, row)) continue;
-    // Only at zero and NaN do the operators disagree with the total order.
-    const isBetter =
-      value > bests[group] || rows[group] < 0 || sign * compareScalars(values[row], values[rows[group]]) > 0;
-    if (!isBetter) continue;
-    bests[group] = value;
-    rows[group] = row;
-  }
+  const areFloats = !(values instanceof BigInt64Array);
+  const inputs = [
+    ids,
+    validity,
+    areFloats ? asDoubles(values as Float64Array) : values,
+    new BigInt64Array(rows.length),
+  ];
+  withCopies(inputs, [rows], ({ kernels }, [groups, present, first, ranks], [best]) =>
+    kernels.bestByGroup(groups, ids.length, present, first, areFloats, sign > 0, ranks, best),
+  );
 }
 
 /** The aggregate's value for each state. */

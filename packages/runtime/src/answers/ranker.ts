@@ -1,9 +1,10 @@
 import type { Steps } from "@paimon-scan/base/steps";
 import { type Batch, type BytesColumn, batchBytes, type Column } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
-import { indexRange, sliceBatch, take } from "@paimon-scan/reader/column/take";
+import { indexRange, sliceBatch, take, takeBatch } from "@paimon-scan/reader/column/take";
 import { valueAt } from "@paimon-scan/reader/column/values";
 import { evaluateAll, type SortKey } from "@paimon-scan/reader/expression/answer";
+import { columnsByField, passingRows } from "@paimon-scan/reader/expression/evaluate";
 import { isFloat } from "@paimon-scan/reader/expression/signature";
 import { anyOf, FALSE, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -15,6 +16,7 @@ import { canonical, compareKeys, sortKeysOf } from "./sort-keys.ts";
 export const MAX_KEPT_ROWS = 10_000;
 /** Sorted in a few milliseconds. */
 const RUN = { rows: 16 * 1024, bytes: 8 * 1024 * 1024 };
+const FIRST_BLOCK_ROWS = 64;
 /** Ranked rows start with their sort keys and their origins. */
 export const RANK_COLUMNS = 2;
 
@@ -71,9 +73,13 @@ export class Ranker {
   /** `origin` is kept with each row. */
   *add(batch: Batch, origin = 0): Steps<Batch[]> {
     const runs: Batch[] = [];
-    for (let start = 0; start < batch.rowCount; start += RUN.rows) {
-      const block =
-        batch.rowCount <= RUN.rows ? batch : sliceBatch(batch, start, Math.min(start + RUN.rows, batch.rowCount));
+    // Few rows get a sort key if a small block sets the threshold for a larger one.
+    let size = this.keepsBest ? Math.max(FIRST_BLOCK_ROWS, this.ranking.limit as number) : RUN.rows;
+    for (let start = 0; start < batch.rowCount; start += size, size = Math.min(4 * size, RUN.rows)) {
+      const whole = batch.rowCount <= size && start === 0;
+      const block = yield* this.withinThreshold(
+        whole ? batch : sliceBatch(batch, start, Math.min(start + size, batch.rowCount)),
+      );
       const keys = yield* keysBy(this.ranking.order, this.fields, block);
       const ranked = this.contenders(keys, block, origin);
       if (ranked.rowCount > 0) this.waiting.push(ranked);
@@ -87,6 +93,11 @@ export class Ranker {
 
   *finish(): Steps<Batch[]> {
     return this.waiting.length === 0 ? [] : [yield* this.sortWaiting()];
+  }
+
+  private *withinThreshold(batch: Batch): Steps<Batch> {
+    const rows = yield* passingRows(this.threshold(), columnsByField(this.fields, batch.columns), batch.rowCount);
+    return rows.length < batch.rowCount ? takeBatch(batch, rows) : batch;
   }
 
   private contenders(keys: BytesColumn, { rowCount, columns }: Batch, origin: number): Batch {

@@ -10,6 +10,7 @@ import {
   fixedWidth,
 } from "@paimon-scan/reader/column/column";
 import { indexRange, take } from "@paimon-scan/reader/column/take";
+import { withCopies } from "@paimon-scan/reader/kernels/calls";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { compareBytes, hashBytes, mixHash, wordsOf } from "@paimon-scan/reader/predicate/value-set";
 import type { DataType } from "@paimon-scan/reader/types/data-type";
@@ -248,9 +249,7 @@ export class GroupIds {
     }
     if (this.direct.sizes !== sizes.join())
       this.direct = { sizes: sizes.join(), groups: new Int32Array(size).fill(NONE) };
-    const last = parts.length - 1;
-    for (let i = 0; i < last; i++) pack(found, i === 0 ? 0 : sizes[i], parts[i]);
-    findDirectly(found, last === 0 ? 0 : sizes[last], parts[last], this.direct.groups, find);
+    findDirectly(parts, sizes, this.direct.groups, found, find);
     return found;
   }
 
@@ -270,21 +269,22 @@ export class GroupIds {
   }
 }
 
-function pack(packed: Int32Array, size: number, { codes, ids }: Coded): void {
-  for (let row = 0; row < packed.length; row++) packed[row] = Math.imul(packed[row], size) + ids[codes[row] + 1];
-}
-
-/** Packs in the last key, and puts each row's group in the place of its keys. */
+/** Writes each row's group to `found`. `groups` has a place for each combination of IDs, which `find` fills. */
 function findDirectly(
-  packed: Int32Array,
-  size: number,
-  { codes, ids }: Coded,
+  parts: readonly Coded[],
+  sizes: readonly number[],
   groups: Int32Array,
+  found: Int32Array,
   find: (row: number) => number,
 ): void {
-  for (let row = 0; row < packed.length; row++) {
-    const at = Math.imul(packed[row], size) + ids[codes[row] + 1];
-    if (groups[at] === NONE) groups[at] = find(row);
-    packed[row] = groups[at];
-  }
+  const count = found.length;
+  const inputs = parts.flatMap(({ codes, ids }) => [codes, ids]);
+  withCopies(inputs, [found, groups], ({ kernels, words }, keys, [packed, places]) => {
+    for (const [i, size] of sizes.entries())
+      kernels.packKey(packed, count, i === 0 ? 0 : size, keys[2 * i], keys[2 * i + 1]);
+    for (let row = kernels.findGroups(packed, 0, count, places); row < count; ) {
+      words[(places >>> 2) + words[(packed >>> 2) + row]] = find(row);
+      row = kernels.findGroups(packed, row, count, places);
+    }
+  });
 }
