@@ -339,8 +339,9 @@ describe("the command", () => {
     expect([jsonLines(stdout), JSON.parse(stderr)["scan.rows"]]).toEqual([[{ n: 3 }], 7]);
   });
 
-  test("stops an endless query at --limit", async () => {
-    const { stdout } = await runCli("sql", "SELECT range AS n FROM range(1000000000000000)", "--limit", "2");
+  test("takes a query that starts with a comment, and stops an endless one at --limit", async () => {
+    const text = "-- n = any\nSELECT range AS n FROM range(1000000000000000)";
+    const { stdout } = await runCli("sql", text, "--limit", "2");
     expect(jsonLines(stdout)).toEqual([{ n: 0 }, { n: 1 }]);
   });
 

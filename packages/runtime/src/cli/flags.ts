@@ -55,14 +55,14 @@ export class Arguments {
     const specs: Record<string, FlagSpec> = FLAGS;
     const types = Object.entries(specs).map(([name, spec]) => [name, { type: spec.value ? "string" : "boolean" }]);
     const options = { ...Object.fromEntries(types), help: { type: "boolean", short: "h" } };
-    // A negative number is a key, not a cluster of short flags.
-    const isNumber = (index: number): boolean => /^-[\d.]/.test(args[index]);
-    let lastNumber = -1;
+    // A negative number is a key, not a cluster of short flags, and a query may start with a comment.
+    const isOperand = (index: number): boolean => /^(-[\d.]|--\s|--[^=\n]*\n)/.test(args[index]);
+    let lastOperand = -1;
     for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
       if (token.kind === "positional") this.positionals.push(token.value);
-      if (token.kind !== "option" || token.index === lastNumber) continue;
-      if (isNumber(token.index)) {
-        lastNumber = token.index;
+      if (token.kind !== "option" || token.index === lastOperand) continue;
+      if (isOperand(token.index)) {
+        lastOperand = token.index;
         this.positionals.push(args[token.index]);
       } else if (accepted.includes(token.name as FlagName)) {
         this.add(token.name, specs[token.name], token.value, token.inlineValue);
@@ -93,7 +93,7 @@ export class Arguments {
   }
 
   private add(name: string, spec: FlagSpec, value: string | undefined, inline: boolean | undefined): void {
-    const isMissing = value === undefined || (!inline && /^--[a-z]/.test(value));
+    const isMissing = value === undefined || (!inline && /^--[a-z].*$/.test(value));
     if (spec.value && isMissing) throw invalidArgument(`--${name} needs a value: --${name} ${spec.value}.`);
     if (!spec.value && value !== undefined) throw invalidArgument(`--${name} takes no value.`);
     if (this.values.has(name) && !spec.repeats) throw invalidArgument(`--${name} is given twice.`);
