@@ -300,6 +300,11 @@ describe.each([
   });
 });
 
+test("explain shows the groups and the order as they were understood", async () => {
+  const report = String(await large.scan({ select: "k, count(*)", groupBy: "K", orderBy: "k DESC" }).explain());
+  expect(report).toMatch(/^groups +k\norder +k DESC NULLS LAST$/m);
+});
+
 test("a large answer that the workers encode stays in order", async () => {
   const lines = Buffer.concat(await all(large.scan({ where: "id > 69999", orderBy: "id DESC" }).encode("csv")))
     .toString()

@@ -1,6 +1,7 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Plan } from "@paimon-scan/planner/plan";
-import { describePredicate } from "@paimon-scan/reader/expression/describe";
+import type { Answer } from "@paimon-scan/reader/expression/answer";
+import { describeExpression, describePredicate } from "@paimon-scan/reader/expression/describe";
 import { shownName } from "@paimon-scan/reader/types/field-path";
 import type { Explanation, SplitFile } from "./types.ts";
 
@@ -62,16 +63,17 @@ export function explanationOf(
     fileBytes: files.reduce((total, file) => total + file.size, 0),
     ...(metrics && { metrics }),
   };
-  return Object.defineProperty(explanation, "toString", { value: () => report(explanation) });
+  return Object.defineProperty(explanation, "toString", { value: () => report(explanation, query.answer) });
 }
 
-function report(explanation: Explanation): string {
+function report(explanation: Explanation, answer: Answer | undefined): string {
   const { location, snapshotId, columns, filter, stages, indexes, splitCount, fileCount, fileBytes } = explanation;
   const hidden = columns.length - MAX_LISTED_COLUMNS;
   const lines: [string, string][] = [
     ["scan of", snapshotId === null ? location : `${location}, snapshot ${snapshotId}`],
     ["columns", columns.slice(0, MAX_LISTED_COLUMNS).join(", ") + (hidden > 0 ? ` and ${hidden} more` : "")],
     ["filter", filter ?? "none"],
+    ...(answer ? answerLines(answer) : []),
     ...stages.map(({ name, unit, before, kept }): [string, string] => [
       name,
       `kept ${figure(kept)} of ${figure(before)} ${unit}`,
@@ -83,6 +85,18 @@ function report(explanation: Explanation): string {
   ];
   const width = Math.max(...lines.map(([label]) => label.length));
   return lines.map(([label, text]) => `${label.padEnd(width)}  ${text}`).join("\n");
+}
+
+function answerLines({ grouping, order }: Answer): [string, string][] {
+  const keys = order.map(
+    ({ expression, descending, nullsFirst }) =>
+      `${describeExpression(expression)} ${descending ? "DESC" : "ASC"} NULLS ${nullsFirst ? "FIRST" : "LAST"}`,
+  );
+  const lines: [string, string][] = [
+    ["groups", grouping ? grouping.keys.map(describeExpression).join(", ") || "all rows as one" : ""],
+    ["order", keys.join(", ")],
+  ];
+  return lines.filter(([, text]) => text !== "");
 }
 
 function analysisLines(metrics: Metrics): [string, string][] {
