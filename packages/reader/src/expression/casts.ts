@@ -14,7 +14,7 @@ import { typeName } from "../types/type-name.ts";
 import { isDateOrTimestamp, isFloat, isNumber, type Operand, type Signature } from "./signature.ts";
 import { checkedDays, WallClock } from "./wall-clock.ts";
 
-type Convert = (value: never) => Operand | undefined;
+type Convert = (value: never) => Operand | null | undefined;
 type Timestamp = TypeOfKind<"timestamp">;
 
 /** Undefined if there is no such cast. */
@@ -47,7 +47,7 @@ function converter(from: DataType, to: DataType, mode: CastMode, zone: TimeZone)
   if (from.kind === "time" && to.kind === "time") {
     return (value: number | bigint) => timeOf({ units: BigInt(value), scale: UNIT_DIGITS[from.unit] }, to);
   }
-  return from.kind === "boolean" || isNumber(from) ? fromNumber(from, to) : undefined;
+  return (from.kind === "boolean" && to.kind !== "timestamp") || isNumber(from) ? fromNumber(from, to) : undefined;
 }
 
 function toText(from: DataType, zone: TimeZone): Convert {
@@ -69,7 +69,7 @@ function fromNumber(from: DataType, to: DataType): Convert | undefined {
   const scale = from.kind === "decimal" ? from.scale : 0;
   if (!isFloat(from)) return (value: bigint) => fromExact({ units: BigInt(value), scale });
   return (value: number) => {
-    if (!Number.isFinite(value)) return undefined;
+    if (!Number.isFinite(value)) return to.kind === "decimal" ? null : undefined;
     return fromExact(isInteger(to) ? { units: BigInt(Math.trunc(value)), scale } : exactOf(value));
   };
 }

@@ -83,8 +83,9 @@ function element(firstIndex: 0 | 1): Definition {
 /** By the member's ID. */
 const member: Definition = {
   takes: "a row",
-  resolve([{ type }, id]) {
-    if (type.kind !== "struct" || id?.op !== "constant" || !isInteger(id.type)) return undefined;
+  resolve([of, id]) {
+    const type = of?.type;
+    if (type?.kind !== "struct" || id?.op !== "constant" || !isInteger(id.type)) return undefined;
     const at = type.fields.findIndex((field) => field.id === id.value);
     if (at < 0) return undefined;
     const onColumns = ([rows]: Column[]): Column => withinParent((rows as StructColumn).children[at], rows);

@@ -37,11 +37,15 @@ export function computedType(type: DataType): DataType {
   return WIDENED[type.kind] ?? { ...type, nullable: true };
 }
 
+/** The decimal that holds every value of an exact type. */
+export function decimalFor(type: DataType): TypeOfKind<"decimal"> {
+  return type.kind === "decimal" ? type : decimalType(INTEGER_DIGITS[type.kind] ?? 1, 0);
+}
+
 /** The decimal that holds an exact number. A constant takes no more digits than it has. */
 export function asDecimal(arg: Expression): TypeOfKind<"decimal"> {
   const type = computedType(arg.type);
-  if (type.kind === "decimal") return type;
-  if (arg.op !== "constant") return decimalType(INTEGER_DIGITS[type.kind] ?? 1, 0);
+  if (type.kind === "decimal" || arg.op !== "constant") return decimalFor(type);
   return decimalType(String(arg.value ?? 0).replace("-", "").length, 0);
 }
 
@@ -68,9 +72,7 @@ function widerType(a: DataType, b: DataType): DataType | undefined {
 function widerNumber(a: DataType, b: DataType): DataType {
   if (isFloat(a) || isFloat(b)) return a.kind === b.kind ? a : DOUBLE;
   if (isInteger(a) && isInteger(b)) return INTEGER_BITS[a.kind] >= INTEGER_BITS[b.kind] ? a : b;
-  const [x, y] = [a, b].map((type) =>
-    type.kind === "decimal" ? type : decimalType(INTEGER_DIGITS[type.kind] ?? 1, 0),
-  );
+  const [x, y] = [a, b].map(decimalFor);
   const whole = Math.max(x.precision - x.scale, y.precision - y.scale);
   const scale = Math.min(Math.max(x.scale, y.scale), MAX_PRECISION - whole);
   return decimalType(whole + scale, scale);

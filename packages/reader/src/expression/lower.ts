@@ -17,7 +17,7 @@ import {
   TRUE,
 } from "../predicate/predicate.ts";
 import { combined, inRanges, rangesAt, rangesOfLeaf } from "../predicate/ranges.ts";
-import { ELEMENT, type Field, type FieldPath, isNested } from "../types/data-type.ts";
+import { type DataType, ELEMENT, type Field, type FieldPath, isNested } from "../types/data-type.ts";
 import { pathField, typeAt } from "../types/field-path.ts";
 import { countedRange, type IntegerRange } from "../types/integer-range.ts";
 import type { Scalar } from "../types/scalar.ts";
@@ -31,6 +31,8 @@ import { WallClock } from "./wall-clock.ts";
 const MAX_INVERTED_VALUES = 256;
 /** No clocks have been set back by so much. */
 const DAYS_OF_DOUBT = 2n;
+/** From 0000-01-01 to 9999-12-31. */
+const SQL_DAYS: IntegerRange = { min: -719_528n, max: 2_932_896n };
 
 /** The rows in which the subject passes `test`, whose leaves are on a field that stands for it. */
 export function lowered(subject: Expression, test: Predicate, newPathId: () => number): Predicate {
@@ -158,6 +160,14 @@ function firstPassing({ min, max }: IntegerRange, test: (value: bigint) => boole
   return low;
 }
 
+/** Nearly every function of a time overflows at the very ends of its integers, where SQL has no dates. */
+function realValues(type: DataType, whole: IntegerRange): IntegerRange {
+  if (!isDateOrTimestamp(type)) return whole;
+  const perDay = type.kind === "timestamp" ? new WallClock(type, timeZone("UTC")).perDay : 1n;
+  const [min, max] = [SQL_DAYS.min * perDay, (SQL_DAYS.max + 1n) * perDay - 1n];
+  return { min: min > whole.min ? min : whole.min, max: max < whole.max ? max : whole.max };
+}
+
 /** `date(ts) = '2024-01-02'` is a range of `ts`, whose ends are found by bisection. */
 function ofRising(subject: Expression, test: Leaf, residual: Predicate): Predicate | undefined {
   const rising = literalsOf(test).length <= MAX_INVERTED_VALUES ? risingOf(subject) : undefined;
@@ -176,9 +186,10 @@ function ofRising(subject: Expression, test: Leaf, residual: Predicate): Predica
   );
   if (!passing) return undefined;
   const doubts: Ranges[] = [];
-  // An overflow must still be refused. That of a time is millions of years away.
-  if (!isDateOrTimestamp(field.type) && min > whole.min) doubts.push(rangesAt([edgeAt(min)], true));
-  if (!isDateOrTimestamp(field.type) && max < whole.max) doubts.push(rangesAt([edgeAt(max + 1n)], false));
+  // An overflow must still be refused.
+  const real = realValues(field.type, whole);
+  if (min > real.min) doubts.push(rangesAt([edgeAt(min)], true));
+  if (max < real.max) doubts.push(rangesAt([edgeAt(max + 1n)], false));
   if (zone && field.type.kind === "timestamp") {
     const clock = new WallClock(field.type, timeZone(zone));
     for (const edge of passing.edges as bigint[]) {

@@ -88,7 +88,7 @@ const OPERATORS: Readonly<Record<string, Operator>> = {
 /** The type in which numbers are computed with together. */
 function numberType(args: readonly Expression[], count: number): DataType | undefined {
   const type = args.length === count ? commonType(args) : undefined;
-  return type?.kind === "null" ? INT : type && isNumber(type) ? type : undefined;
+  return type?.kind === "null" ? DOUBLE : type && isNumber(type) ? type : undefined;
 }
 
 /** The value, if the type holds it. */
@@ -192,8 +192,9 @@ const round: Definition = {
       roundToDecimal(exact, { precision: 3 * MAX_ROUNDED_DIGITS, scale: digits }) as bigint;
     const common = { params: places ? [own, INT] : [own], rises: true };
     if (isFloat(own)) {
-      const apply = (x: number): number =>
-        Number.isFinite(x) ? Number(formatDecimal(rounded(exactOf(x)), digits)) : x;
+      const fit = fitter(own);
+      const apply = (x: number): Numeric | undefined =>
+        Number.isFinite(x) ? fit(Number(formatDecimal(rounded(exactOf(x)), digits))) : x;
       return { ...common, type: own, apply };
     }
     if (isInteger(own)) {
@@ -213,7 +214,8 @@ const round: Definition = {
 
 /** NaN if it is none. */
 function constantInteger(arg: Expression): number {
-  const isWhole = arg.op === "constant" && arg.value !== null && isInteger(arg.type);
+  if (arg.op === "constant" && arg.value === null) return 0;
+  const isWhole = arg.op === "constant" && isInteger(arg.type);
   return Number(isWhole ? arg.value : constantText(arg));
 }
 

@@ -85,7 +85,7 @@ export function constantText(arg: Expression | undefined): string | undefined {
 export function passesFor(arg: Expression, param: DataType): boolean {
   const { type } = arg;
   if (type.kind === "null" || constantText(arg) !== undefined) return true;
-  if (param.kind === "string") return !isNested(type);
+  if (param.kind === "string") return !isNested(type) && type.kind !== "binary";
   if (isDateOrTimestamp(param)) return isDateOrTimestamp(type) || type.kind === "string";
   if (isInteger(param)) return isInteger(type);
   return isNumber(param) ? isNumber(type) : type.kind === param.kind;

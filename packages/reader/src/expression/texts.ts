@@ -15,6 +15,8 @@ import {
 
 /** Padding beyond this is a mistake, and a batch of it would not fit in memory. */
 const MAX_PADDED_LENGTH = 10_000;
+/** Each `replace` within another could otherwise multiply a text's length. */
+const MAX_GROWTH = 2 ** 22;
 const SURROGATE = /[\ud800-\udfff]/;
 
 /** Indexed by code point. */
@@ -78,7 +80,7 @@ function ofManyTexts(takes: string, takesNulls: boolean, apply: (...texts: never
   return {
     takes,
     resolve: (args) =>
-      args.length > 0 && args.every((arg) => passesFor(arg, STRING) && arg.type.kind !== "binary")
+      args.length > 0 && args.every((arg) => passesFor(arg, STRING))
         ? { params: args.map(() => STRING), type: STRING, apply, takesNulls }
         : undefined,
   };
@@ -89,6 +91,20 @@ const characterCount = plainFunction("text", [STRING], {
   type: INT,
   apply: (text: string) => charactersOf(text).length,
 });
+
+/** `replaced` is what stood between the parts. */
+function joined(parts: string[], separator: string, replaced = ""): string {
+  if ((parts.length - 1) * (separator.length - replaced.length) <= MAX_GROWTH) return parts.join(separator);
+  throw new Refusal(`it would add over ${MAX_GROWTH} characters to one value`);
+}
+
+/** From 1, or 0 if it is not there. */
+function locate(part: string, text: string, from = 1): number {
+  if (from < 1) return 0;
+  if (part === "") return 1;
+  const at = text.indexOf(part, substring(text, 1, from - 1).length);
+  return at < 0 ? 0 : charactersOf(text.slice(0, at)).length + 1;
+}
 
 function splitPart(text: string, delimiter: string, part: number): string {
   if (part === 0) throw new Refusal("parts are numbered from 1");
@@ -128,22 +144,38 @@ export const TEXT_FUNCTIONS: Definitions = {
   rpad: padding(false),
   concat: ofManyTexts("texts", false, (...texts: string[]) => texts.join("")),
   concat_ws: ofManyTexts("a separator and texts", true, (separator: string | null, ...texts: (string | null)[]) =>
-    separator === null ? null : texts.filter((text) => text !== null).join(separator),
+    separator === null
+      ? null
+      : joined(
+          texts.filter((text) => text !== null),
+          separator,
+        ),
   ),
   replace: plainFunction(
     "text, what to look for, and perhaps what to put in its place",
     [STRING, STRING, STRING],
-    { type: STRING, apply: (text: string, old: string, put = "") => (old === "" ? text : text.split(old).join(put)) },
+    {
+      type: STRING,
+      apply: (text: string, old: string, put = "") => (old === "" ? text : joined(text.split(old), put, old)),
+    },
     2,
   ),
   split_part: plainFunction("text, a delimiter and a number", [STRING, STRING, INT], {
     type: STRING,
     apply: splitPart,
   }),
-  instr: ofTwoTexts(INT, (text, part) => {
-    const at = text.indexOf(part);
-    return at < 0 ? 0 : charactersOf(text.slice(0, at)).length + 1;
-  }),
+  instr: ofTwoTexts(INT, (text, part) => locate(part, text)),
+  locate: plainFunction(
+    "what to look for, text, and perhaps where to start",
+    [STRING, STRING, INT],
+    {
+      type: INT,
+      takesNulls: true,
+      apply: (part: string | null, text: string | null, from?: number | null) =>
+        from === null ? 0 : part === null || text === null ? null : locate(part, text, from),
+    },
+    2,
+  ),
   startswith: ofTwoTexts(BOOLEAN, (text, part) => text.startsWith(part)),
   endswith: ofTwoTexts(BOOLEAN, (text, part) => text.endsWith(part)),
   contains: ofTwoTexts(BOOLEAN, (text, part) => text.includes(part)),

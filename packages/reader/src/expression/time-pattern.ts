@@ -6,6 +6,7 @@ import { SECONDS_PER_DAY } from "./wall-clock.ts";
 const TOKENS = /'(?:[^']|'')*'|([a-zA-Z])\1*|./gs;
 const SUPPORTED = /^(yyyy|MM?|dd?|HH?|mm?|ss?|S{1,9})$/;
 const NANO_DIGITS = 9;
+const MAX_CHARACTERS = 100;
 
 /** The numeric part of Spark's patterns for dates and times, such as `yyyy-MM-dd HH:mm`. */
 export class TimePattern {
@@ -13,6 +14,7 @@ export class TimePattern {
   private readonly parser: RegExp;
 
   constructor(pattern: string) {
+    if (pattern.length > MAX_CHARACTERS) throw new Refusal(`a pattern has at most ${MAX_CHARACTERS} characters`);
     this.parts = (pattern.match(TOKENS) ?? []).map((token) => {
       if (SUPPORTED.test(token)) return { letter: token[0], width: token.length };
       if (token === "''") return "'";

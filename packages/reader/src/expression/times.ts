@@ -225,12 +225,24 @@ function sinceEpoch(perSecond: bigint): Definition {
     resolve(args, zone) {
       const own = args.length === 1 ? timestampParam(args[0]) : undefined;
       if (!own) return undefined;
-      const param = timestampType(true, own.precision);
+      const param = timestampType(true, Math.max(own.precision, Math.log10(Number(perSecond))));
       const unit = new WallClock(param, zone).perSecond / perSecond;
       return { params: [param], type: BIGINT, apply: (value: bigint) => floorDivide(value, unit), rises: true };
     },
   };
 }
+
+/** As in Spark, and unlike `unix_seconds`: it cuts toward 1970, and takes a timestamp of no zone as in UTC. */
+const unixTimestamp: Definition = {
+  takes: "a date, a timestamp or text",
+  resolve(args, zone) {
+    const own = args.length === 1 ? timestampParam(args[0]) : undefined;
+    if (!own) return undefined;
+    const param = args[0].type.kind === "timestamp" ? own : INSTANT;
+    const { perSecond } = new WallClock(param, zone);
+    return { params: [param], type: BIGINT, apply: (value: bigint) => value / perSecond, rises: true };
+  },
+};
 
 function fromEpoch(perSecond: bigint): Definition {
   const apply = (count: bigint): bigint | undefined => {
@@ -282,8 +294,10 @@ export const TIME_FUNCTIONS: Definitions = {
   }),
   to_date: parsing(DATE, (shown, clock) => Number(floorDivide(shown, clock.perDay))),
   to_timestamp: parsing(INSTANT, (shown, clock) => clock.instantOf(shown)),
+  unix_timestamp: unixTimestamp,
   unix_seconds: sinceEpoch(1n),
   unix_millis: sinceEpoch(1000n),
+  unix_micros: sinceEpoch(1_000_000n),
   timestamp_seconds: fromEpoch(1n),
   timestamp_millis: fromEpoch(1000n),
   timestamp_micros: fromEpoch(1_000_000n),

@@ -83,10 +83,10 @@ function placeIn(literal: Operand, type: DataType, zone: string): Place | undefi
     case "decimal":
       return placeScaled(numberOf(literal), type.scale, DECIMAL_RANGE);
     case "date":
-      return placeInteger(instantOf(literal, "UTC"), 0, "int32", SECONDS_PER_DAY);
+      return placeInteger(readingOf(literal, zone), 0, "int32", SECONDS_PER_DAY);
     case "timestamp":
       return placeInteger(
-        instantOf(literal, type.zoned ? zone : "UTC"),
+        type.zoned ? instantOf(literal, zone) : readingOf(literal, zone),
         UNIT_DIGITS[timestampUnit(type.precision)],
         "int64",
       );
@@ -155,6 +155,15 @@ function instantOf(literal: Operand, zone: string): ExactNumber | undefined {
   return { ...parsed, units: parsed.units + BigInt(timeZone(zone).historicalInstant(shown) - shown) * perSecond };
 }
 
+/** For a value of no zone. A TIMESTAMP literal with an offset is an instant, and meets it as the clocks show it. */
+function readingOf(literal: Operand, zone: string): ExactNumber | undefined {
+  const parsed = zone === "UTC" ? undefined : parseTimestamp(isSqlLiteral(literal) ? literal.text.trim() : "");
+  if (parsed?.offset === undefined) return instantOf(literal, "UTC");
+  const perSecond = powerOfTen(parsed.scale);
+  const offset = timeZone(zone).historicalOffset(Number(floorDivide(parsed.units, perSecond)));
+  return { ...parsed, units: parsed.units + BigInt(offset) * perSecond };
+}
+
 function placeInteger(value: ExactNumber | undefined, scale: number, kind: IntegerKind, step = 1n): Place | undefined {
   const place = placeScaled(value, scale, integerRange(kind), step);
   return place?.floor === undefined ? place : { ...place, floor: integerScalar(kind, place.floor as bigint) };
@@ -184,7 +193,8 @@ function placeFloat(literal: Operand, kind: FloatKind): Place | undefined {
   const written = parseExactNumber(text);
   if (written === undefined) return undefined;
   const { round, largest, smallest } = FLOATS[kind];
-  const value = round(typeof literal === "number" ? literal : Number(text));
+  const number = typeof literal === "number" ? literal : Number(text);
+  const value = round(isSqlLiteral(literal) && literal.suffix === "f" ? Math.fround(number) : number);
   if (Math.abs(value) > largest) return { floor: value > 0 ? largest : Number.NEGATIVE_INFINITY, exact: false };
   if (value === 0 && written.units !== 0n) return { floor: written.units > 0n ? 0 : -smallest, exact: false };
   return exactly(value);

@@ -3,7 +3,7 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { atOnce, filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { describeExpression } from "../expression/describe.ts";
 import { lowered } from "../expression/lower.ts";
-import { constantText, DATE, isDateOrTimestamp, isZoned, timestampType } from "../expression/signature.ts";
+import { constantText, DATE, isDateOrTimestamp, isFloat, isZoned, timestampType } from "../expression/signature.ts";
 import { escapeLike, LikePattern } from "../predicate/like.ts";
 import {
   COMPUTED_ID,
@@ -42,12 +42,13 @@ import {
   positionOf,
   type Term,
 } from "./syntax.ts";
-import { type Clause, clauseError } from "./tokens.ts";
+import { type Clause, clauseError, RUN_ITEMS } from "./tokens.ts";
 import { type Constant, literalOf, spelledNumber } from "./typed-literal.ts";
 
 const NEGATED: Record<ComparisonOp, ComparisonOp> = { eq: "ne", ne: "eq", lt: "ge", le: "gt", gt: "le", ge: "lt" };
 /** Binding a computed value, and finding the range that it stands for, takes as long as this many plain conditions. */
 const COMPUTED_WORK = 64;
+const LITERAL_BYTES = 128;
 
 /** The conditions and values that have been bound since the last step. */
 interface Progress {
@@ -69,6 +70,7 @@ export function bindFilter(filter: Filter, scope: Scope, negated = false): Steps
 function* bind(filter: Filter, scope: Scope, negated: boolean, progress: Progress, depth: number): Steps<Predicate> {
   checkLimit("filterDepth", depth, "The nesting of the filter");
   if (typeof filter !== "object" || filter === null) throw malformed();
+  if (scope.depth > 0 && scope.names.isRepeated(filter)) scope.names.countBytes(bytesOf(filter));
   if ("column" in filter) {
     const term = subjectOf(filter);
     if (term.op !== "name" && term.op !== "path") progress.work += COMPUTED_WORK;
@@ -92,6 +94,16 @@ function* bind(filter: Filter, scope: Scope, negated: boolean, progress: Progres
   }
   const joined = (filter.op === "and") !== negated ? allOf(children) : anyOf(children);
   return leavesFirst(yield* foldRanges(yield* foldLists(joined)));
+}
+
+/** About how much a condition holds, apart from the conditions within it. */
+function bytesOf(filter: Filter): number {
+  const of = (item: unknown): number =>
+    item instanceof LiteralRun
+      ? RUN_ITEMS * LITERAL_BYTES
+      : LITERAL_BYTES + ((isSqlLiteral(item) ? item.text : (item as string | Uint8Array | null))?.length ?? 0);
+  if (filter.op === "in") return filter.values.reduce((sum: number, item) => sum + of(item), LITERAL_BYTES);
+  return of("value" in filter ? filter.value : "pattern" in filter ? filter.pattern : null);
 }
 
 function malformed(): PaimonScanError {
@@ -126,7 +138,8 @@ function* bindTest(filter: ColumnFilter, term: Term, scope: Scope, negated: bool
     return compareWith(negated ? NEGATED[filter.op] : filter.op, bindValue(term, scope), filter.value, term, scope);
   }
   if (!Array.isArray(filter.values)) throw new PaimonScanError("INVALID_FILTER", "The values of IN must be an array.");
-  const subject = asTime(bindValue(term, scope), filter.values[0], term, scope);
+  const value = bindValue(term, scope);
+  const subject = asTime(value, value.type.kind === "string" ? timeAmong(filter.values) : null, term, scope);
   if (subject.type.kind === "null") return FALSE;
   try {
     return lowered(subject, yield* bindList(filter.values, standIn(subject), zone, negated), newPathId);
@@ -137,6 +150,12 @@ function* bindTest(filter: ColumnFilter, term: Term, scope: Scope, negated: bool
 
 export function nullTest(subject: Expression, negated: boolean, { names }: Scope): Predicate {
   return lowered(subject, { op: negated ? "isNotNull" : "isNull", field: standIn(subject) }, names.newPathId);
+}
+
+/** A TIMESTAMP at the head of a list, or failing that a DATE. */
+function timeAmong(items: readonly ListItem[]): ListItem {
+  const head = items.slice(0, RUN_ITEMS).filter(isSqlLiteral);
+  return head.find(({ type }) => type === "timestamp") ?? head.find(({ type }) => type === "date") ?? null;
 }
 
 /** Text that is compared with a DATE or a TIMESTAMP is read as one. */
@@ -175,7 +194,9 @@ function placed(error: unknown, term: Term, { clause }: Scope): unknown {
 
 function bindPair(op: ComparisonOp, filter: Filter & { op: "compare" }, scope: Scope): Predicate {
   const [left, right] = [bindValue(filter.left, scope), bindOther(filter.right, scope)];
-  if (left.op !== "constant" && right.op !== "constant") {
+  // No exact number can stand for NaN.
+  const hasNaN = [left, right].some((one) => one.op === "constant" && Number.isNaN(one.value));
+  if ((left.op !== "constant" && right.op !== "constant") || (hasNaN && !(isFloat(left.type) && isFloat(right.type)))) {
     const order = call("compare", [left, right], filter, scope);
     return lowered(order, { op, field: standIn(order), value: 0 }, scope.names.newPathId);
   }
@@ -245,7 +266,8 @@ function bindLike(filter: Filter & { op: "like" }, term: Term, scope: Scope, neg
   const notText = (cause: string): PaimonScanError =>
     refusal(term, scope, `LIKE needs text, but ${describeField(standIn(value))} ${cause}`);
   if (marksOf(value.type).uuid) throw notText("holds UUIDs as bytes. Compare it with =, IN or BETWEEN");
-  if (value.type.kind !== "string" && value.type.kind !== "binary") throw notText(`has type ${typeName(value.type)}`);
+  const isBytes = value.type.kind === "binary" && !filter.ignoresCase;
+  if (value.type.kind !== "string" && !isBytes) throw notText(`has type ${typeName(value.type)}`);
   const escaped = filter.escape === undefined ? written : withBackslashEscapes(written, filter.escape);
   const pattern = filter.ignoresCase ? escaped.toLowerCase() : escaped;
   const subject = filter.ignoresCase ? call("lower", [value], term, scope) : value;

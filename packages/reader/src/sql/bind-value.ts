@@ -1,7 +1,7 @@
-import { hasCode } from "@paimon-scan/base/errors";
+import { hasCode, type PaimonScanError } from "@paimon-scan/base/errors";
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { keepsValues } from "../cast/type-change.ts";
-import { commonType } from "../expression/common-type.ts";
+import { commonType, decimalFor } from "../expression/common-type.ts";
 import { describeExpression } from "../expression/describe.ts";
 import { constantValue } from "../expression/evaluate.ts";
 import { type Application, FUNCTIONS, findSignature } from "../expression/functions.ts";
@@ -10,6 +10,7 @@ import {
   BOOLEAN,
   constantText,
   DATE,
+  type Definition,
   INT,
   isDateOrTimestamp,
   isNumber,
@@ -27,13 +28,15 @@ import { typeName } from "../types/type-name.ts";
 import { parsePath } from "./parse.ts";
 import { USE_SQL } from "./parse-term.ts";
 import { deeper, findNamed, placeOf, refusal, type Scope, unknownName } from "./scope.ts";
-import { expanded, mainName, SHORTHAND_NAMES } from "./shorthands.ts";
-import { isFilter, type Term, type TermOf } from "./syntax.ts";
+import { adviceFor, expanded, mainName, SHORTHAND_NAMES } from "./shorthands.ts";
+import { isFilter, partsOf, type Term, type TermOf } from "./syntax.ts";
 import { clauseError } from "./tokens.ts";
 import { type Constant, spelledNumber, typedLiteral } from "./typed-literal.ts";
 
 export const AGGREGATES: readonly string[] = ["count", "sum", "min", "max", "avg"];
 const OF_THE_PRESENT = ["current_date", "current_timestamp"];
+/** Functions that only other forms stand for. */
+const UNWRITTEN = ["compare", "member", "add_interval", "exact_second", "trim_start", "trim_end"];
 const TAKE_ONLY_NUMBERS = /^([-+*/%]|div|negative|abs|floor|ceil|round)$/;
 
 export function columnOf(field: Field): Expression {
@@ -45,9 +48,13 @@ export function constant(value: Scalar | null, type: DataType): Constant {
 }
 
 /** Ties a term to columns and gives it a type. What names no column is computed here. */
-export function bindValue(term: Term, outer: Scope): Expression {
-  const found = outer.intercept?.(term, outer);
-  if (found) return found;
+export function bindValue(term: Term, scope: Scope): Expression {
+  const value = scope.intercept?.(term, scope) ?? bindTerm(term, scope);
+  if (value.op === "constant" && value.value instanceof Uint8Array) scope.names.countBytes(value.value.length);
+  return value;
+}
+
+function bindTerm(term: Term, outer: Scope): Expression {
   if (term.op === "name") return bindName(term, outer);
   if (term.op === "path") return bindPath(term.text, outer);
   if (term.op === "literal") {
@@ -57,7 +64,7 @@ export function bindValue(term: Term, outer: Scope): Expression {
   }
   const scope = deeper(outer);
   if (term.op === "member" || term.op === "index") return bindAccess(term, scope);
-  scope.names.countTerm();
+  scope.names.countTerms(term.op === "call" || term.op === "case" ? Math.max(1, partsOf(term).length / 2) : 1);
   if (isFilter(term)) {
     const conditions = [false, true].map((negated) => scope.condition(term, scope, negated));
     return choice(
@@ -68,7 +75,11 @@ export function bindValue(term: Term, outer: Scope): Expression {
   }
   switch (term.op) {
     case "interval":
-      throw refusal(term, scope, "an INTERVAL can only be added to a date or a timestamp, or taken from one");
+      throw refusal(
+        term,
+        scope,
+        "an INTERVAL is added to a date or a timestamp, or taken from one: x - INTERVAL 7 DAYS",
+      );
     case "cast":
       return cast(bindValue(term.of, scope), term.type, term.mode, term, scope);
     case "case": {
@@ -112,7 +123,7 @@ function bindAccess(term: TermOf<"member" | "index">, scope: Scope): Expression 
   const steps = [term];
   let { of } = term;
   for (; (of.op === "member" || of.op === "index") && !scope.intercept?.(of, scope); of = of.of) steps.unshift(of);
-  let base = bindValue(of, scope);
+  let base = bindStart(of, steps[0], scope);
   let { type } = base;
   const ids: number[] = [];
   const keys = steps.map((step) => {
@@ -142,6 +153,18 @@ function bindAccess(term: TermOf<"member" | "index">, scope: Scope): Expression 
   return base;
 }
 
+/** A query's `o.country` is pasted with the name of its table. */
+function bindStart(start: Term, step: TermOf<"member" | "index">, scope: Scope): Expression {
+  try {
+    return bindValue(start, scope);
+  } catch (error) {
+    const isQualifier = start.op === "name" && step.op === "member" && findNamed(step.name, scope.names.columns);
+    if (!isQualifier || !hasCode(error, "UNKNOWN_COLUMN")) throw error;
+    const what = `Unknown column ${JSON.stringify(start.name)} ${placeOf(start, scope)}`;
+    throw unknownName(what, start.name, new Map(), ` Write ${step.name} without a table's name.`);
+  }
+}
+
 function memberOf(type: TypeOfKind<"struct">, name: string, term: Term, scope: Scope): Field {
   const members = new Map(type.fields.map((field) => [field.name, field]));
   const member = findNamed(name, members);
@@ -156,6 +179,7 @@ function bindCall(written: TermOf<"call">, scope: Scope): Expression {
     throw refusal(written, scope, `${written.name}() is an aggregate. ${advice}`);
   }
   if (written.isDistinct) throw refusal(written, scope, "only count() takes DISTINCT");
+  if (UNWRITTEN.includes(written.name)) throw unknownFunction(written.name, written, scope);
   const term = expanded(written);
   if (typeof term === "string") throw refusal(written, scope, term);
   if (term.op !== "call") return bindValue(term, scope);
@@ -165,14 +189,53 @@ function bindCall(written: TermOf<"call">, scope: Scope): Expression {
     const { args, type } = inOneType(term.args, written.name, term, scope);
     return args.length === 1 ? args[0] : folded({ op: "coalesce", args, type });
   }
+  if (!FUNCTIONS.has(name)) throw unknownFunction(name, written, scope);
   const moved = name === "+" || name === "-" ? bindInterval(term, scope) : undefined;
   if (moved) return moved;
   const args = term.args.map((arg) => bindValue(arg, scope));
+  return (
+    timeCall(name, args, written, scope) ??
+    call(name, TAKE_ONLY_NUMBERS.test(name) ? asNumbers(args, term, scope) : args, written, scope)
+  );
+}
+
+/** The calls that are another one for some types of argument. */
+function timeCall(name: string, args: Expression[], term: Term, scope: Scope): Expression | undefined {
+  if (args.length === 0) return undefined;
   const [first, second] = name === "+" && isInteger(args[0].type) ? args.toReversed() : args;
   if ((name === "+" || name === "-") && first.type.kind === "date" && isInteger(spelledNumber(second).type)) {
-    return call(name === "+" ? "date_add" : "date_sub", [first, second], written, scope);
+    return call(name === "+" ? "date_add" : "date_sub", [first, second], term, scope);
   }
-  return call(name, TAKE_ONLY_NUMBERS.test(name) ? args.map(spelledNumber) : args, written, scope);
+  // A pattern says nothing about what is a time already.
+  const isTime = isDateOrTimestamp(first.type);
+  if (isTime && (name === "to_date" || name === "to_timestamp")) {
+    return cast(first, name === "to_date" ? DATE : timestampType(true), "implied", term, scope);
+  }
+  if (name === "unix_timestamp" && second) {
+    return call(name, [isTime ? first : call("to_timestamp", args, term, scope)], term, scope);
+  }
+  const hasFraction = name === "timestamp_seconds" && !second && isNumber(first.type) && !isInteger(first.type);
+  return hasFraction ? cast(first, timestampType(true), "strict", term, scope) : undefined;
+}
+
+/** Beside a decimal, only an integer that is written as such counts for no more digits than it has. */
+function asNumbers(given: Expression[], term: TermOf<"call">, scope: Scope): Expression[] {
+  const args = given.map(spelledNumber);
+  const decimal = term.name === "round" ? undefined : args.find(({ type }) => type.kind === "decimal");
+  return args.map((arg, i) => {
+    if (decimal && arg.type.kind === "null") return constant(null, { ...decimal.type, nullable: true });
+    if (!decimal || arg.op !== "constant" || !isInteger(arg.type) || term.args[i].op === "literal") return arg;
+    return cast(arg, decimalFor(arg.type), "implied", term, scope);
+  });
+}
+
+function unknownFunction(name: string, term: TermOf<"call">, scope: Scope): PaimonScanError {
+  const all = [...FUNCTIONS.keys(), ...SHORTHAND_NAMES, ...AGGREGATES, ...OF_THE_PRESENT, "coalesce"];
+  const known = all.filter((one) => /^\w/.test(one) && !UNWRITTEN.includes(one));
+  const help = known.includes(name)
+    ? ` with ${term.args.length} arguments.`
+    : `.${adviceFor(name) ?? suggestNames(name, known)}`;
+  return refusal(term, scope, `there is no function ${name}()${help} For DuckDB's functions, ${USE_SQL}`);
 }
 
 function bindInterval(term: TermOf<"call">, scope: Scope): Expression | undefined {
@@ -194,12 +257,7 @@ function present(name: string, term: Term, scope: Scope): Expression {
 /** Calls one of the functions on bound arguments. `term` is what an error points to. */
 export function call(name: string, given: readonly Expression[], term: Term, scope: Scope): Expression {
   const written = term.op === "call" ? term.name : name;
-  const definition = FUNCTIONS.get(name);
-  if (!definition) {
-    const known = [...FUNCTIONS.keys(), ...SHORTHAND_NAMES, ...AGGREGATES, ...OF_THE_PRESENT, "coalesce"];
-    const help = known.includes(name) ? ` with ${given.length} arguments.` : `.${suggestNames(name, known)}`;
-    throw refusal(term, scope, `there is no function ${name}()${help} For DuckDB's functions, ${USE_SQL}`);
-  }
+  const definition = FUNCTIONS.get(name) as Definition;
   const { zone } = scope.names;
   try {
     const signature = definition.resolve(given, timeZone(zone));

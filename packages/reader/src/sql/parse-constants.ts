@@ -13,7 +13,7 @@ import {
   timestampType,
 } from "../expression/signature.ts";
 import { isSqlLiteral, type Literal, type SqlLiteral } from "../predicate/literal.ts";
-import type { DataType } from "../types/data-type.ts";
+import type { DataType, TypeOfKind } from "../types/data-type.ts";
 import { parseExactNumber, powerOfTen } from "../types/exact-number.ts";
 import type { Interval } from "./syntax.ts";
 import type { Tokens } from "./tokens.ts";
@@ -104,6 +104,7 @@ const NANOS: Readonly<Record<string, bigint>> = {
   microsecond: 1000n,
 };
 const UNIT = new RegExp(`^(${Object.keys({ ...MONTHS, ...NANOS }).join("|")})s?$`);
+const MAX_INTERVAL_CHARACTERS = 200;
 const INTERVAL_FORM = "write an interval as INTERVAL 7 DAYS or INTERVAL '1 hour 30 minutes'";
 
 /** Whether the word INTERVAL at the cursor starts one, and is no column's name. */
@@ -118,7 +119,9 @@ export function parseInterval(tokens: Tokens, parameters: Parameters): Interval 
   const words: string[] = [];
   do {
     const amount = parseLiteral(tokens, parameters);
-    words.push(...(isSqlLiteral(amount) ? amount.text : String(amount)).trim().toLowerCase().split(/\s+/));
+    const text = isSqlLiteral(amount) ? amount.text : String(amount);
+    if (text.length > MAX_INTERVAL_CHARACTERS) tokens.fail(INTERVAL_FORM, start);
+    words.push(...text.trim().toLowerCase().split(/\s+/));
     if (UNIT.test(tokens.token.key)) words.push(tokens.advance().key);
   } while (tokens.token.kind === "number" || tokens.token.kind === "string");
   let [months, nanos, hasClock] = [0n, 0n, false];
@@ -156,6 +159,16 @@ export function typeNamed(key: string): DataType | undefined {
   return TYPES.find(([names]) => names.split(" ").includes(key))?.[1];
 }
 
+/** `WITH LOCAL TIME ZONE` or `WITHOUT TIME ZONE`, as schemas and Flink spell the two kinds. */
+function withZoneClause(tokens: Tokens, type: TypeOfKind<"timestamp">): DataType {
+  const zoned = tokens.accept("with");
+  if (!zoned && !tokens.accept("without")) return type;
+  if (zoned) tokens.accept("local");
+  tokens.expect("time");
+  tokens.expect("zone");
+  return { ...type, zoned };
+}
+
 /** As in Spark, the length of a text type is passed over. */
 export function parseType(tokens: Tokens): DataType {
   const { key, start } = tokens.token;
@@ -164,7 +177,7 @@ export function parseType(tokens: Tokens): DataType {
     return tokens.fail(`expected a type: ${TYPES.map(([names]) => names.split(" ")[0].toUpperCase()).join(", ")}`);
   tokens.advance();
   if (key === "double") tokens.accept("precision");
-  if (!tokens.accept("(")) return type;
+  if (!tokens.accept("(")) return type.kind === "timestamp" ? withZoneClause(tokens, type) : type;
   const sizes: number[] = [];
   do
     sizes.push(
@@ -179,7 +192,9 @@ export function parseType(tokens: Tokens): DataType {
       ? decimalType(precision, scale)
       : tokens.fail(`a DECIMAL has 1 to ${MAX_PRECISION} digits, its scale among them`, start);
   }
-  if (type.kind === "timestamp" && sizes.length === 1 && precision <= 9) return { ...type, precision };
+  if (type.kind === "timestamp" && sizes.length === 1 && precision <= 9) {
+    return withZoneClause(tokens, { ...type, precision });
+  }
   const isSized = sizes.length === 1 && (type.kind === "string" || type.kind === "binary");
   return isSized ? type : tokens.fail(`${key.toUpperCase()} has no such size`, start);
 }

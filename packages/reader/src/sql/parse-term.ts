@@ -49,12 +49,21 @@ export function isUsedAsName(tokens: Tokens): boolean {
   const { kind, key, end } = tokens.next;
   if (key === "not") return MATCHES.has(tokens.after(end).key);
   if (kind === "symbol") return !["(", "-", "+", "!"].includes(key);
-  return kind === "end" || RESERVED.has(key) || /^(ilike|as|asc|desc)$/.test(key);
+  const isDirection = tokens.clause === "orderBy" && (key === "asc" || key === "desc");
+  return kind === "end" || RESERVED.has(key) || isDirection || /^(ilike|as|then|else)$/.test(key);
 }
 
-/** Parses one expression from the cursor on. */
+/** An operand of so few names and values may be repeated freely. */
+const SMALL_OPERAND = 8;
+
+/** Parses expressions from the cursor on. It bounds their height and their size, so that whoever walks one need not. */
 export class TermParser {
   private depth = 0;
+  /** The greatest depth within the operand at hand. An operator after it puts all of that one deeper. */
+  private reached = 0;
+  /** The names and values so far, each as often as the tree has it, and how many of them are repetitions. */
+  private size = 0;
+  private repeated = 0;
 
   constructor(
     private readonly tokens: Tokens,
@@ -77,41 +86,54 @@ export class TermParser {
   private factor(): Term {
     const { tokens } = this;
     if (tokens.accept("not") || tokens.accept("!")) return this.nested(() => negation(asFilter(this.factor())));
+    const before = this.size;
     const subject = this.operation(0);
     const how = COMPARISONS.get(tokens.token.key);
     const compared = how && tokens.advance() ? comparison(how, subject, this.operation(0)) : undefined;
-    const term = compared ?? (tokens.accept("<=>") ? sameAs(subject, this.operation(0)) : subject);
+    const term = compared ?? (tokens.accept("<=>") ? this.sameAs(subject, before) : subject);
     const isTest = tokens.accept("is");
     const negated = tokens.accept("not");
-    const filter = isTest ? this.test(term) : this.match(term);
+    const filter = isTest ? this.test(term, before) : this.match(term, this.size - before);
     if (filter) return negated ? negation(filter) : filter;
     if (tokens.at("rlike") || tokens.at("regexp"))
       tokens.fail(`regular expressions are not supported: use LIKE, or ${USE_SQL}`);
     return negated ? tokens.fail("expected IN, BETWEEN, LIKE or ILIKE") : term;
   }
 
-  private test(column: Term): Filter {
+  /** `before` is the size at the start of the left side. */
+  private sameAs(left: Term, before: number): Filter {
+    const filter = sameAs(left, this.operation(0));
+    this.repeat(this.size - before, 2);
+    return filter;
+  }
+
+  private test(column: Term, before: number): Filter {
     const { tokens } = this;
     const isNull: Filter = { op: "isNull", column };
     if (tokens.accept("null") || tokens.accept("unknown")) return isNull;
     if (tokens.accept("distinct")) {
       tokens.expect("from");
-      return negation(sameAs(column, this.operation(0)));
+      return negation(this.sameAs(column, before));
     }
     const value = tokens.accept("true");
     if (!value && !tokens.accept("false")) tokens.fail("expected NULL, TRUE, FALSE or DISTINCT FROM");
+    this.repeat(this.size - before);
     return junction("and", [{ op: "eq", column, value }, negation(isNull)]);
   }
 
-  private match(column: Term): Filter | undefined {
+  private match(column: Term, size: number): Filter | undefined {
     const { tokens } = this;
     if (!MATCHES.has(tokens.token.key)) return undefined;
     const { key } = tokens.advance();
-    if (key === "in") return this.membership(column);
+    if (key === "in") return this.membership(column, size);
     const { start } = tokens.token;
+    if (/^(any|all|some)$/.test(tokens.token.key) && tokens.next.key === "(") {
+      tokens.fail("write a LIKE for each pattern, joined by OR or AND");
+    }
     const first = this.operation(0);
     if (key === "between") {
       tokens.expect("and");
+      this.repeat(size);
       return junction("and", [comparison("ge", column, first), comparison("le", column, this.operation(0))]);
     }
     const pattern = first.op === "literal" ? first.value : first;
@@ -125,7 +147,7 @@ export class TermParser {
     return { ...like, escape: tokens.advance().text };
   }
 
-  private membership(column: Term): Filter {
+  private membership(column: Term, size: number): Filter {
     const { tokens, parameters } = this;
     const values: ListItem[] = [];
     const others: Filter[] = [];
@@ -138,7 +160,7 @@ export class TermParser {
       add(parameters.take(tokens));
       return { op: "in", column, values };
     }
-    tokens.expect("(");
+    if (!tokens.accept("(") || tokens.at(")")) tokens.fail("expected one or more values in parentheses: IN (1, 2)");
     let count = 0;
     do {
       // Not at every item: a failed try costs up to a run's length.
@@ -152,6 +174,7 @@ export class TermParser {
       else others.push(comparison("eq", column, item));
     } while (tokens.accept(","));
     tokens.expect(")");
+    this.repeat(size, others.length);
     const listed: Filter = { op: "in", column, values };
     return others.length === 0 ? listed : { op: "or", filters: [listed, ...others] };
   }
@@ -174,15 +197,16 @@ export class TermParser {
   }
 
   private operation(level: number): Term {
-    const { tokens, depth } = this;
+    const { tokens, reached } = this;
+    this.reached = this.depth;
     const operand = (): Term => (level + 1 < OPERATORS.length ? this.operation(level + 1) : this.signed());
     let left = operand();
     while (OPERATORS[level].has(tokens.token.key)) {
       const { key, start } = tokens.advance();
-      this.deepen();
       left = { op: "call", name: key === "||" ? "concat" : key, args: [left, operand()], position: start + 1 };
+      this.reach(this.reached + 1);
     }
-    this.depth = depth;
+    this.reach(reached);
     return left;
   }
 
@@ -196,8 +220,10 @@ export class TermParser {
   }
 
   private path(): Term {
-    const { tokens, depth } = this;
-    for (let of = this.primary(); ; this.deepen()) {
+    const { tokens, reached } = this;
+    this.reached = this.depth;
+    this.size++;
+    for (let of = this.primary(); ; this.reach(this.reached + 1)) {
       const position = tokens.token.start + 1;
       if (tokens.accept(".")) {
         if (tokens.token.kind !== "word" && tokens.token.kind !== "name") tokens.fail("expected a member's name");
@@ -208,7 +234,7 @@ export class TermParser {
       } else if (tokens.accept("::")) {
         of = { op: "cast", of, type: parseType(tokens), mode: "strict", position };
       } else {
-        this.depth = depth;
+        this.reach(reached);
         return of;
       }
     }
@@ -242,9 +268,12 @@ export class TermParser {
   private case(): Term {
     const { tokens } = this;
     const position = tokens.advance().start + 1;
+    const before = this.size;
     const subject = tokens.at("when") ? undefined : this.term();
+    const size = this.size - before;
+    if (!tokens.at("when")) tokens.fail('expected "WHEN". A column of the name CASE goes in backticks');
     const [conditions, results]: [Filter[], Term[]] = [[], []];
-    tokens.expect("when");
+    tokens.advance();
     do {
       conditions.push(subject ? comparison("eq", subject, this.term()) : asFilter(this.term()));
       tokens.expect("then");
@@ -252,6 +281,7 @@ export class TermParser {
     } while (tokens.accept("when"));
     const otherwise = tokens.accept("else") ? this.term() : literal(null);
     tokens.expect("end");
+    this.repeat(size, conditions.length - 1);
     return { op: "case", conditions, results, otherwise, position };
   }
 
@@ -274,13 +304,18 @@ export class TermParser {
     return term;
   }
 
-  /** `extract(YEAR FROM x)` and `trim(LEADING 'x' FROM y)`. */
+  /** `extract(YEAR FROM x)`, `position('x' IN y)` and `trim(LEADING 'x' FROM y)`. */
   private keywordArguments(name: string): { name: string; args: Term[] } | undefined {
     const { tokens } = this;
     if (name === "extract") {
       const field = literal(tokens.advance().text);
       tokens.expect("from");
       return { name: "date_part", args: [field, this.term()] };
+    }
+    if (name === "position") {
+      const args = [this.operation(0)];
+      while (tokens.accept("in") || tokens.accept(",")) args.push(this.operation(0));
+      return { name, args };
     }
     const trim = name === "trim" && !isUsedAsName(tokens) ? TRIMS.get(tokens.token.key) : undefined;
     if (!trim) return undefined;
@@ -302,13 +337,23 @@ export class TermParser {
   }
 
   private nested<T>(parse: () => T): T {
-    this.deepen();
+    this.reach(++this.depth);
     const parsed = parse();
     this.depth--;
     return parsed;
   }
 
-  private deepen(): void {
-    checkLimit("filterDepth", ++this.depth, `The nesting of ${clauseName(this.tokens.clause)}`);
+  private reach(depth: number): void {
+    if (depth <= this.reached) return;
+    this.reached = depth;
+    checkLimit("filterDepth", depth, `The nesting of ${clauseName(this.tokens.clause)}`);
+  }
+
+  /** Forms such as BETWEEN hold an operand more than once. */
+  private repeat(size: number, times = 1): void {
+    this.size += size * times;
+    if (size <= SMALL_OPERAND) return;
+    this.repeated += size * times;
+    checkLimit("computedTerms", this.repeated, "The number of computed values in the query");
   }
 }

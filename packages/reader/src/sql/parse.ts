@@ -25,7 +25,7 @@ function parseClause<T>(
   keywords: string,
   parameters: Parameters,
   expected: string,
-  parse: (tokens: Tokens) => T,
+  parse: (tokens: Tokens, parser: TermParser) => T,
 ): T {
   const tokens = new Tokens(sql, clause);
   parameters.hasMetText = true;
@@ -35,15 +35,15 @@ function parseClause<T>(
     tokens.advance();
     if (second) tokens.advance();
   }
-  const parsed = parse(tokens);
+  const parsed = parse(tokens, new TermParser(tokens, parameters));
   while (tokens.accept(";"));
   if (tokens.token.kind !== "end") tokens.fail(MISPLACED.get(tokens.token.key) ?? `expected ${expected}`);
   return parsed;
 }
 
 function parseFilter(sql: string, parameters: Parameters): Filter {
-  return parseClause(sql, "filter", "where", parameters, "AND, OR or the end of the filter", (tokens) =>
-    asFilter(new TermParser(tokens, parameters).term()),
+  return parseClause(sql, "filter", "where", parameters, "AND, OR or the end of the filter", (_, parser) =>
+    asFilter(parser.term()),
   );
 }
 
@@ -68,25 +68,29 @@ export function parseSql(sql: string, params?: SqlParams): Filter {
 
 function listOf<T>(tokens: Tokens, item: () => T): T[] {
   const items: T[] = [];
-  do items.push(item());
+  do checkLimit("computedTerms", items.push(item()), `The number of values in ${tokens.clause}`);
   while (tokens.accept(","));
   return items;
 }
 
 /** With the name that it gives a column: a name without its quotes, and anything else as it was written. */
-function namedTerm(tokens: Tokens, parameters: Parameters): { term: Term; text: string } {
+function namedTerm(tokens: Tokens, parser: TermParser): { term: Term; text: string } {
   const { start } = tokens.token;
-  const term = new TermParser(tokens, parameters).term();
+  const term = parser.term();
   return { term, text: term.op === "name" ? term.name : tokens.sql.slice(start, tokens.lastEnd) };
 }
 
 export function parseSelect(sql: string, parameters: Parameters): SelectList {
-  return parseClause(sql, "select", "select", parameters, "a comma or the end", (tokens) => {
+  return parseClause(sql, "select", "select", parameters, "a comma or the end", (tokens, parser) => {
     const isDistinct = tokens.at("distinct") && (tokens.next.key === "*" || !isUsedAsName(tokens));
     if (isDistinct) tokens.advance();
     const items = listOf(tokens, (): SelectItem => {
       if (tokens.accept("*")) return { term: undefined, name: "*" };
-      const { term, text } = namedTerm(tokens, parameters);
+      const { term, text } = namedTerm(tokens, parser);
+      // Or `1_000` and `0x10` would be a number with an alias.
+      if (tokens.token.kind === "word" && tokens.token.start === tokens.lastEnd && /[\d.]$/.test(text)) {
+        tokens.fail("write a number in plain digits, and a name that starts with a digit in backticks");
+      }
       const hasAs = tokens.accept("as");
       const { kind, key } = tokens.token;
       const isAlias = kind === "name" || (kind === "word" && (hasAs || !MISPLACED.has(key)));
@@ -98,8 +102,8 @@ export function parseSelect(sql: string, parameters: Parameters): SelectList {
 }
 
 export function parseGroupBy(sql: string, parameters: Parameters): { term: Term; text: string }[] {
-  return parseClause(sql, "groupBy", "group by", parameters, "a comma or the end", (tokens) =>
-    listOf(tokens, () => namedTerm(tokens, parameters)),
+  return parseClause(sql, "groupBy", "group by", parameters, "a comma or the end", (tokens, parser) =>
+    listOf(tokens, () => namedTerm(tokens, parser)),
   );
 }
 
@@ -110,9 +114,9 @@ export function parseOrderBy(sql: string, parameters: Parameters): OrderItem[] {
     "order by",
     parameters,
     "ASC, DESC, NULLS FIRST, NULLS LAST, a comma or the end",
-    (tokens) =>
+    (tokens, parser) =>
       listOf(tokens, (): OrderItem => {
-        const named = namedTerm(tokens, parameters);
+        const named = namedTerm(tokens, parser);
         const descending = !tokens.accept("asc") && tokens.accept("desc");
         if (!tokens.accept("nulls")) return { ...named, descending, nullsFirst: !descending };
         const nullsFirst = tokens.accept("first");

@@ -8,12 +8,15 @@ import { typeName } from "../types/type-name.ts";
 import { type Filter, positionOf, type Term } from "./syntax.ts";
 import { type Clause, clauseError, clauseName } from "./tokens.ts";
 
+const BYTES_PER_TERM = 1024;
+
 /** What all the clauses of one query share. */
 export class Names {
   /** Every mention of the present is of this moment. */
   readonly now: number = Date.now();
   private readonly byName: Map<string, Field>;
   private readonly paths = new Map<string, Field>();
+  private readonly bindings = new Map<Filter, number>();
   private lastPathId = -1;
   private terms = 0;
 
@@ -39,8 +42,21 @@ export class Names {
   }
 
   /** Some forms bind an operand twice, so nesting them would double the work at every level. */
-  countTerm(): void {
-    checkLimit("computedTerms", ++this.terms, "The number of computed values in the query");
+  countTerms(count = 1): void {
+    this.terms += count;
+    checkLimit("computedTerms", Math.floor(this.terms), "The number of computed values in the query");
+  }
+
+  /** Long constants count too, as functions of them can grow at every level. */
+  countBytes(count: number): void {
+    this.countTerms(count / BYTES_PER_TERM);
+  }
+
+  /** Whether a condition within a value is bound more often than once for TRUE and once for FALSE. */
+  isRepeated(filter: Filter): boolean {
+    const count = (this.bindings.get(filter) ?? 0) + 1;
+    this.bindings.set(filter, count);
+    return count > 2;
   }
 }
 

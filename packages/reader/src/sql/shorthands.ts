@@ -1,5 +1,5 @@
 // Functions that are another way to write something else.
-import { DATE, timestampType } from "../expression/signature.ts";
+import { BIGINT, DATE, timestampType } from "../expression/signature.ts";
 import { typeNamed } from "./parse-constants.ts";
 import { asFilter, comparison, literal, negation, type Term, type TermOf } from "./syntax.ts";
 
@@ -34,6 +34,7 @@ const SYNONYMS: Readonly<Record<string, string>> = {
   now: "current_timestamp",
   curdate: "current_date",
   mean: "avg",
+  position: "locate",
 };
 
 /** The function for each field of `extract` and `date_part`. Spark's SECOND has the fraction, and so is not `second`. */
@@ -104,7 +105,6 @@ const SHORTHANDS: Readonly<Record<string, Shorthand>> = {
   trim: trimming("btrim"),
   ltrim: trimming("trim_start"),
   rtrim: trimming("trim_end"),
-  locate: { counts: [2], expand: (call) => calling("instr", call.args.toReversed(), call) },
   date_part: datePart,
   datepart: datePart,
   date: { counts: [1], expand: casting(DATE, "implied") },
@@ -112,18 +112,14 @@ const SHORTHANDS: Readonly<Record<string, Shorthand>> = {
   to_timestamp: orWithPattern(casting(timestampType(true), "implied")),
   unix_timestamp: {
     counts: [0, 1, 2],
-    expand(call) {
-      const { args } = call;
-      const time =
-        args.length === 1 ? args[0] : calling(args.length === 0 ? "current_timestamp" : "to_timestamp", args, call);
-      return calling("unix_seconds", [time], call);
-    },
+    expand: (call) => (call.args.length > 0 ? call : { ...call, args: [calling("current_timestamp", [], call)] }),
   },
   from_unixtime: {
     counts: [1, 2],
     expand(call) {
       const [seconds, pattern = literal("yyyy-MM-dd HH:mm:ss")] = call.args;
-      return calling("date_format", [calling("timestamp_seconds", [seconds], call), pattern], call);
+      const whole: Term = { op: "cast", of: seconds, type: BIGINT, mode: "implied", position: call.position };
+      return calling("date_format", [calling("timestamp_seconds", [whole], call), pattern], call);
     },
   },
   ...Object.fromEntries(
@@ -136,6 +132,21 @@ const SHORTHANDS: Readonly<Record<string, Shorthand>> = {
 
 export const SHORTHAND_NAMES: readonly string[] = Object.keys({ ...SYNONYMS, ...SHORTHANDS });
 
+/** What to write for the functions of other dialects. */
+const ADVICE: readonly [RegExp, string][] = [
+  [/^(timestamp_?add|timestamp_sub|adddate|subdate)$/, "x + INTERVAL 7 DAYS"],
+  [/^timestamp_?diff$/, "datediff(a, b), or unix_timestamp(a) - unix_timestamp(b)"],
+  [/^(strftime|to_char|format_date|format_timestamp)$/, "date_format(x, 'yyyy-MM-dd')"],
+  [/^(getdate|sysdate|today|localtimestamp)$/, "current_timestamp or current_date"],
+  [/^(array|any)$/, "x IN (1, 2), or array_contains(list, x)"],
+  [/^(rlike|regexp(_like|_matches)?)$/, "x LIKE 'a%'"],
+];
+
+export function adviceFor(name: string): string | undefined {
+  const form = ADVICE.find(([pattern]) => pattern.test(name))?.[1];
+  return form && ` Write ${form}.`;
+}
+
 export function mainName(name: string): string {
   return Object.hasOwn(SYNONYMS, name) ? SYNONYMS[name] : name;
 }
@@ -143,6 +154,9 @@ export function mainName(name: string): string {
 /** What the call stands for, which may be itself. Text says what is wrong with it. */
 export function expanded(call: Call): Term | string {
   const { name, args } = call;
+  if (args.length === 3 && /^(date_add|datediff)$/.test(mainName(name))) {
+    return `${name}() takes no unit: write x + INTERVAL 7 DAYS, or datediff(end, start) for days`;
+  }
   if (!Object.hasOwn(SHORTHANDS, name)) return mainName(name) === name ? call : { ...call, name: mainName(name) };
   const { counts, expand } = SHORTHANDS[name];
   if (!counts.includes(args.length)) return `${name}() takes ${counts.join(" or ")} arguments, not ${args.length}`;

@@ -24,6 +24,10 @@ const PATTERNS: readonly [Token["kind"], RegExp][] = [
 ];
 const STRAY_CHARACTERS: readonly [RegExp, string][] = [
   [/[‘’“”]/, "write a straight quote, ' or \""],
+  [/[≠≤≥]/, "write <>, <= or >="],
+  [/[\u2010-\u2015\u2212]/, "write a plain minus sign, -"],
+  [/\p{Cf}/u, "delete the invisible character here"],
+  [/[{}]/, "put a value in the placeholder's place, or a parameter: ? or :name"],
   [/&/, "write AND"],
   [/\|/, "write OR, or || to join texts"],
   [/\\/, "write a quote within text as two, ''"],
@@ -111,7 +115,10 @@ export class Tokens {
     const { sql, clause } = this;
     const place =
       start < sql.length ? `near ${JSON.stringify(sql.slice(start, start + EXCERPT_CHARACTERS))}` : "its end";
-    throw clauseError(clause, `Invalid ${clause} at position ${start + 1} (${place}): ${problem}.`);
+    const advice = sql.endsWith("\\'", start)
+      ? " A backslash escapes nothing: write a quote within text as two, ''."
+      : "";
+    throw clauseError(clause, `Invalid ${clause} at position ${start + 1} (${place}): ${problem}.${advice}`);
   }
 
   private afterSpace(from: number): number {

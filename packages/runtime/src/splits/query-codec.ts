@@ -1,6 +1,5 @@
 import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import type { Output } from "@paimon-scan/reader/expression/answer";
-import { type Application, findSignature } from "@paimon-scan/reader/expression/functions";
 import {
   type Expression,
   isLeaf,
@@ -33,6 +32,7 @@ import {
   unstored,
   variants,
 } from "./codec.ts";
+import { hasLiteralsOfItsType, hasSignature, isHeldAs, isScalarOf, namesFieldsAlike } from "./query-checks.ts";
 
 const oddFloat = oneOf("NaN", "Infinity", "-Infinity", "-0");
 
@@ -62,6 +62,9 @@ export function tag<T>(): Codec<T> {
   return plain(() => true);
 }
 
+/** No format has decimals that are nearly so long, and each digit costs time. */
+const digits: Codec<number> = checked(integer, (size) => Math.abs(size) <= 1000);
+
 const dataType: Codec<DataType> = variants<DataType, "kind">("kind", () => {
   const base = { kind: tag<never>(), nullable: flag };
   const bare = record<TypeOfKind<"null">>(base);
@@ -71,7 +74,7 @@ const dataType: Codec<DataType> = variants<DataType, "kind">("kind", () => {
     ...{ int8: bare, int16: bare, int32: bare, int64: bare, uint8: bare, uint16: bare, uint32: bare, uint64: bare },
     string: sized,
     binary: sized,
-    decimal: record<TypeOfKind<"decimal">>({ ...base, precision: count, scale: integer }),
+    decimal: record<TypeOfKind<"decimal">>({ ...base, precision: digits, scale: digits }),
     time: record<TypeOfKind<"time">>({ ...base, precision: count, unit: oneOf("ms", "us", "ns") }),
     timestamp: record<TypeOfKind<"timestamp">>({ ...base, precision: count, zoned: flag }),
     list: record<TypeOfKind<"list">>({ ...base, element: dataType }),
@@ -99,13 +102,17 @@ const predicate: Codec<Predicate> = variants<Predicate, "op">("op", () => {
   const op = tag<never>();
   const constant = record<PredicateOf<"true">>({ op });
   const junction = record<PredicateOf<"and">>({ op, children: list(predicate) });
-  const comparison = record<PredicateOf<"eq">>({ op, field, value: scalar });
-  const membership = record<PredicateOf<"in">>({ op, field, values: list(scalar) });
+  const typed = <L extends Leaf>(codec: Codec<L>): Codec<L> => checked(codec, hasLiteralsOfItsType);
+  const comparison = typed(record<PredicateOf<"eq">>({ op, field, value: scalar }));
+  const membership = typed(record<PredicateOf<"in">>({ op, field, values: list(scalar) }));
   const nullTest = record<PredicateOf<"isNull">>({ op, field });
-  const like = record<PredicateOf<"like">>({ op, field, pattern: text });
-  const within = record<PredicateOf<"within">>({ op, field, edges: list(scalar), startsInside: flag });
+  const like = typed(record<PredicateOf<"like">>({ op, field, pattern: text }));
+  const within = typed(record<PredicateOf<"within">>({ op, field, edges: list(scalar), startsInside: flag }));
   const leaf = checked(predicate, isLeaf) as Codec<Leaf>;
-  const residual = record<Residual>({ op, subject: expression, test: leaf, implies: optional(leaf) });
+  const residual = checked(
+    record<Residual>({ op, subject: expression, test: leaf, implies: optional(leaf) }),
+    ({ subject, test }) => isHeldAs(subject.type, test.field.type),
+  );
   return {
     within,
     residual,
@@ -117,32 +124,36 @@ const predicate: Codec<Predicate> = variants<Predicate, "op">("op", () => {
 
 type ExpressionOf<Op> = Expression & { op: Op };
 
-/** A function must take the arguments that it is stored with. */
+/** Every part must have the type that binding would give it, as evaluation takes that on trust. */
 const expression: Codec<Expression> = variants<Expression, "op">("op", () => {
   const base = { op: tag<never>(), type: dataType };
   const applied = { ...base, args: list(expression), zone: optional(text) };
-  const isSound = (one: Application): boolean => findSignature(one)?.type.kind === one.type.kind;
+  const isChoice = ({ args, type }: ExpressionOf<"case" | "coalesce">): boolean =>
+    args.length > 0 && args.every((arg) => isHeldAs(arg.type, type));
   const choice = record<ExpressionOf<"case">>({ ...base, conditions: list(predicate), args: list(expression) });
   return {
-    column: record<ExpressionOf<"column">>({ ...base, field }),
-    constant: record<ExpressionOf<"constant">>({ ...base, value: nullableScalar }),
-    call: checked(record<ExpressionOf<"call">>({ ...applied, name: text }), isSound),
-    cast: checked(record<ExpressionOf<"cast">>({ ...applied, mode: oneOf("strict", "try", "implied") }), isSound),
-    case: checked(choice, ({ conditions, args }) => args.length === conditions.length + 1),
-    coalesce: checked(
-      record<ExpressionOf<"coalesce">>({ ...base, args: list(expression) }),
-      ({ args }) => args.length > 0,
+    column: checked(record<ExpressionOf<"column">>({ ...base, field }), (one) => isHeldAs(one.field.type, one.type)),
+    constant: checked(
+      record<ExpressionOf<"constant">>({ ...base, value: nullableScalar }),
+      ({ value, type }) => value === null || isScalarOf(value, type),
     ),
+    call: checked(record<ExpressionOf<"call">>({ ...applied, name: text }), hasSignature),
+    cast: checked(record<ExpressionOf<"cast">>({ ...applied, mode: oneOf("strict", "try", "implied") }), hasSignature),
+    case: checked(choice, (one) => isChoice(one) && one.args.length === one.conditions.length + 1),
+    coalesce: checked(record<ExpressionOf<"coalesce">>({ ...base, args: list(expression) }), isChoice),
   };
 });
 
-export const query: Codec<Query> = record<Query>({
-  columns: fields,
-  predicate,
-  limit: optional(count),
-  outputs: optional(list(record<Output>({ name: text, expression }))),
-  answer: unstored,
-});
+export const query: Codec<Query> = checked(
+  record<Query>({
+    columns: fields,
+    predicate,
+    limit: optional(count),
+    outputs: optional(list(record<Output>({ name: text, expression }))),
+    answer: unstored,
+  }),
+  (one) => isPlainQuery(one) || namesFieldsAlike(one),
+);
 
 /** Whether it has only what the splits of version 1 can hold. */
 export function isPlainQuery({ predicate, outputs }: Query): boolean {

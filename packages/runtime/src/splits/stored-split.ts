@@ -22,6 +22,7 @@ import {
   unstored,
   variants,
 } from "./codec.ts";
+import { namesOnly } from "./query-checks.ts";
 import { fields, isPlainQuery, nullableScalar, query, tag, writeQuery } from "./query-codec.ts";
 
 /** Version 2 adds paths, expressions and sets of ranges. A split that has none is version 1, which every release reads. */
@@ -157,6 +158,7 @@ export function openSplit(stored: unknown): OpenedSplit {
   }
   const [one, shape] = [split.read(rest, "split"), layout.read(table, "split.table")];
   checkConsistent(one, shape, "split");
+  if (!isPlainQuery(from.query) && !namesOnly(from.query, shape.fields)) malformed("split.scan.query");
   if (one.kind === "diff" && one.earlierRules) one.earlierRules = resolveEarlierRules(shape, one.earlierRules);
   return { source: from, split: one, table: resolveLayout(shape, [one]) };
 }
