@@ -11,6 +11,7 @@ import { jsonLines, runCli } from "./support/cli.ts";
 import { expectedRead, fixtureFiles, fixtureNames, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { type Row, sortedLines } from "./support/expected-values.ts";
+import { checkDamage, jsonMutationsOf } from "./support/mutate.ts";
 import { col, createRuntime, or } from "./support/runtime.ts";
 import { scratchTable } from "./support/scratch.ts";
 
@@ -126,6 +127,40 @@ describe("version-1 splits", () => {
     expect(() => reading.readSplit({ ...split, version: 3 })).toThrow(refusedAs("UNSUPPORTED"));
     split.scan.query.predicate.children.push(split.scan.query.predicate);
     expect(() => reading.readSplit(split)).toThrow(refusedAs("INVALID_ARGUMENT"));
+  });
+});
+
+describe("version-2 splits", () => {
+  const folder = fileURLToPath(new URL("stored", import.meta.url));
+  const text = readFileSync(join(folder, "splits-v2.json"), "utf8");
+  const stored = () => JSON.parse(text.replace(/"\/(?=table|values)/g, JSON.stringify(join(folder, "/")).slice(0, -1)));
+
+  test("still open", async () => {
+    const { table, file } = stored();
+    expect(await canonicalRows(reading.readSplit(table[0]))).toEqual([
+      [0, "LIMA", "0.0"],
+      [4, "RIGA", "6.0"],
+      [6, "LIMA", null],
+    ]);
+    expect(await canonicalRows(reading.readSplit(file[0]))).toEqual([[5, "web", "2018-11-03", 2, "8.05"]]);
+  });
+
+  test("give the changes of paths", async () => {
+    const settings = { from: 0, mode: "delta" as const, columns: ["id", "home.zip"], where: "home.zip + 1 = 151" };
+    const scan = (await open("flink_edits")).changes(settings);
+    expect(await readElsewhere(scan)).toContainEqual(["+I", 1, "150"]);
+  });
+
+  test.each(["table", "file"])("of a %s are read or refused when their query is damaged", async (kind) => {
+    const [split] = stored()[kind];
+    const read = (query) =>
+      reading.readSplit({ ...split, scan: { ...split.scan, query: JSON.parse(query) } }).toArrow();
+    // Only the file can tell that it has no such column.
+    const code = expect.stringMatching(
+      `^(INVALID_ARGUMENT|EVALUATION_FAILED${kind === "file" ? "|CORRUPT|UNSUPPORTED" : ""})$`,
+    );
+    const { refused } = await checkDamage(jsonMutationsOf(JSON.stringify(split.scan.query)), 200, read, { code });
+    expect(refused).toBeGreaterThan(100);
   });
 });
 
