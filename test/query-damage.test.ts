@@ -116,6 +116,11 @@ test.each([
   await expect(async () => file.scan({ select: text() }).toArrow()).rejects.toMatchObject(REFUSAL);
 });
 
+test("a long constant is not repeated for each row, which no column could hold", async () => {
+  const events = await runtime.openFile(new URL("event-files/events.parquet", import.meta.url));
+  expect(await events.scan({ where: "startswith(?, device.os)", params: ["os1".padEnd(1e6)] }).count()).toBe(990);
+});
+
 test("what nests as deeply as is allowed is read, also as a split", async () => {
   for (const select of [nest(190, "abs($)", "n"), nest(95, "CASE WHEN $ > 0 THEN 1 END", "n")]) {
     const { splits } = await file.scan({ select, where: "id = 5" }).plan();

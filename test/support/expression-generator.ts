@@ -193,7 +193,7 @@ export class ExpressionGenerator {
         return this.any(
           () => both(`(CAST($0 % 1000 AS DECIMAL(9, 2)) ${this.pick(["+", "-"])} $1)`, next(), small()),
           () => both("CAST(CAST($0 % 1000 AS DECIMAL(9, 2)) * 1.5 AS DECIMAL(12, 2))", next()),
-          () => both("round($0 % 1000, 1)", next()),
+          () => both("CAST(round($0 % 1000, 1) AS DECIMAL(9, 1))", next()),
         );
       case "double":
         return this.any(

@@ -12,7 +12,7 @@ import { type Expression, inputsOf, isLeaf, type Predicate, type Residual } from
 import { allRows, testRows } from "../predicate/test-rows.ts";
 import type { Field, TypeOfKind } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
-import { applyTo } from "./functions.ts";
+import { applyTo, takesConstantsOnce } from "./functions.ts";
 import { isFloat } from "./signature.ts";
 
 export type ColumnOf = (field: Field) => Column | DictionaryColumn;
@@ -151,8 +151,10 @@ function* compute(expression: Expression, columnOf: ColumnOf, rows: Int32Array):
       return yield* choose(expression, columnOf, rows);
     default: {
       const columns: Column[] = [];
-      for (const arg of expression.args) columns.push(yield* compute(arg, columnOf, rows));
-      return applyTo(expression, columns);
+      const ofConstants = takesConstantsOnce(expression) ? rows.subarray(0, 1) : rows;
+      for (const arg of expression.args)
+        columns.push(yield* compute(arg, columnOf, arg.op === "constant" ? ofConstants : rows));
+      return applyTo(expression, columns, rows.length);
     }
   }
 }

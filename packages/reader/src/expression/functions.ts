@@ -63,22 +63,27 @@ function castOfItems(cast: Application & { op: "cast" }): Signature | undefined 
   return { params: [from], type: to, onColumns };
 }
 
+/** Whether a constant argument needs only one row, however long it is and however many rows there are. */
+export function takesConstantsOnce(expression: Application): boolean {
+  return "apply" in signatureOf(expression);
+}
+
 /** The function's value for each row of its arguments' columns. */
-export function applyTo(expression: Application, columns: Column[]): Column {
+export function applyTo(expression: Application, columns: Column[], length = columns[0].length): Column {
   const signature = signatureOf(expression);
   const values: (Operand | null)[] = [];
   try {
     if ("onColumns" in signature) return signature.onColumns(columns);
-    const quick = signature.shortcut?.(columns);
+    const quick = columns[0].length === length ? signature.shortcut?.(columns) : undefined;
     if (quick) return quick;
     const { apply, takesNulls, failure = `the result does not fit ${typeName(expression.type)}` } = signature;
-    const { length } = columns[0];
+    const steps = columns.map((column) => +(column.length === length));
     const readers = expression.args.map((arg, i) => operandReader(columns[i], arg.type, arg.op === "constant"));
     const writer = new ColumnWriter(expression.type, length);
     for (let row = 0; row < length; row++) {
       let hasNull = false;
       for (let i = 0; i < readers.length; i++) {
-        values[i] = isValid(columns[i].validity, row) ? readers[i](row) : null;
+        values[i] = isValid(columns[i].validity, row * steps[i]) ? readers[i](row) : null;
         hasNull ||= values[i] === null;
       }
       const value = hasNull && !takesNulls ? null : apply(...(values as never[]));

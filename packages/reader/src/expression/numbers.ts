@@ -8,7 +8,6 @@ import { asDecimal, commonType } from "./common-type.ts";
 import {
   BIGINT,
   BOOLEAN,
-  constantText,
   type Definition,
   type Definitions,
   DOUBLE,
@@ -214,9 +213,7 @@ const round: Definition = {
 
 /** NaN if it is none. */
 function constantInteger(arg: Expression): number {
-  if (arg.op === "constant" && arg.value === null) return 0;
-  const isWhole = arg.op === "constant" && isInteger(arg.type);
-  return Number(isWhole ? arg.value : constantText(arg));
+  return arg.op === "constant" && (arg.value === null || isInteger(arg.type)) ? Number(arg.value) : Number.NaN;
 }
 
 export const NUMBER_FUNCTIONS: Definitions = {

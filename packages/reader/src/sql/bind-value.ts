@@ -37,6 +37,7 @@ export const AGGREGATES: readonly string[] = ["count", "sum", "min", "max", "avg
 const OF_THE_PRESENT = ["current_date", "current_timestamp"];
 /** Functions that only other forms stand for. */
 const UNWRITTEN = ["compare", "member", "add_interval", "exact_second", "trim_start", "trim_end"];
+const COMPARE_ARGUMENTS = /^(greatest|least|array_contains|map_contains_key)$/;
 const TAKE_ONLY_NUMBERS = /^([-+*/%]|div|negative|abs|floor|ceil|round)$/;
 
 export function columnOf(field: Field): Expression {
@@ -193,10 +194,18 @@ function bindCall(written: TermOf<"call">, scope: Scope): Expression {
   const moved = name === "+" || name === "-" ? bindInterval(term, scope) : undefined;
   if (moved) return moved;
   const args = term.args.map((arg) => bindValue(arg, scope));
+  if (COMPARE_ARGUMENTS.test(name) && args.some(holdsExactNumbers))
+    return call(name, args.map(spelledNumber), written, scope);
   return (
     timeCall(name, args, written, scope) ??
     call(name, TAKE_ONLY_NUMBERS.test(name) ? asNumbers(args, term, scope) : args, written, scope)
   );
+}
+
+/** Text would be rounded if it were cast to such a type. */
+function holdsExactNumbers({ type }: Expression): boolean {
+  const held = type.kind === "list" ? type.element : type.kind === "map" ? type.key : type;
+  return isInteger(held) || held.kind === "decimal";
 }
 
 /** The calls that are another one for some types of argument. */

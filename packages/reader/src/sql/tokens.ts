@@ -22,6 +22,7 @@ const PATTERNS: readonly [Token["kind"], RegExp][] = [
   ["symbol", /<=>|<=|>=|<>|!=|==|\|\||::|[=<>(),.[\]+\-*/%;!]/y],
   ["parameter", /\?|:\w+/y],
 ];
+const PATTERNS_OF_NO_WORD = PATTERNS.slice(1);
 const STRAY_CHARACTERS: readonly [RegExp, string][] = [
   [/[‘’“”]/, "write a straight quote, ' or \""],
   [/[≠≤≥]/, "write <>, <= or >="],
@@ -67,8 +68,10 @@ export class Tokens {
     const { sql } = this;
     const start = this.afterSpace(from);
     if (start === sql.length) return { kind: "end", text: "", key: "", start, end: start };
+    // Every other token of a long list.
+    if (sql[start] === ",") return { kind: "symbol", text: ",", key: ",", start, end: start + 1 };
     if ("'\"`".includes(sql[start])) return this.quoted(start);
-    for (const [kind, pattern] of PATTERNS) {
+    for (const [kind, pattern] of sql[start] < "A" ? PATTERNS_OF_NO_WORD : PATTERNS) {
       pattern.lastIndex = start;
       if (!pattern.test(sql)) continue;
       const text = sql.slice(start, pattern.lastIndex);
@@ -127,6 +130,7 @@ export class Tokens {
       SPACE.lastIndex = at;
       SPACE.test(sql);
       at = SPACE.lastIndex;
+      if (sql[at] !== "-" && sql[at] !== "/") return at;
       const close = sql.startsWith("--", at) ? "\n" : sql.startsWith("/*", at) ? "*/" : undefined;
       if (close === undefined) return at;
       const end = sql.indexOf(close, at + 2);
