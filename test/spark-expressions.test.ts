@@ -159,7 +159,12 @@ describe.each([...new Set(recording.map(({ zone }) => zone))])("in %s, as in Spa
 });
 
 test("an overflow fails a filter that was turned into a range", async () => {
-  for (const where of ["CAST(ts AS INT) > 0", "datediff(dt, '2024-01-01') * 10000 > 0", "i + 1 < 0"]) {
+  for (const where of [
+    "id = 8 AND CAST(ts AS INT) > 0",
+    "id = 9 AND CAST(ts AS INT) < 0",
+    "datediff(dt, '2024-01-01') * 10000 > 0",
+    "i + 1 < 0",
+  ]) {
     await expect(file.scan({ where }).count(), where).rejects.toMatchObject({ code: "EVALUATION_FAILED" });
   }
 });

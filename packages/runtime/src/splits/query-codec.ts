@@ -149,7 +149,12 @@ export const query: Codec<Query> = checked(
     columns: fields,
     predicate,
     limit: optional(count),
-    outputs: optional(list(record<Output>({ name: text, expression }))),
+    outputs: optional(
+      checked(
+        list(record<Output>({ name: text, expression })),
+        (all) => new Set(all.map(({ name }) => name)).size === all.length,
+      ),
+    ),
     answer: unstored,
   }),
   (one) => isPlainQuery(one) || namesFieldsAlike(one),
