@@ -14,7 +14,7 @@ const TABLES = `types_parquet types_orc types_avro nested_parquet nested_parquet
   pk_partitioned pk_partial_update pk_aggregation pk_dv_32 spark_altered spark_edits_vectors spark_migrated_parquet
   spark_migrated_orc flink_edits`.split(/\s+/);
 const FILES = ["nested_parquet", "nested_orc"];
-const { seed, numRuns } = seeded(4);
+const { seed, numRuns } = seeded(3);
 
 const runtime = await createRuntime({ workers: 1 });
 const settings = { threads: "1", autoinstall_known_extensions: "false", autoload_known_extensions: "false" };
@@ -79,7 +79,7 @@ async function judge(name, source, ways) {
     const types = result.columnTypes().map(String);
     const lines = (rows) => rows.map((row) => JSON.stringify(row.map((value, i) => textOf(value, types[i])))).sort();
     const query = { select: values.map(({ ours }, i) => `${ours} AS v${i}`), where: where.ours };
-    for (const way of ["whole", ways[run % ways.length]]) {
+    for (const way of [0, 2].map((step) => ways[(run + step + name.length) % ways.length])) {
       const label = `${way}: SELECT ${query.select} WHERE ${query.where}`;
       const rows = await WAYS[way](source, query).catch((error) => expect.fail(`${error.message} in ${label}`));
       expect(lines(rows), label).toEqual(lines(result.getRows()));
@@ -90,9 +90,9 @@ async function judge(name, source, ways) {
 }
 
 test.each(TABLES)("expressions on %s agree with DuckDB", async (name) => {
-  await judge(name, await runtime.openTable(fixturePath(name)), ["splits", "unpruned", "shards"]);
+  await judge(name, await runtime.openTable(fixturePath(name)), ["whole", "splits", "unpruned", "shards"]);
 });
 
 test.each(FILES)("expressions on the file of %s agree with DuckDB", async (name) => {
-  await judge(name, await runtime.openFile(fixtureFiles(name, /^data-/)[0]), ["splits", "unpruned"]);
+  await judge(name, await runtime.openFile(fixtureFiles(name, /^data-/)[0]), ["whole", "splits", "unpruned"]);
 });

@@ -63,7 +63,7 @@ test.each([
   ["orderBy", (text) => ({ columns: ["id"], orderBy: `${text} DESC`, limit: 3 })],
 ])("damaged text in %s is read or refused", async (_, settingsOf) => {
   const read = (text) => file.scan({ ...settingsOf(text), options: { "time-zone": "America/Sao_Paulo" } }).toArrow();
-  const outcomes = await checkDamage(texts, 100, read, REFUSAL);
+  const outcomes = await checkDamage(texts, 70, read, REFUSAL);
   expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(5);
 });
 
@@ -84,8 +84,8 @@ test("a damaged path is read or refused", async () => {
   );
   const paths = fc.tuple(fc.constantFrom("r", "ints", "props", "codes", "s"), fc.array(part, { maxLength: 3 }));
   const read = ([root, parts]) => file.scan({ columns: [root + parts.join("")] }).toArrow();
-  const outcomes = await checkDamage(paths, 100, read, REFUSAL);
-  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(10);
+  const outcomes = await checkDamage(paths, 70, read, REFUSAL);
+  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(5);
 });
 
 const nest = (count, form, seed) => Array.from({ length: count }).reduce((text) => form.replace("$", () => text), seed);

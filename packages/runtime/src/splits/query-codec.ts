@@ -63,7 +63,9 @@ export function tag<T>(): Codec<T> {
 }
 
 /** No format has decimals that are nearly so long, and each digit costs time. */
-const digits: Codec<number> = checked(integer, (size) => Math.abs(size) <= 1000);
+function digits(codec: Codec<number>): Codec<number> {
+  return checked(codec, (size) => Math.abs(size) <= 1000);
+}
 
 const dataType: Codec<DataType> = variants<DataType, "kind">("kind", () => {
   const base = { kind: tag<never>(), nullable: flag };
@@ -74,7 +76,7 @@ const dataType: Codec<DataType> = variants<DataType, "kind">("kind", () => {
     ...{ int8: bare, int16: bare, int32: bare, int64: bare, uint8: bare, uint16: bare, uint32: bare, uint64: bare },
     string: sized,
     binary: sized,
-    decimal: record<TypeOfKind<"decimal">>({ ...base, precision: digits, scale: digits }),
+    decimal: record<TypeOfKind<"decimal">>({ ...base, precision: digits(count), scale: digits(integer) }),
     time: record<TypeOfKind<"time">>({ ...base, precision: count, unit: oneOf("ms", "us", "ns") }),
     timestamp: record<TypeOfKind<"timestamp">>({ ...base, precision: count, zoned: flag }),
     list: record<TypeOfKind<"list">>({ ...base, element: dataType }),
