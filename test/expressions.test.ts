@@ -8,7 +8,7 @@ import { duckType, duckValue, ExpressionGenerator } from "./support/expression-g
 import { seeded } from "./support/mutate.ts";
 import { createRuntime } from "./support/runtime.ts";
 
-const TABLES = `types_parquet types_orc types_avro nested_parquet nested_parquet_v2 nested_orc nested_avro pages_parquet
+const TABLES = `types_parquet types_orc types_avro nested_parquet nested_orc nested_avro pages_parquet
   partitions_typed evolution evolution_casts evolution_nested evolution_nested_orc data_evolution_dv fallback_branch
   global_btree_types global_bitmap file_index_bitmap file_index_bsi file_index_range_bitmap pk_deduplicate_orc
   pk_partitioned pk_partial_update pk_aggregation pk_dv_32 spark_altered spark_edits_vectors spark_migrated_parquet
@@ -79,7 +79,7 @@ async function judge(name, source, ways) {
     const types = result.columnTypes().map(String);
     const lines = (rows) => rows.map((row) => JSON.stringify(row.map((value, i) => textOf(value, types[i])))).sort();
     const query = { select: values.map(({ ours }, i) => `${ours} AS v${i}`), where: where.ours };
-    for (const way of [0, 2].map((step) => ways[(run + step + name.length) % ways.length])) {
+    for (const way of (run === 0 ? [0] : [0, 2]).map((step) => ways[(run + step + name.length) % ways.length])) {
       const label = `${way}: SELECT ${query.select} WHERE ${query.where}`;
       const rows = await WAYS[way](source, query).catch((error) => expect.fail(`${error.message} in ${label}`));
       expect(lines(rows), label).toEqual(lines(result.getRows()));

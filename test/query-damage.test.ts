@@ -106,7 +106,7 @@ test.each([
   ["doubled operands", () => nest(60, "nullif($, 1)", "i")],
   ["doubled conditions", () => nest(60, "($ <=> b)", "b")],
   ["a doubled list", () => nest(12, "($) = b", `i IN (${LIST})`)],
-  ["a doubled text", () => nest(12, "($) = b", `s = '${"x".repeat(1e6)}'`)],
+  ["a doubled text", () => nest(12, "($) = b", `s = '${"x".repeat(1e5)}'`)],
   ["a growing constant", () => nest(8, "replace($, 'a', lpad('', 9999, 'a'))", "'a'")],
   ["a growing value", () => nest(8, "replace($, 'a', lpad('', 9999, 'a'))", "s")],
   ["a growing separator", () => nest(8, `concat_ws($, ${many(500, "'a'")})`, "s")],

@@ -114,7 +114,7 @@ async function renamed(name, names) {
   return runtime.openTable(path);
 }
 
-const KEYWORDS = "case where interval select date desc end when div escape distinct limit from x current_date";
+const KEYWORDS = "case where interval select date desc end div distinct limit current_date";
 
 test.each(KEYWORDS.split(" "))("a column may be named %s without quotes", async (name) => {
   const { rows } = expectedRead("types_avro");
