@@ -1,17 +1,23 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { type Share, tableWorkload, taskBytes } from "../src/engine/workload.ts";
+import { type Share, tableWorkload, taskBytes, unitsWithinCharge } from "../src/engine/workload.ts";
 
 const field = { id: 0, name: "a", type: { kind: "int32", nullable: true } } as const;
 const layout = { fields: [field], fileSchemas: {}, primaryKeys: [], partitionKeys: [], options: {} };
 
-function workloadOf(sizes: number[], workers: number, filtered: boolean) {
+function workloadOf(sizes: number[], workers: number, filtered: boolean, purpose?: "reduction") {
   const splits = sizes.map((size, i) => ({ kind: "plain", layout: 0, files: [{ path: `/t/${i}.parquet`, size }] }));
   const predicate = filtered ? { op: "isNull", field } : { op: "true" };
-  return tableWorkload(splits as never, [layout as never], { columns: [field], predicate } as never, {
-    size: workers,
-    memoryLimit: 2 ** 29,
-  });
+  return tableWorkload(
+    splits as never,
+    [layout as never],
+    { columns: [field], predicate } as never,
+    {
+      size: workers,
+      memoryLimit: 2 ** 29,
+    },
+    purpose,
+  );
 }
 
 /** For each file, the slices that the shares read of it. */
@@ -30,14 +36,23 @@ test("shares cover every file once", () => {
     fc.array(size, { maxLength: 30 }),
     fc.integer({ min: 1, max: 8 }),
     fc.boolean(),
-    (sizes, workers, filtered) => {
-      const { shares } = workloadOf(sizes, workers, filtered);
+    fc.constantFrom(undefined, "reduction" as const),
+    (sizes, workers, filtered, purpose) => {
+      const { shares } = workloadOf(sizes, workers, filtered, purpose);
       const found = slicesByFile(shares);
       expect(found.size).toBe(sizes.length);
       for (const slices of found.values()) expect(slices).toEqual(slices.map((_, i) => `${i}/${slices.length}`));
     },
   );
   fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("a reduction has a task for each worker, which reads two large files at a time", () => {
+  const { shares } = workloadOf([31e6, 33e6, 32e6, 33e6, 31e6, 32e6, 33e6, 31e6], 2, false, "reduction");
+  expect(shares.map(({ units }) => [units.length, unitsWithinCharge(units)])).toEqual([
+    [4, 2],
+    [4, 2],
+  ]);
 });
 
 test("the last of equal files are cut, unless there is a filter", () => {

@@ -20,8 +20,8 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
   const pins = "pins" in plan ? plan.pins : storedPins(plan);
   const capacity = engine.pool.settings;
   const workload = (asked: Query, subset?: Subset): Workload => {
-    if (subset && "splits" in subset) return tableWorkload(subset.splits, layouts, asked, capacity);
-    if (forLookups) return tableWorkload(splits, layouts, asked, { ...capacity, size: 1 }, true);
+    if (subset && "splits" in subset) return tableWorkload(subset.splits, layouts, asked, capacity, "reduction");
+    if (forLookups) return tableWorkload(splits, layouts, asked, { ...capacity, size: 1 }, "lookups");
     return (splits.some(holdsChanges) ? orderedWorkload : tableWorkload)(splits, layouts, asked, capacity);
   };
   return {

@@ -16,6 +16,8 @@ const MAX_PACK_BYTES = 8 * MIB;
 const MAX_PACK_UNITS = 256;
 /** Enough tasks that no worker is left with a long last one. */
 const TASKS_PER_WORKER = 4;
+/** Each task of a top-N or a grouping starts from nothing, and ends with rows to sort and merge. So there are few. */
+const REDUCING = { tasksPerWorker: 1, maxPackBytes: 256 * MIB };
 /** A single file's slices are delivered in order, so each must be small enough to wait its turn in memory. */
 const ORDERED_SLICE_BYTES = 32 * MIB;
 
@@ -70,6 +72,12 @@ export function filesOf(split: Split): DataFile[] {
 
 export function splitBytes(split: Split): number {
   return filesOf(split).reduce((total, file) => total + file.size, 0);
+}
+
+/** How many of a task's units may be read at once within what it is charged. */
+export function unitsWithinCharge(units: readonly ReadUnit[]): number {
+  const largest = units.reduce((most, unit) => Math.max(most, "split" in unit ? splitBytes(unit.split) : 0), 0);
+  return Math.max(2, Math.floor(MAX_PACK_BYTES / largest));
 }
 
 /** Lookups and small scans go before other work. */
@@ -128,18 +136,22 @@ export function tableWorkload(
   layouts: TableLayout[],
   query: Query,
   capacity: Capacity,
-  forLookups = false,
+  purpose: "rows" | "lookups" | "reduction" = "rows",
 ): Workload {
   const workers = capacity.size;
   const sizes = splits.map(splitBytes);
   const remotePath = remotePathIn(splits);
   let bytesLeft = sizes.reduce((a, b) => a + b, 0);
-  const evenBytes = bytesLeft / (workers * TASKS_PER_WORKER);
+  // Remote files and merges gain more from being read side by side.
+  const isCoarse = purpose === "reduction" && !remotePath && !splits.some(isMerged);
+  const evenBytes = bytesLeft / (workers * (isCoarse ? REDUCING.tasksPerWorker : TASKS_PER_WORKER));
   // Where all the bytes are decoded, the last tasks are cut smaller, so that the workers end together.
-  const tapers = !remotePath && query.predicate.op === "true";
+  const tapers = !isCoarse && !remotePath && query.predicate.op === "true";
   // A few rows are decoded sooner than a second task could be started.
   const isTiny = splits.length <= TINY_READ.splits && splits.every(hasFewRows);
-  const packBytes = isTiny ? Number.POSITIVE_INFINITY : Math.min(MAX_PACK_BYTES, evenBytes);
+  const packBytes = isTiny
+    ? Number.POSITIVE_INFINITY
+    : Math.min(isCoarse ? REDUCING.maxPackBytes : MAX_PACK_BYTES, evenBytes);
   const shares: Share[] = [];
   let pack: Share | undefined;
   for (const [i, split] of splits.entries()) {
@@ -156,14 +168,17 @@ export function tableWorkload(
       shares.push(...slices(count).map((slice) => ({ units: [{ split, slice, origin: i }], bytes: sizes[i] / count })));
       continue;
     }
-    if (!pack || pack.bytes + sizes[i] > packBytes || pack.units.length === MAX_PACK_UNITS) {
+    // With a task for each worker, one more for what is left over would end late.
+    const counted = isCoarse ? sizes[i] / 2 : sizes[i];
+    if (!pack || pack.bytes + counted > packBytes || pack.units.length === MAX_PACK_UNITS) {
       pack = { units: [], bytes: 0 };
       shares.push(pack);
     }
     pack.units.push({ split, origin: i });
     pack.bytes += sizes[i];
   }
-  const isLookup = forLookups || (splits.length > 0 && splits.every((split) => split.keys || isNarrowedByIndex(split)));
+  const isLookup =
+    purpose === "lookups" || (splits.length > 0 && splits.every((split) => split.keys || isNarrowedByIndex(split)));
   const workload = {
     shares,
     layouts: narrowLayouts(layouts, query, splits),

@@ -12,6 +12,7 @@ import { isMerged } from "@paimon-scan/reader/scan/split";
 import { readInKeyOrder, reduced } from "../answers/reduce.ts";
 import { inParts } from "../answers/runs.ts";
 import { resultFields, shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
+import { unitsWithinCharge } from "../engine/workload.ts";
 import type { ReadTask, ReadUnit, TaskControl, TaskMessage } from "../pool/read-task.ts";
 import { batchBytesFor, isLent, pour } from "../sinks/sink.ts";
 import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
@@ -120,7 +121,8 @@ class TaskSender {
     if (reduction) {
       const withOrigins = (hints: Partial<ReadQuery>) =>
         units.map((unit) => originated(this.read(unit, { ...query, ...hints }, context), unit));
-      const runs = reduced(reduction, query.columns, (hints) => interleave(withOrigins(hints), width), context);
+      const atOnce = remote ? width : Math.min(width, unitsWithinCharge(units));
+      const runs = reduced(reduction, query.columns, (hints) => interleave(withOrigins(hints), atOnce), context);
       // Only runs with a limit, and groups, are merged before the end.
       return unplaced(reduction.kind === "rank" && reduction.limit === undefined ? runs : inParts(runs));
     }
