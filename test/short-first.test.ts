@@ -16,8 +16,8 @@ async function oneWorker() {
 
 test("a small scan overtakes a filter of many terms on the only worker, and an abort frees that worker", async () => {
   const { runtime, pool, table } = await oneWorker();
-  // Each term is tested on nearly every row of the file's one page.
-  const where = Array.from({ length: 20_000 }, (_, i) => `v BETWEEN ${3 * i} AND ${3 * i + 1}`).join(" OR ");
+  // Each term is computed for every row of the file's one page.
+  const where = Array.from({ length: 4000 }, (_, i) => `v % ${i + 2} = -1`).join(" OR ");
   const controller = new AbortController();
   const heavy = (await runtime.openFile(numberedFile())).scan({ where, signal: controller.signal });
   const aborted = expect(heavy.count()).rejects.toMatchObject({ code: "ABORTED" });
