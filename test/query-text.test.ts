@@ -1,6 +1,7 @@
 // Texts as people type and paste them, and as nobody should.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
 import { jsonLines, runCli } from "./support/cli.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
@@ -29,6 +30,9 @@ describe("a filter", () => {
     "7 = i",
     "i IN (7)",
     "i = 7 IS TRUE",
+    "i IN (7) IS TRUE",
+    "i NOT BETWEEN 7 AND 7 IS FALSE",
+    "i = 7 AND i IN (8, NULL) IS NULL AND s LIKE '%' IS NOT FALSE",
     "!(i != 7)",
     "i::string = '7'",
     "dt = date'2024-01-31'",
@@ -137,6 +141,18 @@ test.each(KEYWORDS.split(" "))("a column may be named %s without quotes", async 
   }
 });
 
+// Counted from COLUMNS, whose last row is all null.
+test.each([
+  ["ints[0] = 1", "ints[0] = 1", [null, 4, false, 5, true, 2]],
+  ["if(array_contains(ints, 2), 'a', 'b')", "1", ["a", 3, "b", 8]],
+  ["CASE WHEN props['x'] = 5 THEN 1 END", "k", [null, 5, 1, 6]],
+  ["CASE WHEN i8 > 0 THEN 'up' WHEN NOT i8 > 0 THEN 'down' END", "i8 > 0", [null, 1, "down", 4, "up", 6]],
+  ["i8 > 0 AND count(*) > 5", "i8 > 0", [false, 1, false, 4, true, 6]],
+])("%s is selected from the groups of %s", async (value, groupBy, expected) => {
+  const rows = await file.scan({ select: `${value} AS k, count(*) AS n`, groupBy }).rows();
+  expect(rows.flatMap(({ k, n }) => [k, Number(n)])).toEqual(expected);
+});
+
 describe("the builder", () => {
   test.each([
     [col("r.v.major").eq(17), [0]],
@@ -206,6 +222,12 @@ describe("paths in columns", () => {
     const [row] = jsonLines((await runCli("scan", fixturePath("flink_edits"), ...flags)).stdout);
     expect(Object.keys(row)).toEqual(["dt", "id", "name", "qty", "home", "home.zip"]);
     expect(row.id).toBe(6);
+  });
+
+  test("may have a comma in a key", async () => {
+    const path = fileURLToPath(new URL("spark-expressions/values.parquet", import.meta.url));
+    const { stdout } = await runCli("scan", path, "--columns", "props['a,b'],props['k']", "--where", "id = 1");
+    expect(jsonLines(stdout)).toEqual([{ "props['a,b']": null, "props['k']": 1 }]);
   });
 });
 

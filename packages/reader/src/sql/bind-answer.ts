@@ -13,7 +13,7 @@ import { compareWith, nullTest, scopeOf } from "./bind-filter.ts";
 import { AGGREGATES, bindValue, cast, columnOf } from "./bind-value.ts";
 import { findNamed, type Names, refusal, type Scope } from "./scope.ts";
 import { mainName } from "./shorthands.ts";
-import { type OrderItem, partsOf, type SelectList, type Term, type TermOf } from "./syntax.ts";
+import { isFilter, type OrderItem, partsOf, type SelectList, type Term, type TermOf } from "./syntax.ts";
 import { type Clause, clauseError } from "./tokens.ts";
 
 export interface AnswerSyntax {
@@ -160,6 +160,7 @@ class Groups {
     const onRows = { ...scope, intercept: undefined };
     if (isAggregate(term)) return this.aggregate(term, onRows);
     if (term.op === "literal" || term.op === "interval" || hasAggregate(term)) return undefined;
+    if (isFilter(term) && !this.grouping.keys.some(({ type }) => type.kind === "boolean")) return undefined;
     const bound = bindValue(term, onRows);
     if (bound.op === "constant") return bound;
     const value = isNested(bound.type) ? bound : flat(bound, "grouped by", term, onRows);

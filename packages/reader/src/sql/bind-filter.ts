@@ -24,6 +24,7 @@ import {
   type Expression,
   FALSE,
   hasResidual,
+  mapLeaves,
   type Predicate,
   TRUE,
 } from "../predicate/predicate.ts";
@@ -56,7 +57,16 @@ interface Progress {
 }
 
 export function scopeOf(names: Names, clause: Clause): Scope {
-  return { names, clause, depth: 0, condition: (filter, scope, negated) => atOnce(bindFilter(filter, scope, negated)) };
+  return { names, clause, depth: 0, condition: bindCondition };
+}
+
+/** A condition within a value prunes nothing. Without `implies`, whose IDs are new each time, equal values bind alike. */
+function bindCondition(filter: Filter, scope: Scope, negated: boolean): Predicate {
+  return mapLeaves(
+    atOnce(bindFilter(filter, scope, negated)),
+    (leaf) => leaf,
+    ({ implies, ...residual }) => residual,
+  );
 }
 
 /**
@@ -71,6 +81,8 @@ function* bind(filter: Filter, scope: Scope, negated: boolean, progress: Progres
   checkLimit("filterDepth", depth, "The nesting of the filter");
   if (typeof filter !== "object" || filter === null) throw malformed();
   if (scope.depth > 0 && scope.names.isRepeated(filter)) scope.names.countBytes(bytesOf(filter));
+  const known = scope.intercept?.(filter, scope);
+  if (known) return compareWith("eq", known, !negated, filter, scope);
   if ("column" in filter) {
     const term = subjectOf(filter);
     if (term.op !== "name" && term.op !== "path") progress.work += COMPUTED_WORK;

@@ -91,9 +91,16 @@ export class TermParser {
     const how = COMPARISONS.get(tokens.token.key);
     const compared = how && tokens.advance() ? comparison(how, subject, this.operation(0)) : undefined;
     const term = compared ?? (tokens.accept("<=>") ? this.sameAs(subject, before) : subject);
-    const isTest = tokens.accept("is");
+    const matched = this.matched(term, before);
+    if (!tokens.accept("is")) return matched;
+    return tokens.accept("not") ? negation(this.test(matched, before)) : this.test(matched, before);
+  }
+
+  /** The term, with any IN, BETWEEN or LIKE that follows it. */
+  private matched(term: Term, before: number): Term {
+    const { tokens } = this;
     const negated = tokens.accept("not");
-    const filter = isTest ? this.test(term, before) : this.match(term, this.size - before);
+    const filter = this.match(term, this.size - before);
     if (filter) return negated ? negation(filter) : filter;
     if (tokens.at("rlike") || tokens.at("regexp"))
       tokens.fail(`regular expressions are not supported: use LIKE, or ${USE_SQL}`);

@@ -44,7 +44,7 @@ export function optionSettings(args: Arguments): Record<string, string> {
 
 export function columnList(text: string | undefined): string[] | undefined {
   if (text === undefined) return undefined;
-  const item = /\s*(?:"((?:[^"]|"")*)"\s*|`((?:[^`]|``)*)`\s*|([^,]*))(,|$)/y;
+  const item = /\s*(?:"((?:[^"]|"")*)"\s*|`((?:[^`]|``)*)`\s*|((?:\['(?:[^']|'')*'\]|[^,])*))(,|$)/y;
   const names: string[] = [];
   for (let more = true; more; ) {
     const [, quoted, ticked, bare, comma] = item.exec(text) as RegExpExecArray;
