@@ -1,7 +1,8 @@
 // What only many splits or runs reach, on rows in memory, against plain sorts and maps.
+import { withPauses } from "@paimon-scan/base/steps";
 import type { Plan } from "@paimon-scan/planner/plan";
 import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
-import { takeBatch } from "@paimon-scan/reader/column/take";
+import { indexRange, takeBatch } from "@paimon-scan/reader/column/take";
 import { columnFromValues, columnValues } from "@paimon-scan/reader/column/values";
 import { columnsByField, selectRows } from "@paimon-scan/reader/expression/evaluate";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
@@ -16,7 +17,7 @@ import { Charge, HeldRuns } from "../src/answers/held-runs.ts";
 import { orderedRows } from "../src/answers/ordered-rows.ts";
 import type { Reading } from "../src/answers/reading.ts";
 import { reduced } from "../src/answers/reduce.ts";
-import { inParts } from "../src/answers/runs.ts";
+import { distinctShare, inParts } from "../src/answers/runs.ts";
 import { ASCENDING, sortKeysOf } from "../src/answers/sort-keys.ts";
 
 const INT = { kind: "int32", nullable: true } as const;
@@ -153,6 +154,24 @@ test("runs that all overlap are not held twice while they are merged", async () 
   const values = await valuesOf(await held.compact(), 1);
   expect(values.join()).toBe(Array.from({ length: runCount * rowCount }, (_, i) => i).join());
   expect(2 ** 30 - queue.leastRoom).toBeLessThan(1.25 * bytes);
+});
+
+test.each([
+  { step: 50_000, share: 1 },
+  { step: 10_000, share: 0.28 },
+  { step: 0, share: 0.1 },
+])("ten runs of 50,000 keys that start $step apart have $share of them distinct", async ({ step, share }) => {
+  const runs = Array.from({ length: 10 }, (_, run) => {
+    const values = {
+      layout: "fixed",
+      length: 50_000,
+      validity: null,
+      width: 4,
+      values: indexRange(run * step, run * step + 50_000),
+    };
+    return { rowCount: 50_000, columns: [sortKeysOf([values], [ASCENDING], 50_000)] };
+  });
+  expect(await withPauses(distinctShare(runs), undefined)).toBeCloseTo(share, 1);
 });
 
 test("a read of the ends first starts again if an index proves wrong between them", async () => {

@@ -1,12 +1,15 @@
 import type { Pause } from "@paimon-scan/base/abort";
 import { PaimonScanError } from "@paimon-scan/base/errors";
+import { withPauses } from "@paimon-scan/base/steps";
 import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
 import type { AdmissionQueue } from "../admission/queue.ts";
-import { keysOf, merged, type Run } from "./runs.ts";
+import { distinctShare, keysOf, merged, type Run } from "./runs.ts";
 import { compareKeys } from "./sort-keys.ts";
 
-/** Runs are shrunk when they have grown to this size, and to twice their last; or four times, if that hardly helped. */
+/** Runs are shrunk when they have grown to this size, and to twice their last. */
 const LEAST_GROWTH_BYTES = 2 * 1024 * 1024;
+/** Merging groups takes seconds near the limit, and would only put off a refusal if it kept more of them than this. */
+const MOST_KEPT = 0.85;
 /** The parts of a run arrive among those of other tasks. */
 const OPEN_RUNS = 32;
 /** Any answer may hold this share of the budget, so that a page of rows never fails for another's large sort. */
@@ -67,7 +70,6 @@ export class HeldRuns {
   private runs: Batch[][] = [];
   private bytes = 0;
   private shrunkBytes = 0;
-  private dueBytes = LEAST_GROWTH_BYTES;
 
   constructor(
     private readonly holder: { charge: Charge; pause: Pause },
@@ -77,7 +79,7 @@ export class HeldRuns {
   ) {}
 
   async add(batch: Batch): Promise<void> {
-    const { charge } = this.holder;
+    const { charge, pause } = this.holder;
     const goesOn = (run: Batch[]): boolean => {
       const last = run.at(-1);
       return !last || compareKeys(keysOf(last), last.rowCount - 1, keysOf(batch), 0) <= 0;
@@ -85,22 +87,25 @@ export class HeldRuns {
     if (!this.runs.slice(-OPEN_RUNS).findLast(goesOn)?.push(batch)) this.runs.push([batch]);
     this.count(weightOf(batch));
     // Near the limit too, but not again and again for a few rows.
-    const due = charge.room < 0 ? 1.25 * this.shrunkBytes : this.dueBytes;
-    if (this.shrink && this.bytes > due) await this.compact();
+    const due = charge.room < 0 ? 1.25 * this.shrunkBytes : Math.max(LEAST_GROWTH_BYTES, 2 * this.shrunkBytes);
+    if (this.shrink && this.bytes > due) {
+      const isFutile =
+        this.work === "grouping" && (await withPauses(distinctShare(this.runs.flat()), pause)) > MOST_KEPT;
+      if (isFutile) this.shrunkBytes = this.bytes;
+      else await this.compact();
+    }
     if (charge.room < 0) throw charge.refusal(this.work);
   }
 
   /** Makes one run of them, which stays held. */
   async compact(): Promise<readonly Batch[]> {
     const run: Batch[] = [];
-    const before = this.bytes;
     for await (const batch of this.drain()) {
       run.push(batch);
       this.count(weightOf(batch));
     }
     this.runs = [run];
     this.shrunkBytes = this.bytes;
-    this.dueBytes = Math.max(LEAST_GROWTH_BYTES, this.bytes * (this.bytes > 0.9 * before ? 4 : 2));
     return run;
   }
 

@@ -49,6 +49,36 @@ export async function* firstRows(batches: Run, limit = Number.POSITIVE_INFINITY)
   }
 }
 
+const SAMPLED_KEYS = 128;
+/** Its multiples spread evenly, and fall in step with no length of a run. */
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
+
+/** About what share of the batches' rows would be left with one for each key. Repeats within a batch are not seen. */
+export function* distinctShare(batches: readonly Batch[]): Steps<number> {
+  const all = batches.map(keysOf);
+  const rowCount = all.reduce((total, { length }) => total + length, 0);
+  let share = 0;
+  for (let i = 1; i <= SAMPLED_KEYS; i++) {
+    let row = Math.floor(((i * GOLDEN_RATIO) % 1) * rowCount);
+    let at = 0;
+    while (row >= all[at].length) row -= all[at++].length;
+    share += 1 / SAMPLED_KEYS / all.filter((keys) => hasKey(keys, all[at], row)).length;
+    yield;
+  }
+  return share;
+}
+
+function hasKey(keys: BytesColumn, wanted: BytesColumn, row: number): boolean {
+  for (let low = 0, high = keys.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    const order = compareKeys(keys, middle, wanted, row);
+    if (order === 0) return true;
+    if (order < 0) low = middle + 1;
+    else high = middle;
+  }
+  return false;
+}
+
 class Cursor {
   batch!: Batch;
   keys!: BytesColumn;
