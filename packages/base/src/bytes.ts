@@ -7,3 +7,7 @@ export function allocateBytes(length: number): Uint8Array {
 export function copyBytes(source: Uint8Array, target: Uint8Array, offset: number): void {
   if (source.length > 0) Buffer.from(target.buffer, target.byteOffset + offset, source.length).fill(source);
 }
+
+export function bytesOf(array: ArrayBufferView): Uint8Array {
+  return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+}

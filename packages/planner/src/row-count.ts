@@ -44,3 +44,8 @@ export function knownRowCount({ kind, files }: Split, hasPrimaryKey: boolean): n
 function stitchedAsOne(files: readonly DataFile[]): DataFile {
   return { ...files[0], deletionVector: files.find((file) => file.deletionVector)?.deletionVector };
 }
+
+/** The rows in the splits' files, before any merge, deletion or filter. */
+export function storedRowCount(splits: readonly Split[]): number {
+  return splits.reduce((total, { files }) => files.reduce((sum, { rowCount }) => sum + rowCount, total), 0);
+}

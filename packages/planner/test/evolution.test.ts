@@ -1,10 +1,10 @@
 import { tableSettings } from "@paimon-scan/base/settings";
 import type { DataFile } from "@paimon-scan/reader/scan/split";
-import { parseSql } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID } from "@paimon-scan/reader/types/system-fields";
 import { describe, expect, test } from "vitest";
 import { bindFilter } from "../../reader/test/support/bind-filter.ts";
+import { parseSql } from "../../reader/test/support/parse-sql.ts";
 import { ProjectedSchemaCache } from "../src/evolution/projected-schemas.ts";
 import { narrowByRowId } from "../src/evolution/row-id-filter.ts";
 import type { TableSchema } from "../src/metadata/table-schema.ts";

@@ -1,8 +1,8 @@
 import { atOnce } from "@paimon-scan/base/steps";
-import { parseSql } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { expect, it } from "vitest";
 import { bindFilter } from "../../reader/test/support/bind-filter.ts";
+import { parseSql } from "../../reader/test/support/parse-sql.ts";
 import { wantedKeys } from "../src/keys/wanted-keys.ts";
 
 const FIELDS = ["a", "b", "v"].map((name, id): Field => ({ id, name, type: { kind: "int32", nullable: true } }));

@@ -7,10 +7,11 @@ import { columnFromValues } from "../src/column/values.ts";
 import { describePredicate } from "../src/expression/describe.ts";
 import { selectRows } from "../src/expression/evaluate.ts";
 import { and, col, type Filter, not, or } from "../src/sql/filter.ts";
-import { parseSql, type SqlParams } from "../src/sql/parse.ts";
+import type { SqlParams } from "../src/sql/parse.ts";
 import type { DataType, Field } from "../src/types/data-type.ts";
 import { formatDate, formatDecimal, formatFloat32, formatTime, formatTimestamp } from "../src/types/format-value.ts";
 import { bindFilter } from "./support/bind-filter.ts";
+import { parseSql } from "./support/parse-sql.ts";
 
 const FIELDS: Field[] = Object.entries({
   a: { kind: "int8" },

@@ -2,9 +2,9 @@ import { STEP_ITEMS } from "@paimon-scan/base/steps";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { col, or } from "../src/sql/filter.ts";
-import { parseSql } from "../src/sql/parse.ts";
 import { RUN_ITEMS } from "../src/sql/tokens.ts";
 import { bindFilter, bindInSteps } from "./support/bind-filter.ts";
+import { parseSql } from "./support/parse-sql.ts";
 
 const FIELDS = [
   { id: 0, name: "n", type: { kind: "int64", nullable: true } },

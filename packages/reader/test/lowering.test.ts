@@ -10,10 +10,11 @@ import { testScalar } from "../src/predicate/meaning.ts";
 import { asComparisons, combined } from "../src/predicate/ranges.ts";
 import { scopeOf } from "../src/sql/bind-filter.ts";
 import { bindValue } from "../src/sql/bind-value.ts";
-import { Parameters, parseSelect, parseSql } from "../src/sql/parse.ts";
+import { Parameters, parseSelect } from "../src/sql/parse.ts";
 import { Names } from "../src/sql/scope.ts";
 import { formatScalar } from "../src/types/format-value.ts";
 import { bindFilter } from "./support/bind-filter.ts";
+import { parseSql } from "./support/parse-sql.ts";
 
 const fieldOf = (type) => ({ id: 1, name: "x", type: { ...type, nullable: true } });
 const upTo = (count, from = 0) => Array.from({ length: count }, (_, i) => from + i);

@@ -10,8 +10,8 @@ import { openBytes, readRows, rowsOfColumns, toCanonicalRows } from "../../../te
 import { scanRows } from "../../../test/support/scan-file.ts";
 import { openParquetFile } from "../src/formats/parquet/parquet-file.ts";
 import { RowSelection } from "../src/selection/row-selection.ts";
-import { parseSql } from "../src/sql/parse.ts";
 import { bindFilter } from "./support/bind-filter.ts";
+import { parseSql } from "./support/parse-sql.ts";
 
 /** interop/parquet-files/awkward.ts writes this folder, and with other seeds any that PARQUET_WRITERS names. */
 const FOLDER = process.env.PARQUET_WRITERS ?? `${import.meta.dirname}/parquet-writers`;

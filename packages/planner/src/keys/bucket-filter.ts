@@ -3,7 +3,7 @@ import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
-import { typeName } from "@paimon-scan/reader/types/type-name";
+import { bareTypeName } from "@paimon-scan/reader/types/type-name";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import { forEachPaced } from "../pacing.ts";
@@ -111,6 +111,6 @@ function bucketKeyFields(schema: TableSchema): Field[] | undefined {
 }
 
 function haveSameTypes(fields: readonly Field[], schema: TableSchema): boolean {
-  const spell = ({ type }: Field): string => typeName({ ...type, nullable: true });
+  const spell = ({ type }: Field): string => bareTypeName(type);
   return fields.every((field) => schema.fields.some((other) => other.id === field.id && spell(other) === spell(field)));
 }

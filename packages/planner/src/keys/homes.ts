@@ -1,7 +1,7 @@
 // A key's home is a set of files that holds all its records: its bucket if a hash tells that, else its whole partition.
 import { hash } from "node:crypto";
 import type { Split } from "@paimon-scan/reader/scan/split";
-import { type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
+import { type Field, isFloat, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { FileSet } from "../manifest/live-files.ts";
@@ -28,7 +28,7 @@ export type HomeFinder = (sortKey: readonly Scalar[]) => number | undefined;
 
 /** Whether values that a filter takes as equal are the same value, so that order and hash can place them. */
 export function isExactKey({ type }: Field): boolean {
-  return !type.kind.startsWith("float") && !mayLosePadding(type);
+  return !isFloat(type) && !mayLosePadding(type);
 }
 
 /** The homes of the keys in the partitions that a scan's filter names. */

@@ -1,11 +1,11 @@
 import { tableSettings } from "@paimon-scan/base/settings";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { DataFile } from "@paimon-scan/reader/scan/split";
-import { parseSql } from "@paimon-scan/reader/sql/parse";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import type { Store } from "@paimon-scan/storage/store";
 import { bindFilter } from "../../../reader/test/support/bind-filter.ts";
+import { parseSql } from "../../../reader/test/support/parse-sql.ts";
 import { planDataEvolution } from "../../src/evolution/plan-evolution.ts";
 import type { IndexManifestEntry, ManifestEntry } from "../../src/manifest/entry.ts";
 import type { TableSchema } from "../../src/metadata/table-schema.ts";

@@ -2,6 +2,7 @@ import { MILLIS_PER_DAY } from "../types/calendar.ts";
 import { type DataType, type TypeOfKind, timestampUnit } from "../types/data-type.ts";
 import { floorDivide, powerOfTen } from "../types/exact-number.ts";
 import { UNIT_DIGITS } from "../types/format-value.ts";
+import { fitting64 } from "../types/integer-range.ts";
 import { toInstant, toWallClock } from "./local-zone.ts";
 import { type Cast, wrapInteger } from "./number-casts.ts";
 
@@ -65,8 +66,7 @@ export function timestampOfWallClock(nanos: bigint, type: TimestampType): bigint
 
 /** Undefined if 64 bits of the type's unit do not reach that far. */
 function timestampOfNanos(nanos: bigint, type: TimestampType): bigint | undefined {
-  const value = floorDivide(nanos, nanosPerUnit(type));
-  return BigInt.asIntN(64, value) === value ? value : undefined;
+  return fitting64(floorDivide(nanos, nanosPerUnit(type)));
 }
 
 function nanosPerUnit({ precision }: TimestampType): bigint {

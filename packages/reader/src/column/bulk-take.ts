@@ -1,7 +1,8 @@
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { withScratch } from "../kernels/calls.ts";
 import type { Heap } from "../kernels/heap.ts";
-import { type BytesColumn, bytesOf, type FixedColumn, viewAs } from "./column.ts";
+import { type BytesColumn, type FixedColumn, viewAs } from "./column.ts";
 
 // `take` in the kernels, which are several times faster than loops here but need their own copy of the column.
 

@@ -123,10 +123,6 @@ export function viewAs<T = FixedValues>(array: FixedValuesConstructor<T>, bytes:
   return new array(bytes.buffer as ArrayBuffer, bytes.byteOffset, bytes.byteLength / array.BYTES_PER_ELEMENT);
 }
 
-export function bytesOf(array: ArrayBufferView): Uint8Array {
-  return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
-}
-
 /** Visits every array of a column and of its children. */
 export function forEachArray(column: Column, visit: (array: ArrayBufferView) => void): void {
   if (column.validity) visit(column.validity);

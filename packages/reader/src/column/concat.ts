@@ -1,10 +1,10 @@
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { spares } from "@paimon-scan/base/spares";
 import { allocateBitmap, copyBits, setBits } from "./bitmap.ts";
 import {
   type Batch,
   type BytesColumn,
-  bytesOf,
   type Column,
   type FixedColumn,
   fixedLike,

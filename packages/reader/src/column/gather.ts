@@ -1,8 +1,8 @@
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { allocateBitmap, isValid, setBit } from "./bitmap.ts";
 import {
   type BytesColumn,
-  bytesOf,
   type Column,
   type FixedColumn,
   fixedLike,

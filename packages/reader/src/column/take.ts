@@ -1,3 +1,4 @@
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { spares } from "@paimon-scan/base/spares";
 import { allocateBitmap, copyBits, isValid, setBit } from "./bitmap.ts";
@@ -5,7 +6,6 @@ import { bulkTakeBytes, bulkTakeFixed, bulkValidity, isWorthBulk } from "./bulk-
 import {
   type Batch,
   type BytesColumn,
-  bytesOf,
   type Column,
   type DictionaryColumn,
   type FixedColumn,

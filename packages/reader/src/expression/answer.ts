@@ -2,10 +2,10 @@
 import type { Steps } from "@paimon-scan/base/steps";
 import type { Batch, Column } from "../column/column.ts";
 import type { Expression, Predicate } from "../predicate/predicate.ts";
-import { type DataType, distinctFields, type Field, isNested } from "../types/data-type.ts";
+import { type DataType, distinctFields, type Field, isFloat, isNested } from "../types/data-type.ts";
 import { isInteger } from "../types/integer-range.ts";
 import { columnsByField, evaluate } from "./evaluate.ts";
-import { BIGINT, DOUBLE, decimalType, isFloat, MAX_PRECISION } from "./signature.ts";
+import { BIGINT, DOUBLE, decimalType, MAX_PRECISION } from "./signature.ts";
 
 export interface Output {
   name: string;

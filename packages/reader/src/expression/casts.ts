@@ -3,15 +3,15 @@ import { javaText } from "../cast/java-text.ts";
 import { castBetweenNumbers } from "../cast/number-casts.ts";
 import type { CastMode } from "../predicate/predicate.ts";
 import { daysFromCivil } from "../types/calendar.ts";
-import { type DataType, isNested, type TypeOfKind, timestampUnit } from "../types/data-type.ts";
+import { type DataType, isFloat, isNested, type TypeOfKind, timestampUnit } from "../types/data-type.ts";
 import { type ExactNumber, floorDivide, parseExactNumber, powerOfTen, roundToDecimal } from "../types/exact-number.ts";
 import { formatDecimal, formatTime, formatTimestamp, UNIT_DIGITS } from "../types/format-value.ts";
-import { integerRange, integerScalar, isInteger } from "../types/integer-range.ts";
+import { fitting64, integerRange, integerScalar, isInteger } from "../types/integer-range.ts";
 import { parseTime, parseTimestamp } from "../types/parse-time.ts";
 import type { Scalar } from "../types/scalar.ts";
 import type { TimeZone } from "../types/time-zone.ts";
 import { typeName } from "../types/type-name.ts";
-import { isDateOrTimestamp, isFloat, isNumber, type Operand, type Signature } from "./signature.ts";
+import { isDateOrTimestamp, isNumber, type Operand, type Signature } from "./signature.ts";
 import { checkedDays, WallClock } from "./wall-clock.ts";
 
 type Convert = (value: never) => Operand | null | undefined;
@@ -88,10 +88,6 @@ function exactConverter(to: DataType): ((value: ExactNumber) => Scalar | undefin
     const whole = scale === 0 ? units : units / powerOfTen(scale);
     return whole < min || whole > max ? undefined : integerScalar(to.kind, whole);
   };
-}
-
-function fitting64(value: bigint): bigint | undefined {
-  return BigInt.asIntN(64, value) === value ? value : undefined;
 }
 
 function flooredTo({ units, scale }: ExactNumber, digits: number): bigint {

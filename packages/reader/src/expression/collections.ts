@@ -6,12 +6,12 @@ import { valueAt } from "../column/values.ts";
 import { rowOrder } from "../predicate/compare-rows.ts";
 import { unpadded } from "../predicate/padding.ts";
 import type { Expression } from "../predicate/predicate.ts";
-import { type DataType, isNested, mayLosePadding } from "../types/data-type.ts";
+import { type DataType, isFloat, isNested, mayLosePadding } from "../types/data-type.ts";
 import { isInteger } from "../types/integer-range.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { commonType } from "./common-type.ts";
 import { compareOperands } from "./comparisons.ts";
-import { BOOLEAN, type Definition, type Definitions, INT, isFloat, passesFor, Refusal } from "./signature.ts";
+import { BOOLEAN, type Definition, type Definitions, INT, passesFor, Refusal } from "./signature.ts";
 
 const NOT_FOUND = -1;
 

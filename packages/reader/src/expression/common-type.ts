@@ -1,6 +1,6 @@
 // Spark's rules, in its ANSI mode, for the type in which values of several types meet.
 import type { Expression } from "../predicate/predicate.ts";
-import { type DataType, isNested, type TypeOfKind } from "../types/data-type.ts";
+import { type DataType, isFloat, isNested, type TypeOfKind } from "../types/data-type.ts";
 import { INTEGER_BITS, isInteger } from "../types/integer-range.ts";
 import { typeName } from "../types/type-name.ts";
 import {
@@ -10,7 +10,6 @@ import {
   decimalType,
   INT,
   isDateOrTimestamp,
-  isFloat,
   isNumber,
   isZoned,
   MAX_PRECISION,

@@ -2,12 +2,12 @@ import { intersectBitmaps } from "../column/bitmap.ts";
 import { allocateFixed, type BytesColumn, type Column } from "../column/column.ts";
 import { rowOrder } from "../predicate/compare-rows.ts";
 import { unpaddedColumn } from "../predicate/padding.ts";
-import { type DataType, isNested, mayLosePadding, timestampUnit } from "../types/data-type.ts";
+import { type DataType, isFloat, isNested, mayLosePadding, timestampUnit } from "../types/data-type.ts";
 import { powerOfTen } from "../types/exact-number.ts";
 import { UNIT_DIGITS } from "../types/format-value.ts";
 import { compareScalars, type Scalar } from "../types/scalar.ts";
 import { asDecimal, commonType } from "./common-type.ts";
-import { type Definition, type Definitions, isFloat, type Operand, timestampType } from "./signature.ts";
+import { type Definition, type Definitions, type Operand, timestampType } from "./signature.ts";
 
 const ORDER: DataType = { kind: "int8", nullable: true };
 

@@ -11,9 +11,9 @@ import { constantColumn, valueAt } from "../column/values.ts";
 import { type Expression, inputsOf, isLeaf, type Predicate, type Residual } from "../predicate/predicate.ts";
 import { allRows, testRows } from "../predicate/test-rows.ts";
 import type { Field, TypeOfKind } from "../types/data-type.ts";
+import { isFloat } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { applyTo, takesConstantsOnce } from "./functions.ts";
-import { isFloat } from "./signature.ts";
 
 export type ColumnOf = (field: Field) => Column | DictionaryColumn;
 

@@ -17,14 +17,14 @@ import {
   TRUE,
 } from "../predicate/predicate.ts";
 import { combined, inRanges, rangesAt, rangesOfLeaf } from "../predicate/ranges.ts";
-import { type DataType, ELEMENT, type Field, type FieldPath, isNested } from "../types/data-type.ts";
+import { type DataType, ELEMENT, type Field, type FieldPath, isFloat, isNested } from "../types/data-type.ts";
 import { pathField, typeAt } from "../types/field-path.ts";
 import { countedRange, type IntegerRange } from "../types/integer-range.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { timeZone } from "../types/time-zone.ts";
 import { compareOperands } from "./comparisons.ts";
 import { signatureOf } from "./functions.ts";
-import { constantText, isDateOrTimestamp, isFloat, isZoned, type Operand, Refusal } from "./signature.ts";
+import { constantText, isDateOrTimestamp, isZoned, type Operand, Refusal } from "./signature.ts";
 import { WallClock } from "./wall-clock.ts";
 
 /** Each takes two searches of 64 steps. */

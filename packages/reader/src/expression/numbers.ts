@@ -1,8 +1,9 @@
 import type { Expression } from "../predicate/predicate.ts";
 import type { DataType, TypeOfKind } from "../types/data-type.ts";
+import { isFloat } from "../types/data-type.ts";
 import { type ExactNumber, floorDivide, powerOfTen, roundToDecimal } from "../types/exact-number.ts";
 import { formatDecimal } from "../types/format-value.ts";
-import { integerRange, integerScalar, isInteger } from "../types/integer-range.ts";
+import { fitting64, integerRange, integerScalar, isInteger } from "../types/integer-range.ts";
 import { exactOf } from "./casts.ts";
 import { asDecimal, commonType } from "./common-type.ts";
 import {
@@ -13,7 +14,6 @@ import {
   DOUBLE,
   decimalType,
   INT,
-  isFloat,
   isNumber,
   MAX_PRECISION,
   plainFunction,
@@ -93,7 +93,7 @@ function numberType(args: readonly Expression[], count: number): DataType | unde
 /** The value, if the type holds it. */
 function fitter(type: DataType): (value: Numeric) => Numeric | undefined {
   if (!isInteger(type)) return type.kind === "float32" ? (value) => Math.fround(value as number) : (value) => value;
-  if (type.kind === "int64") return (value) => (BigInt.asIntN(64, value as bigint) === value ? value : undefined);
+  if (type.kind === "int64") return (value) => fitting64(value as bigint);
   const { min, max } = integerRange(type.kind);
   const [least, most] = [Number(min), Number(max)];
   return (value) => (value < least || value > most ? undefined : Number(value) + 0);

@@ -1,7 +1,7 @@
 // What a function is, and the types that functions are written in.
 import type { Column } from "../column/column.ts";
 import type { Expression } from "../predicate/predicate.ts";
-import { type DataType, isNested, type TypeOfKind } from "../types/data-type.ts";
+import { type DataType, isFloat, isNested, type TypeOfKind } from "../types/data-type.ts";
 import { isInteger } from "../types/integer-range.ts";
 import type { Scalar } from "../types/scalar.ts";
 import type { TimeZone } from "../types/time-zone.ts";
@@ -57,10 +57,6 @@ export function decimalType(precision: number, scale: number): TypeOfKind<"decim
 
 export function timestampType(zoned: boolean, precision = 6): TypeOfKind<"timestamp"> {
   return { kind: "timestamp", precision, zoned, nullable: true };
-}
-
-export function isFloat({ kind }: DataType): boolean {
-  return kind.startsWith("float");
 }
 
 export function isNumber(type: DataType): boolean {

@@ -1,7 +1,9 @@
 import type { Expression } from "../predicate/predicate.ts";
 import { civilFromDays, daysFromCivil } from "../types/calendar.ts";
 import type { DataType, TypeOfKind } from "../types/data-type.ts";
+import { UNITS_PER_SECOND } from "../types/data-type.ts";
 import { floorDivide, powerOfTen } from "../types/exact-number.ts";
+import { fitting64 } from "../types/integer-range.ts";
 import type { TimeZone } from "../types/time-zone.ts";
 import { unitsOf } from "./casts.ts";
 import {
@@ -93,7 +95,7 @@ function clockPart(seconds: number, count: number): Definition {
       const type = args.length === 1 ? args[0].type : undefined;
       const part = (second: number): number => Math.floor(second / seconds) % count;
       if (type?.kind === "time") {
-        const perSecond = { ms: 1e3, us: 1e6, ns: 1e9 }[type.unit];
+        const perSecond = Number(UNITS_PER_SECOND[type.unit]);
         return { params: [type], type: INT, apply: (value: number) => part(Math.floor(Number(value) / perSecond)) };
       }
       const param = type && timestampParam(args[0]);
@@ -182,9 +184,7 @@ const addInterval: Definition = {
     const apply = (time: bigint): bigint | undefined => {
       const day = clock.daysOf(time);
       const moved = clock.instantOf(clock.shown(time) + BigInt(later(day) - day) * clock.perDay, time);
-      return moved !== undefined && BigInt.asIntN(64, moved + passing) === moved + passing
-        ? moved + passing
-        : undefined;
+      return moved === undefined ? moved : fitting64(moved + passing);
     };
     // Two days may become the last of one month, and the clocks may change in between.
     const rises = months === 0 && (days === 0 || !own.zoned || zone.fixedOffset !== undefined);
@@ -245,10 +245,7 @@ const unixTimestamp: Definition = {
 };
 
 function fromEpoch(perSecond: bigint): Definition {
-  const apply = (count: bigint): bigint | undefined => {
-    const micros = count * (1_000_000n / perSecond);
-    return BigInt.asIntN(64, micros) === micros ? micros : undefined;
-  };
+  const apply = (count: bigint): bigint | undefined => fitting64(count * (1_000_000n / perSecond));
   return plainFunction("an integer", [BIGINT], { type: INSTANT, apply, rises: true });
 }
 

@@ -1,5 +1,6 @@
 import { type TypeOfKind, timestampUnit, UNITS_PER_SECOND } from "../types/data-type.ts";
 import { floorDivide } from "../types/exact-number.ts";
+import { fitting64 } from "../types/integer-range.ts";
 import type { TimeZone } from "../types/time-zone.ts";
 
 export const SECONDS_PER_DAY = 86_400;
@@ -39,7 +40,7 @@ export class WallClock {
       const isKept = kept !== undefined && this.shown(kept) === shown;
       value = isKept ? kept : shown + BigInt(this.zone.historicalInstant(second) - second) * this.perSecond;
     }
-    return BigInt.asIntN(64, value) === value ? value : undefined;
+    return fitting64(value);
   }
 
   daysOf(value: bigint): number {

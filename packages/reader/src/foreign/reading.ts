@@ -6,7 +6,7 @@ import { constantColumn } from "../column/values.ts";
 import type { LegacyCalendar } from "../source/row-source.ts";
 import { type DataType, type Field, type IntegerKind, mapEntryType, type TypeOfKind } from "../types/data-type.ts";
 import { integerRange, isInteger } from "../types/integer-range.ts";
-import { typeName } from "../types/type-name.ts";
+import { bareTypeName, typeName } from "../types/type-name.ts";
 import { FieldMatch } from "./match-fields.ts";
 import { rebaseColumn } from "./rebase.ts";
 
@@ -98,7 +98,7 @@ function covers(outer: IntegerKind, inner: IntegerKind): boolean {
 
 /** The changes of type that Hive allows without rewriting files, and after which its readers agree on the values. */
 function changedReading(held: DataType, wanted: DataType, path: string): Reading {
-  const holds = `Column ${JSON.stringify(path)} is ${typeName({ ...held, nullable: true })} in the file`;
+  const holds = `Column ${JSON.stringify(path)} is ${bareTypeName(held)} in the file`;
   const cast = (column: Column): Column => castColumn(column, held, wanted);
   if (held.kind === "null") return { asked: held, convert: ({ length }) => constantColumn(wanted, null, length) };
   if (held.kind === "int64" && wanted.kind === "timestamp") return { asked: held };

@@ -1,3 +1,4 @@
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { getHeap, type Heap } from "./heap.ts";
 
 // Calls of kernels on values that lie outside the heap.
@@ -20,8 +21,6 @@ export function withCopies(
   use: (heap: Heap, inputs: number[], outputs: number[]) => void,
 ): void {
   const spaceOf = (array: ArrayBufferView | null): number => Math.ceil((array?.byteLength ?? 0) / 8) * 8;
-  const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
-    new Uint8Array(buffer, byteOffset, byteLength);
   const size = [...inputs, ...outputs].reduce((total, array) => total + spaceOf(array), 0);
   withScratch(size, (heap, start) => {
     let end = start;

@@ -1,4 +1,5 @@
-import { bytesOf, type Column } from "../column/column.ts";
+import { bytesOf } from "@paimon-scan/base/bytes";
+import type { Column } from "../column/column.ts";
 import { Workspace } from "../kernels/workspace.ts";
 import { type RowOrder, rowOrder } from "../predicate/compare-rows.ts";
 

@@ -1,4 +1,4 @@
-import { type DataType, mayLosePadding, timestampUnit, UNITS_PER_SECOND } from "../types/data-type.ts";
+import { type DataType, isFloat, mayLosePadding, timestampUnit, UNITS_PER_SECOND } from "../types/data-type.ts";
 import { lowerBound } from "./meaning.ts";
 import { unpaddedStats } from "./padding.ts";
 import { type ColumnStats, type Leaf, literalsOf, mapLeaves, type Predicate, TRUE } from "./predicate.ts";
@@ -38,7 +38,7 @@ export function statsAsRead(stats: ColumnStats, type: DataType, fileName: string
   if (min === undefined || max === undefined) return stats;
   if (mayLosePadding(type)) return unpaddedStats(stats);
   // They are copied from the ORC file, without the sum that tells whether a NaN has spoilt them.
-  if (type.kind.startsWith("float") && fileName.endsWith(".orc")) return { ...stats, min: undefined, max: undefined };
+  if (isFloat(type) && fileName.endsWith(".orc")) return { ...stats, min: undefined, max: undefined };
   if (type.kind !== "timestamp" || !mayShift(type, fileName)) return stats;
   const shift = LARGEST_SHIFT_SECONDS * UNITS_PER_SECOND[timestampUnit(type.precision)];
   return { ...stats, min: (min as bigint) - shift, max: (max as bigint) + shift };

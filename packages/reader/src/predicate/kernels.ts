@@ -1,5 +1,6 @@
 import type { BytesColumn, Column, FixedColumn } from "../column/column.ts";
 import { columnFromValues, widenHalfFloat } from "../column/values.ts";
+import { isFloat } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { rowOrder } from "./compare-rows.ts";
 import type { LikePattern } from "./like.ts";
@@ -70,7 +71,7 @@ function comparisonKernel({ op, value, field }: ComparisonLeaf): Kernel {
     return (column, rows, kept) => keepWide(wordsOf(column as FixedColumn), literal, topBias, accepted, rows, kept);
   }
   // Only at zero and NaN do the operators disagree with the total order.
-  const isPlain = !field.type.kind.startsWith("float") || (value !== 0 && !Number.isNaN(value));
+  const isPlain = !isFloat(field.type) || (value !== 0 && !Number.isNaN(value));
   const keep = isPlain ? keepNumbers : keepFloats;
   return (column, rows, kept) =>
     keep((column as FixedColumn).values as Float64Array, value as number, accepted, rows, kept);

@@ -17,7 +17,7 @@ import { type IntegerRange, integerRange, integerScalar, isInteger } from "../ty
 import { parseTime, parseTimestamp } from "../types/parse-time.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { timeZone } from "../types/time-zone.ts";
-import { typeName } from "../types/type-name.ts";
+import { bareTypeName } from "../types/type-name.ts";
 
 /** A value to compare with. Text stands for any type, so `"12.30"` is an exact decimal and `"2024-01-02"` a date. */
 export type Literal = string | number | bigint | boolean | Date | Uint8Array | null;
@@ -46,7 +46,7 @@ const SHOWN_CHARACTERS = 60;
 export function placeLiteral(literal: Operand, field: Field, zone = "UTC"): Place {
   const place = placeIn(literal, field.type, zone);
   if (place) return place;
-  const column = `${describeField(field)} of type ${typeName({ ...field.type, nullable: true })}`;
+  const column = `${describeField(field)} of type ${bareTypeName(field.type)}`;
   const message = `Cannot compare ${column} with ${show(literal)}.${hint(literal, field.type)}`;
   throw new PaimonScanError("INVALID_FILTER", message);
 }

@@ -128,17 +128,24 @@ export function literalsOf(leaf: Leaf): Scalar[] {
   return "values" in leaf ? leaf.values : "edges" in leaf ? leaf.edges : "value" in leaf ? [leaf.value] : [];
 }
 
-/** The columns and paths whose values these take, each once. */
-export function inputsOf(...parts: readonly (Predicate | Expression)[]): Field[] {
-  const fields = new Map<number, Field>();
+/** Every mention of a column or a path. */
+export function mentionsIn(...parts: readonly (Predicate | Expression)[]): Field[] {
+  const fields: Field[] = [];
   const visit = (part: Predicate | Expression): void => {
-    if ("field" in part) fields.set(part.field.id, part.field);
+    if ("field" in part) fields.push(part.field);
     else if ("children" in part) part.children.forEach(visit);
     else if ("subject" in part) visit(part.subject);
     if ("conditions" in part) part.conditions.forEach(visit);
     if ("args" in part) part.args.forEach(visit);
   };
   parts.forEach(visit);
+  return fields;
+}
+
+/** The columns and paths whose values these take, each once. */
+export function inputsOf(...parts: readonly (Predicate | Expression)[]): Field[] {
+  const fields = new Map<number, Field>();
+  for (const field of mentionsIn(...parts)) fields.set(field.id, field);
   return [...fields.values()];
 }
 

@@ -4,11 +4,10 @@ import { hasCode } from "@paimon-scan/base/errors";
 import { type Aggregate, type Answer, aggregateType, type Output, type SortKey } from "../expression/answer.ts";
 import { computedType } from "../expression/common-type.ts";
 import { describeExpression } from "../expression/describe.ts";
-import { isFloat } from "../expression/signature.ts";
 import { isSqlLiteral, type Literal } from "../predicate/literal.ts";
 import { allOf, anyOf, type Expression, FALSE, type Predicate, TRUE } from "../predicate/predicate.ts";
-import { type DataType, type Field, isNested, marksOf } from "../types/data-type.ts";
-import { typeName } from "../types/type-name.ts";
+import { type DataType, type Field, isFloat, isNested, marksOf } from "../types/data-type.ts";
+import { bareTypeName } from "../types/type-name.ts";
 import { compareWith, nullTest, scopeOf } from "./bind-filter.ts";
 import { AGGREGATES, bindValue, cast, columnOf } from "./bind-value.ts";
 import { findNamed, type Names, refusal, type Scope } from "./scope.ts";
@@ -130,11 +129,7 @@ function keysOf({ select, groupBy }: AnswerSyntax, items: readonly Item[], names
 function flat(value: Expression, action: string, term: Term, scope: Scope): Expression {
   const { type } = value;
   if (isNested(type))
-    throw refusal(
-      term,
-      scope,
-      `a value of type ${typeName({ ...type, nullable: true })} cannot be ${action}. Name its parts`,
-    );
+    throw refusal(term, scope, `a value of type ${bareTypeName(type)} cannot be ${action}. Name its parts`);
   return type.kind === "float16" ? cast(value, computedType(type), "implied", term, scope) : value;
 }
 
@@ -191,7 +186,7 @@ class Groups {
       throw refusal(
         term,
         scope,
-        `${name}() takes a number, not ${typeName({ ...(argument as Expression).type, nullable: true })}. Use CAST`,
+        `${name}() takes a number, not ${bareTypeName((argument as Expression).type)}. Use CAST`,
       );
     const aggregate = { kind, argument, type };
     let position = aggregates.findIndex((other) => isDeepStrictEqual(other, aggregate));

@@ -3,7 +3,7 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { atOnce, filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { describeExpression } from "../expression/describe.ts";
 import { lowered } from "../expression/lower.ts";
-import { constantText, DATE, isDateOrTimestamp, isFloat, isZoned, timestampType } from "../expression/signature.ts";
+import { constantText, DATE, isDateOrTimestamp, isZoned, timestampType } from "../expression/signature.ts";
 import { escapeLike, LikePattern } from "../predicate/like.ts";
 import {
   COMPUTED_ID,
@@ -29,7 +29,7 @@ import {
   TRUE,
 } from "../predicate/predicate.ts";
 import { foldRanges } from "../predicate/ranges.ts";
-import { type Field, marksOf, mayLosePadding } from "../types/data-type.ts";
+import { type Field, isFloat, marksOf, mayLosePadding } from "../types/data-type.ts";
 import { distinctInSteps, type Scalar } from "../types/scalar.ts";
 import { typeName } from "../types/type-name.ts";
 import { bindValue, call, cast } from "./bind-value.ts";

@@ -24,7 +24,7 @@ import { onlyAlong, typeAt } from "../types/field-path.ts";
 import { isInteger } from "../types/integer-range.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { timeZone } from "../types/time-zone.ts";
-import { typeName } from "../types/type-name.ts";
+import { bareTypeName, typeName } from "../types/type-name.ts";
 import { parsePath } from "./parse.ts";
 import { USE_SQL } from "./parse-term.ts";
 import { deeper, findNamed, placeOf, refusal, type Scope, unknownName } from "./scope.ts";
@@ -135,7 +135,7 @@ function bindAccess(term: TermOf<"member" | "index">, scope: Scope): Expression 
       member?.type ?? (type.kind === "map" ? type.value : type.kind === "list" && key ? type.element : undefined);
     if (!inner) {
       const advice = type.kind === "list" ? ": take one element first, as in [0]" : "";
-      throw refusal(step, scope, `a value of type ${typeName({ ...type, nullable: true })} has no such part${advice}`);
+      throw refusal(step, scope, `a value of type ${bareTypeName(type)} has no such part${advice}`);
     }
     type = inner;
     ids.push(member?.id ?? ELEMENT);
@@ -279,7 +279,7 @@ export function call(name: string, given: readonly Expression[], term: Term, sco
 }
 
 function mismatch(name: string, takes: string, args: readonly Expression[]): string {
-  const types = args.map(({ type }) => typeName({ ...type, nullable: true }));
+  const types = args.map(({ type }) => bareTypeName(type));
   if (name === "compare")
     return `${args.map((arg, i) => `${describeExpression(arg)} is ${types[i]}`).join(", but ")}. CAST one of them`;
   const areTimes = name === "-" && args.every(({ type }) => isDateOrTimestamp(type));
@@ -292,7 +292,7 @@ export function cast(value: Expression, type: DataType, mode: CastMode, term: Te
   if (value.op === "constant" && value.value === null) return constant(null, { ...type, nullable: true });
   const expression = inZone({ op: "cast", mode, args: [value], type }, scope.names.zone);
   if (findSignature(expression)) return folded(expression);
-  const [from, to] = [value.type, type].map((one) => typeName({ ...one, nullable: true }));
+  const [from, to] = [value.type, type].map((one) => bareTypeName(one));
   throw refusal(term, scope, `${from} cannot be cast to ${to}`);
 }
 
@@ -303,9 +303,7 @@ function hasValuesOf(from: DataType, to: DataType): boolean {
 
 /** The same values under a wider type's name. */
 function retyped(value: Expression, type: DataType): Expression {
-  return typeName({ ...value.type, nullable: true }) === typeName(type)
-    ? value
-    : folded({ op: "coalesce", args: [value], type });
+  return bareTypeName(value.type) === typeName(type) ? value : folded({ op: "coalesce", args: [value], type });
 }
 
 function inZone(expression: Application, zone: string): Application {

@@ -58,14 +58,6 @@ export function parseWhere(where: Filter | string, parameters: Parameters, depth
   return isJunction ? { op: where.op, filters: where.filters.map(parsed) } : where;
 }
 
-/** A filter that is a query's only text. */
-export function parseSql(sql: string, params?: SqlParams): Filter {
-  const parameters = new Parameters(params);
-  const filter = parseFilter(sql, parameters);
-  parameters.checkAllUsed();
-  return filter;
-}
-
 function listOf<T>(tokens: Tokens, item: () => T): T[] {
   const items: T[] = [];
   do checkLimit("computedTerms", items.push(item()), `The number of values in ${tokens.clause}`);

@@ -14,7 +14,7 @@ const BYTES_PER_TERM = 1024;
 export class Names {
   /** Every mention of the present is of this moment. */
   readonly now: number = Date.now();
-  private readonly byName: Map<string, Field>;
+  readonly columns: ReadonlyMap<string, Field>;
   private readonly paths = new Map<string, Field>();
   private readonly bindings = new Map<Filter, number>();
   private lastPathId = -1;
@@ -24,11 +24,7 @@ export class Names {
     fields: readonly Field[],
     readonly zone: string,
   ) {
-    this.byName = new Map(fields.toReversed().map((field) => [field.name, field]));
-  }
-
-  get columns(): ReadonlyMap<string, Field> {
-    return this.byName;
+    this.columns = new Map(fields.toReversed().map((field) => [field.name, field]));
   }
 
   readonly newPathId = (): number => --this.lastPathId;

@@ -9,7 +9,6 @@ import {
   DOUBLE,
   decimalType,
   INT,
-  isFloat,
   isNumber,
   MAX_PRECISION,
   NULL,
@@ -19,6 +18,7 @@ import {
 import { isSqlLiteral, keyScalar, type Literal, type SqlLiteral } from "../predicate/literal.ts";
 import type { Expression } from "../predicate/predicate.ts";
 import type { DataType } from "../types/data-type.ts";
+import { isFloat } from "../types/data-type.ts";
 import { parseExactNumber } from "../types/exact-number.ts";
 import { formatScalar } from "../types/format-value.ts";
 import { parseTime, parseTimestamp } from "../types/parse-time.ts";

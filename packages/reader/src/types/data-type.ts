@@ -78,6 +78,10 @@ export function mayLosePadding(type: DataType): boolean {
   return type.kind === "string" && type.fixed === true;
 }
 
+export function isFloat({ kind }: DataType): boolean {
+  return kind.startsWith("float");
+}
+
 export function isNested(type: DataType): boolean {
   return type.kind === "list" || type.kind === "map" || type.kind === "struct";
 }

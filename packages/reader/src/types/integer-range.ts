@@ -33,6 +33,11 @@ function computeRange(kind: IntegerKind): IntegerRange {
   return kind.startsWith("u") ? { min: 0n, max: size - 1n } : { min: -size / 2n, max: size / 2n - 1n };
 }
 
+/** The value, if 64 signed bits hold it. */
+export function fitting64(value: bigint): bigint | undefined {
+  return BigInt.asIntN(64, value) === value ? value : undefined;
+}
+
 /** The integer as a scalar of this kind, which it must fit. */
 export function integerScalar(kind: IntegerKind, value: bigint): number | bigint {
   return INTEGER_BITS[kind] === 64 ? value : Number(value);

@@ -38,3 +38,8 @@ function baseName(type: DataType): string {
       return PLAIN_NAMES[type.kind] ?? type.kind.toUpperCase();
   }
 }
+
+/** Without the NOT NULL of the type itself. */
+export function bareTypeName(type: DataType): string {
+  return typeName({ ...type, nullable: true });
+}

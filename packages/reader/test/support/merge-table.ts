@@ -8,11 +8,11 @@ import type { Query, ReadContext } from "../../src/scan/read-context.ts";
 import type { DataFile, KeyColumns, Slice, Split, TableLayout } from "../../src/scan/split.ts";
 import { RowSelection } from "../../src/selection/row-selection.ts";
 import type { ColumnsReader } from "../../src/source/row-source.ts";
-import { parseSql } from "../../src/sql/parse.ts";
 import type { DataType, Field } from "../../src/types/data-type.ts";
 import type { Value } from "../../src/types/scalar.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../../src/types/system-fields.ts";
 import { bindFilter } from "./bind-filter.ts";
+import { parseSql } from "./parse-sql.ts";
 
 // A primary-key table in memory. Tests put `MemoryFile` in the place of scan/table-file.ts.
 

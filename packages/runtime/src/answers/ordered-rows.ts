@@ -1,6 +1,6 @@
 // Sorted rows. The first few are found in two rounds: one on the sort keys, and one for the winners' other columns.
 import { filterInSteps, mapInSteps, sortInSteps, withPauses } from "@paimon-scan/base/steps";
-import { exactRowCount } from "@paimon-scan/planner/row-count";
+import { exactRowCount, storedRowCount } from "@paimon-scan/planner/row-count";
 import { type Batch, type Column, type FixedColumn, fixedWidth } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { valueAt } from "@paimon-scan/reader/column/values";
@@ -54,7 +54,7 @@ async function bestRows(reading: Reading, ranking: Ranking): Promise<readonly Ba
   const { query, layouts, splits } = reading.plan;
   const keyFields = inputsOf(...ranking.order.map(({ expression }) => expression));
   const hasPayload = query.columns.some(({ id }) => !keyFields.some((field) => field.id === id));
-  const mayAllWin = splits.length > 0 && rowsOf(splits) <= (ranking.limit as number);
+  const mayAllWin = splits.length > 0 && storedRowCount(splits) <= (ranking.limit as number);
   const locator = locatorOf(layouts);
   if (!hasPayload || mayAllWin || !locator) return (await probe(reading, ranking, query.columns)).best;
 
@@ -92,10 +92,6 @@ function locatorOf(layouts: readonly TableLayout[]): Field[] | undefined {
   );
   const idsOf = (fields: Field[]): string => fields.map(({ id }) => id).join();
   return others.every((other) => idsOf(other) === idsOf(first)) ? first : undefined;
-}
-
-function rowsOf(splits: readonly Split[]): number {
-  return splits.reduce((total, { files }) => files.reduce((sum, { rowCount }) => sum + rowCount, total), 0);
 }
 
 /** A single file has no split. */
@@ -171,7 +167,7 @@ function waveSize(open: readonly Candidate[], before: number, limit: number, key
   const most = Math.min(open.length, Math.max(WAVES.firstSplits, before * WAVES.growth));
   let size = 0;
   for (let rows = 0; size < open.length && (rows < limit || size < before * WAVES.growth); size++)
-    rows += rowsOf([open[size].split]);
+    rows += storedRowCount([open[size].split]);
   const last = open[size - 1];
   while (size < most && (!last.stats || compareEnds(open[size], "best", last, "worst", key) < 0)) size++;
   return size;

@@ -5,9 +5,9 @@ import { indexRange, sliceBatch, take, takeBatch } from "@paimon-scan/reader/col
 import { valueAt } from "@paimon-scan/reader/column/values";
 import { evaluateAll, type SortKey } from "@paimon-scan/reader/expression/answer";
 import { columnsByField, passingRows } from "@paimon-scan/reader/expression/evaluate";
-import { isFloat } from "@paimon-scan/reader/expression/signature";
 import { anyOf, FALSE, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { Field } from "@paimon-scan/reader/types/data-type";
+import { isFloat } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { keysOf, sorted } from "./runs.ts";
 import { canonical, compareKeys, sortKeysOf } from "./sort-keys.ts";

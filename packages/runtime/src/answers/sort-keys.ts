@@ -1,7 +1,10 @@
 // The keys of a row as one string of bytes, which sorts as the row does. No such string is the start of another.
+
+import { bytesOf } from "@paimon-scan/base/bytes";
 import type { Steps } from "@paimon-scan/base/steps";
 import { isValid } from "@paimon-scan/reader/column/bitmap";
-import { type BytesColumn, bytesOf, type Column, type FixedColumn } from "@paimon-scan/reader/column/column";
+import type { BytesColumn, Column, FixedColumn } from "@paimon-scan/reader/column/column";
+import { indexRange } from "@paimon-scan/reader/column/take";
 import { withOneZero } from "@paimon-scan/reader/expression/evaluate";
 import { unpaddedColumn } from "@paimon-scan/reader/predicate/padding";
 import { compareBytes } from "@paimon-scan/reader/predicate/value-set";
@@ -105,7 +108,7 @@ const ROWS_PER_STEP = 8192;
 /** The rows in the order of their keys. Those that tie keep their order. */
 export function* sortedRows(keys: BytesColumn): Steps<Int32Array> {
   const { length, data, offsets } = keys;
-  const rows = new Int32Array(length).map((_, row) => row);
+  const rows = indexRange(0, length);
   const packed = new Float64Array(length);
   // Stretches of rows whose keys agree in their first bytes.
   const open = [{ start: 0, end: length, depth: 0 }];

@@ -1,9 +1,10 @@
 // Hash tables that number distinct values from 0, in the order in which they are first seen.
+
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { allocateBitmap, isValid, setBit } from "@paimon-scan/reader/column/bitmap";
 import {
   allocateFixed,
   type BytesColumn,
-  bytesOf,
   type Column,
   type DictionaryColumn,
   type FixedColumn,

@@ -1,7 +1,7 @@
 import { isValid } from "@paimon-scan/reader/column/bitmap";
 import type { Column, ListColumn, StructColumn } from "@paimon-scan/reader/column/column";
 import { valueAt } from "@paimon-scan/reader/column/values";
-import { type DataType, type Field, isNested } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, isFloat, isNested } from "@paimon-scan/reader/types/data-type";
 import { formatFloat32 } from "@paimon-scan/reader/types/format-value";
 import { escapeControls } from "../results/escapes.ts";
 import { valueReader } from "../results/rows.ts";
@@ -31,7 +31,7 @@ function presentReader(type: DataType, column: Column): TextReader {
   if (type.kind === "map") return mapReader(type.key, type.value, column as ListColumn);
   const text = scalarTextReader(type, column);
   if (type.kind === "boolean" || type.kind === "null") return text;
-  if (type.kind.startsWith("float")) return (index) => finiteOrQuoted(text(index));
+  if (isFloat(type)) return (index) => finiteOrQuoted(text(index));
   // A decimal is quoted so that no parser rounds it or drops its scale.
   if (isNumeric(type) && type.kind !== "decimal") return text;
   return type.kind === "string" ? (index) => quoted(text(index)) : (index) => `"${text(index)}"`;
@@ -104,7 +104,7 @@ export function isNumeric(type: DataType): boolean {
 function scalarTextReader(type: DataType, column: Column): (index: number) => string {
   if (type.kind === "binary") return (index) => hexOf(valueAt(column, type, index) as Uint8Array);
   const read = valueReader(type, column);
-  if (!type.kind.startsWith("float")) return (index) => String(read(index));
+  if (!isFloat(type)) return (index) => String(read(index));
   const format = type.kind === "float32" ? formatFloat32 : String;
   return (index) => {
     const value = read(index) as number;

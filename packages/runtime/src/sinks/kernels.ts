@@ -1,5 +1,4 @@
-import { allocateBytes } from "@paimon-scan/base/bytes";
-import { bytesOf } from "@paimon-scan/reader/column/column";
+import { allocateBytes, bytesOf } from "@paimon-scan/base/bytes";
 import { type Heap, heapSource, type KernelModule } from "@paimon-scan/reader/kernels/heap";
 import { Scratch } from "@paimon-scan/reader/kernels/workspace";
 import type { Conversion, Order } from "../../assembly/protocol.ts";

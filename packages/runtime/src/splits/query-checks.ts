@@ -3,9 +3,16 @@ import { hasCode } from "@paimon-scan/base/errors";
 import { fixedWidth } from "@paimon-scan/reader/column/column";
 import { type Application, findSignature } from "@paimon-scan/reader/expression/functions";
 import { Refusal } from "@paimon-scan/reader/expression/signature";
-import { type Expression, type Leaf, literalsOf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
+import { type Leaf, literalsOf, mentionsIn } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import { type DataType, ELEMENT, type Field, isNested, timestampUnit } from "@paimon-scan/reader/types/data-type";
+import {
+  type DataType,
+  ELEMENT,
+  type Field,
+  isFloat,
+  isNested,
+  timestampUnit,
+} from "@paimon-scan/reader/types/data-type";
 import { rootOf, typeAt } from "@paimon-scan/reader/types/field-path";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { POSITION, ROW_ID, VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
@@ -27,7 +34,7 @@ export function isHeldAs(own: DataType, other: DataType): boolean {
 export function isScalarOf(value: Scalar, type: DataType): boolean {
   if (type.kind === "string" || type.kind === "binary") return typeof value === "object";
   if (type.kind === "boolean") return typeof value === "boolean";
-  if (type.kind.startsWith("float")) return typeof value === "number";
+  if (isFloat(type)) return typeof value === "number";
   if (isNested(type) || type.kind === "null" || type.kind === "unsupported") return false;
   return fixedWidth(type) >= 8 ? typeof value === "bigint" : Number.isInteger(value);
 }
@@ -50,14 +57,6 @@ export function hasSignature(one: Application): boolean {
     if (error instanceof Refusal || hasCode(error, "UNSUPPORTED")) return false;
     throw error;
   }
-}
-
-/** Every mention of a column or a path. */
-function mentionsIn(part: Predicate | Expression): Field[] {
-  if ("field" in part) return [part.field];
-  if ("children" in part) return part.children.flatMap(mentionsIn);
-  if ("subject" in part) return mentionsIn(part.subject);
-  return "args" in part ? [...("conditions" in part ? part.conditions : []), ...part.args].flatMap(mentionsIn) : [];
 }
 
 /** Each ID stands for one column or path, and outputs are computed from the columns that are read. */

@@ -1,9 +1,10 @@
 // DuckDB's vectors as the columns of a result.
+
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { allocateBitmap, getBit, setBit } from "@paimon-scan/reader/column/bitmap";
 import {
-  bytesOf,
   type Column,
   type FixedValues,
   fixedWidth,

@@ -1,5 +1,7 @@
 // Which rows a query needs, from DuckDB's own plan. Its optimizer has already moved each filter and limit as far down
 // as joins, windows and subqueries allow, and has worked out the constants. So only what stands on a scan is read here.
+
+import type { ComparisonOp } from "@paimon-scan/reader/predicate/predicate";
 import { and, type ColumnRef, col, type Filter, type Literal, not, or } from "@paimon-scan/reader/sql/filter";
 import { type DataType, type Field, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import { isInteger } from "@paimon-scan/reader/types/integer-range";
@@ -16,9 +18,7 @@ export interface PlanNode {
 /** A table's fields, by the names that its scan has for them. No query can spell those, so no alias passes for one. */
 type Columns = ReadonlyMap<string, Field>;
 
-type Comparison = "eq" | "ne" | "lt" | "le" | "gt" | "ge";
-
-const COMPARISONS: Record<string, Comparison | undefined> = {
+const COMPARISONS: Record<string, ComparisonOp | undefined> = {
   COMPARE_EQUAL: "eq",
   COMPARE_NOT_DISTINCT_FROM: "eq",
   COMPARE_NOTEQUAL: "ne",
@@ -108,7 +108,7 @@ function plainTest(test: Syntax, field: Field, [first, second]: (Literal | undef
   return method && isPlainText && typeof first === "string" ? column[method](first) : undefined;
 }
 
-function compared(field: Field, op: Comparison, value: Literal | undefined): Filter | undefined {
+function compared(field: Field, op: ComparisonOp, value: Literal | undefined): Filter | undefined {
   // A scan ignores the padding of CHAR, and puts -0.0 below 0.0. DuckDB does neither.
   if (value === undefined || (mayLosePadding(field.type) && op !== "eq")) return undefined;
   return value === 0 && (op === "eq" || op === "ge") ? undefined : col(field.name)[op](value);

@@ -5,6 +5,7 @@ import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Settings } from "@paimon-scan/base/settings";
 import { listDatabases, listTables, tableLocation } from "@paimon-scan/planner/catalog/catalog";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
+import { storedRowCount } from "@paimon-scan/planner/row-count";
 import { TablePlanner } from "@paimon-scan/planner/table-planner";
 import { or } from "@paimon-scan/reader/sql/filter";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -147,10 +148,7 @@ async function openTable(
         });
       };
       const made = await plan(bind, wanted.limit, metrics);
-      const rowsOf = ({ files }: (typeof made.splits)[number]): number =>
-        files.reduce((sum, file) => sum + file.rowCount, 0);
-      const rowEstimate = made.splits.reduce((sum, split) => sum + rowsOf(split), 0);
-      return { ...plannedTable(engine, location, made), rowEstimate };
+      return { ...plannedTable(engine, location, made), rowEstimate: storedRowCount(made.splits) };
     },
   };
 }

@@ -1,10 +1,10 @@
 // A table's columns as DuckDB's vectors, copied a stretch at a time.
 import { isUtf8 } from "node:buffer";
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { unsupported } from "@paimon-scan/base/errors";
 import { copyBits, isValid } from "@paimon-scan/reader/column/bitmap";
 import {
   type BytesColumn,
-  bytesOf,
   type Column,
   type FixedColumn,
   type ListColumn,

@@ -1,4 +1,5 @@
 import { widenHalfFloat } from "@paimon-scan/reader/column/values";
+import { isFloat } from "@paimon-scan/reader/types/data-type";
 import { Order } from "../../../assembly/protocol.ts";
 import type { Bound, EncodedPage } from "../encoded.ts";
 import type { Arena } from "../kernels.ts";
@@ -17,10 +18,6 @@ const KEYS: Record<Exclude<Order, Order.Bytes>, (value: Buffer) => number | bigi
   [Order.Float64]: (value) => value.readDoubleLE(),
   [Order.Decimal]: (value) => (value.readBigInt64BE() << 64n) | value.readBigUInt64BE(8),
 };
-
-export function isFloat({ type }: Leaf): boolean {
-  return type.kind.startsWith("float");
-}
 
 /**
  * The bounds of the plain values from `at` to `end`. A page with a NaN gets none: the format leaves NaN out of them,
@@ -45,7 +42,7 @@ export function boundsOf(
     const value = Buffer.from(heap.view(address, width));
     const key = KEYS[order](value);
     // The format wants -0 as the least of zeros, and +0 as the greatest.
-    if (key === 0 && isFloat(leaf)) value[width - 1] = isMax ? 0 : 0x80;
+    if (key === 0 && isFloat(type)) value[width - 1] = isMax ? 0 : 0x80;
     return { stored: value.toString("latin1"), key, isExact: true };
   });
   return min && max ? { nanCount, min, max } : { nanCount };

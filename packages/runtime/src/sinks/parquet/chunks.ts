@@ -1,6 +1,7 @@
 import type { Pause } from "@paimon-scan/base/abort";
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { type Compress, compressedBound, loadZstdCompressor } from "@paimon-scan/reader/codec/zstd";
-import { type Batch, bytesOf, type Column } from "@paimon-scan/reader/column/column";
+import type { Batch, Column } from "@paimon-scan/reader/column/column";
 import { Encoding, PageType, Physical } from "@paimon-scan/reader/formats/parquet/format";
 import type { Scratch } from "@paimon-scan/reader/kernels/workspace";
 import type { Field } from "@paimon-scan/reader/types/data-type";

@@ -3,9 +3,9 @@ import { allocateBytes } from "@paimon-scan/base/bytes";
 import { Compression, Encoding, PageType, STATISTICS } from "@paimon-scan/reader/formats/parquet/format";
 import { Wire } from "@paimon-scan/reader/formats/parquet/thrift";
 import type { Field } from "@paimon-scan/reader/types/data-type";
+import { isFloat } from "@paimon-scan/reader/types/data-type";
 import manifest from "../../../../../package.json" with { type: "json" };
 import type { Bound, Encoded, EncodedChunk, EncodedPage, EncodedRows } from "../encoded.ts";
-import { isFloat } from "./bounds.ts";
 import { type FileSchema, type Leaf, schemaOf, writeElement } from "./schema.ts";
 import { ThriftWriter } from "./thrift.ts";
 
@@ -189,7 +189,7 @@ function writeStatistics(out: ThriftWriter, leaf: Leaf, pages: readonly EncodedP
     .binary(STATISTICS.min, min?.stored, "latin1")
     .flag(STATISTICS.isMaxExact, max?.isExact)
     .flag(STATISTICS.isMinExact, min?.isExact)
-    .i64(STATISTICS.nanCount, isFloat(leaf) ? sum(pages, (page) => page.nanCount) : undefined);
+    .i64(STATISTICS.nanCount, isFloat(leaf.type) ? sum(pages, (page) => page.nanCount) : undefined);
 }
 
 /** ColumnIndex: 1 null_pages, 2 min_values, 3 max_values, 4 boundary_order, 5 null_counts, 8 nan_counts. */
@@ -200,7 +200,7 @@ function writeColumnIndex(out: ThriftWriter, leaf: Leaf, pages: readonly Encoded
     .list(3, Wire.Binary, pages, ({ max }) => out.string(max?.stored ?? "", "latin1"))
     .i32(4, boundaryOrder(pages))
     .list(5, Wire.I64, pages, (page) => out.integer(page.nullCount));
-  if (isFloat(leaf)) out.list(8, Wire.I64, pages, (page) => out.integer(page.nanCount));
+  if (isFloat(leaf.type)) out.list(8, Wire.I64, pages, (page) => out.integer(page.nanCount));
 }
 
 function boundaryOrder(pages: readonly EncodedPage[]): BoundaryOrder {

@@ -1,8 +1,8 @@
+import { bytesOf } from "@paimon-scan/base/bytes";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { spares } from "@paimon-scan/base/spares";
 import { packBits } from "../../../column/bitmap.ts";
 import {
-  bytesOf,
   type Column,
   type DictionaryColumn,
   type FixedColumn,
