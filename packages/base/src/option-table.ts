@@ -127,6 +127,8 @@ export const PLANNING = section("scan", {
   tagsAsSnapshots: option("incremental-between-tag-to-snapshot", parsers.flag, false),
   followsOverwrites: option("streaming-read-overwrite", parsers.flag, false),
   followsAppendOverwrites: option("streaming-read-append-overwrite", parsers.flag, false),
+  /** With any value, a compaction may drop rows. */
+  recordExpiry: option("record-level.expire-time", parsers.verbatim),
 
   schemaCache: option("scan.schema-cache.enabled", parsers.flag, true),
   globalIndexes: option("global-index.enabled", parsers.flag, true),

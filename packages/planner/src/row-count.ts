@@ -27,8 +27,8 @@ export function settledLayouts({ query: { predicate }, layouts }: Plan): boolean
 }
 
 /** A split's rows before any filter, if metadata alone can tell. */
-export function knownRowCount({ kind, files }: Split, hasPrimaryKey: boolean): number | undefined {
-  if (files.some((file) => file.rows !== undefined)) return undefined;
+export function knownRowCount({ kind, files, slice }: Split, hasPrimaryKey: boolean): number | undefined {
+  if (slice || files.some((file) => file.rows !== undefined)) return undefined;
   if (kind === "merge" || kind === "diff") return undefined;
   if (kind === "changes") return files.reduce((sum, file) => sum + file.rowCount, 0);
   if (hasPrimaryKey && files.some((file) => file.deleteRowCount !== 0)) return undefined;

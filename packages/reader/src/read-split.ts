@@ -21,7 +21,7 @@ export async function* readSplit(
   layout: TableLayout,
   wholeQuery: ReadQuery,
   callerContext: ReadContext,
-  slice?: Slice,
+  slice: Slice | undefined = split.slice,
 ): AsyncGenerator<Batch> {
   const context = { ...callerContext, switches: layout.switches };
   const inPartition = withinPartition(

@@ -22,20 +22,16 @@ interface BucketPair {
   after: Split[];
 }
 
-/** A split for each bucket whose files differ between two snapshots. `from` is absent before the first commit. */
-export async function diffSplits(
-  state: TableState,
-  work: PlanWork,
-  from: Snapshot | undefined,
-  to: Snapshot,
-): Promise<Split[]> {
-  if (state.schema.primaryKeys.length === 0) {
+/** What leads from one state to a later one. Each is under its own rules, and both have the same columns. */
+export async function diffSplits(earlier: TableState, later: TableState, work: PlanWork): Promise<Split[]> {
+  if (later.schema.primaryKeys.length === 0) {
     throw unsupported("A diff compares rows by their primary key, and this table has none. Use the mode delta.");
   }
-  const sides = await sidesOf(state, work, [from, to], batchVisibility);
+  const [from, to] = [earlier.snapshot, later.snapshot as Snapshot];
+  const sides = await sidesOf(later, work, [from, to], batchVisibility);
   const { before, after } = sides;
   if (from && before.files && after.files) checkNotRescaled(before.files, after.files, from, to);
-  return (await changedBuckets(sides, newestRecordIsRow(state.settings))).map((pair) => diffSplit(pair, sides));
+  return (await changedBuckets(sides, newestRecordIsRow(later.settings))).map((pair) => diffSplit(pair, sides));
 }
 
 /** A delete for each row that an overwrite removed, and after all of those, the rows that it wrote. */

@@ -41,8 +41,8 @@ export async function planChanges(table: Table, request: ChangesRequest): Promis
   const work = await beginPlan(state, request, [VALUE_KIND]);
   if (!last || from.id === to.id) return finishPlan(state, work, []);
   if (mode === "diff") {
-    const earlier = from.id === 0 ? undefined : (from.tag ?? (await history.byId(from.id)));
-    return finishPlan(state, work, await diffSplits(state, work, earlier, last));
+    const snapshot = from.id === 0 ? undefined : (from.tag ?? (await history.byId(from.id)));
+    return finishPlan(state, work, await diffSplits(await underOwnRules({ ...state, snapshot }), state, work));
   }
   // The first is read alone, so that a start long expired fails before a list of all the IDs since is made.
   const first = await history.byId(from.id + 1);

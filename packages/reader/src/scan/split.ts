@@ -54,6 +54,8 @@ export type Split = {
   files: DataFile[];
   /** If the filter names whole keys, those that these files can hold. The rows are the same without. */
   keys?: KeyColumns | undefined;
+  /** Only this share of its rows. Checkpoints name these, so no release may cut them elsewhere. */
+  slice?: Slice | undefined;
 } & (
   | {
       /** Each file is read alone. In a primary-key table, rows that retract are dropped. */

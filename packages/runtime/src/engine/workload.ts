@@ -240,7 +240,7 @@ function needsData({ columns, predicate, limit }: Query): boolean {
 function isSliceable(split: Split, query: Query): boolean {
   // Even a count must read the keys of a merge.
   const isLong = needsData(query) || (split.kind === "merge" && query.limit === undefined);
-  if (split.kind === "diff" || !isLong || split.keys) return false;
+  if (split.kind === "diff" || !isLong || split.keys || split.slice) return false;
   // An index has left few rows, and an Avro file can only be read from its start.
   return split.files.every((file) => file.rows === undefined && extensionOf(file.path) !== "avro");
 }

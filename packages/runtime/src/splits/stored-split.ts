@@ -2,12 +2,13 @@ import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import type { PlannedLayout } from "@paimon-scan/planner/plan";
 import { resolveEarlierRules, resolveLayout, type StoredLayout } from "@paimon-scan/planner/scan/layout";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { DataFile, DeletionVectorLocation, EarlierRules, Split } from "@paimon-scan/reader/scan/split";
+import type { DataFile, DeletionVectorLocation, EarlierRules, Slice, Split } from "@paimon-scan/reader/scan/split";
 import type { ScanSplit, SplitFile } from "../api/types.ts";
 import {
   bigInteger,
   bytes,
   type Codec,
+  checked,
   count,
   dictionary,
   integer,
@@ -25,11 +26,18 @@ import {
 import { namesOnly } from "./query-checks.ts";
 import { fields, isPlainQuery, nullableScalar, query, tag, writeQuery } from "./query-codec.ts";
 
-/** Version 2 adds paths, expressions and sets of ranges. A split that has none is version 1, which every release reads. */
+/**
+ * Version 2 adds paths, expressions, sets of ranges, and the splits that give only some of their files' rows or changes.
+ * A split that has none is version 1, which every release reads.
+ */
 const VERSION = 2;
 
 function versionFor({ query }: SplitSource): number {
   return isPlainQuery(query) ? 1 : VERSION;
+}
+
+function fitsVersionOne(one: Split): boolean {
+  return !one.slice;
 }
 
 /** What the splits of one scan share. */
@@ -96,6 +104,7 @@ const split: Codec<Split> = variants<Split, "kind">("kind", () => {
     files: list(dataFile),
     // Its filter names its keys, and the releases that know no such list would refuse one.
     keys: unstored,
+    slice: optional(checked(record<Slice>({ index: count, count }), (slice) => slice.index < slice.count)),
   };
   return {
     plain: record<Split & { kind: "plain" }>(base),
@@ -126,7 +135,12 @@ export function* storeSplits(
     const isLong = one.files.length > STEP_ITEMS;
     const json = split.write(isLong ? { ...one, files: [] } : one) as { files: unknown[] };
     if (isLong) json.files = yield* mapInSteps(one.files, dataFile.write);
-    stored.push({ version, ...json, scan, table: tables[one.layout] } as ScanSplit);
+    stored.push({
+      version: fitsVersionOne(one) ? version : VERSION,
+      ...json,
+      scan,
+      table: tables[one.layout],
+    } as ScanSplit);
     unpausedFiles += one.files.length;
     if (unpausedFiles < STEP_ITEMS) continue;
     unpausedFiles = 0;
