@@ -75,6 +75,16 @@ export class JavaDriver {
     return this.request({ table, op: "read", ...target });
   }
 
+  /** The snapshot or tag that `at` selects, merged by its own options, in today's columns and with no fallback branch. */
+  readUnderNewestColumns(table: string, at: TableOptions): Promise<JavaRows> {
+    return this.request({ table, op: "readUnderNewestColumns", at });
+  }
+
+  /** By snapshot ID, the records in the files that the commit added or removed. */
+  recordsTouched(table: string): Promise<Record<number, number>> {
+    return this.request({ table, op: "recordsTouched" });
+  }
+
   /** A streaming read up to the latest snapshot, one item for each plan. `with` takes scan.mode and its kin. */
   stream(table: string, target: Target = {}): Promise<(JavaRows & { nextSnapshot: number })[]> {
     return this.request({ table, op: "stream", ...target });

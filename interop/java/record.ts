@@ -10,11 +10,20 @@ export async function recordRead(
   at: Selector,
   rowTracking = false,
 ): Promise<ExpectedRead> {
+  const { fields, rows } = await java.read(table, { branch: at.branch, with: optionsFor(at), rowTracking });
+  return { at, ...(rowTracking && { rowTracking }), fields, rows };
+}
+
+export async function recordUnderNewestColumns(java: JavaDriver, table: string, at: Selector): Promise<ExpectedRead> {
+  const { fields, rows } = await java.readUnderNewestColumns(table, optionsFor(at));
+  return { at, fields, rows };
+}
+
+function optionsFor(at: Selector): TableOptions {
   const selectors: TableOptions = {};
   if (at.snapshot !== undefined) selectors["scan.snapshot-id"] = String(at.snapshot);
   if (at.tag !== undefined) selectors["scan.tag-name"] = at.tag;
-  const { fields, rows } = await java.read(table, { branch: at.branch, with: selectors, rowTracking });
-  return { at, ...(rowTracking && { rowTracking }), fields, rows };
+  return selectors;
 }
 
 export async function recordChanges(java: JavaDriver, table: string, range: ChangeRange): Promise<ExpectedChanges> {

@@ -30,12 +30,22 @@ export interface Write {
   columns?: string[];
   /** Postponed buckets: write to this many real buckets. */
   buckets?: number;
+  /** Dynamic buckets: spread the keys over this many, 3 by default. Only a whole overwrite may change it. */
+  dynamicBuckets?: number;
 }
 
 type Operation =
   | Create
   | Write
   | { op: "compact"; full?: boolean }
+  /** Overwrites the table with its own rows. */
+  | ({ op: "rewriteTable" } & Pick<Write, "buckets" | "dynamicBuckets">)
+  /** Append tables: writes some files again without a seeded share of their rows. */
+  | { op: "rewriteFiles"; fraction: number; seed: number }
+  /** Moves the rows that wait in postponed buckets into this many real ones. */
+  | { op: "placePostponed"; buckets: number }
+  /** The index counts round the partitions that exist. */
+  | { op: "dropPartition"; index: number }
   | { op: "alter"; changes: SchemaChange[] }
   /** Append tables with deletion vectors: deletes a seeded share of each file. */
   | { op: "deletePositions"; fraction: number; seed: number }

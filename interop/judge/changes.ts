@@ -2,17 +2,6 @@ import type { Table } from "../../packages/runtime/src/api/types.ts";
 import type { ExpectedRead } from "../../test/support/expected.ts";
 import { canonicalRows } from "../../test/support/expected-arrow.ts";
 import type { Row } from "../../test/support/expected-values.ts";
-import type { Random } from "../data/random.ts";
-
-/** Two snapshots in order, of today's columns under any names, or none if the table has no such pair. */
-export function comparableStates(reads: ExpectedRead[], random: Random): [ExpectedRead, ExpectedRead] | undefined {
-  // Java cannot read today's columns.
-  if (Object.keys(reads[0].at).length > 0) return undefined;
-  const columnsOf = ({ fields }: ExpectedRead): string => JSON.stringify(fields.map(({ name, ...rest }) => rest));
-  const states = reads.filter((read) => read.at.snapshot !== undefined && columnsOf(read) === columnsOf(reads[0]));
-  const [earlier, later] = random.sample(states, 2).sort((a, b) => Number(a.at.snapshot) - Number(b.at.snapshot));
-  return later && [earlier, later];
-}
 
 /** Java's own diff leaves out deletes, so ours is judged by where it leads from Java's earlier state. */
 export async function applyDiff(table: Table, earlier: ExpectedRead, later: ExpectedRead): Promise<Row[]> {

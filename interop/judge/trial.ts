@@ -3,7 +3,6 @@ import type { Expected, ExpectedChanges, ExpectedRead } from "../../test/support
 import { canonicalRows } from "../../test/support/expected-arrow.ts";
 import type { Row } from "../../test/support/expected-values.ts";
 import { Random } from "../data/random.ts";
-import { applyDiff, comparableStates, repeatsKeys } from "./changes.ts";
 import { differenceOf, withSortedArrays } from "./compare.ts";
 import { toSql, truthOf } from "./filter-model.ts";
 import { lookupDifference } from "./lookups.ts";
@@ -20,6 +19,10 @@ export interface Subject extends Expected {
   unordered: string[];
   /** Whether its states hold rows of a fallback branch, which its changes do not. */
   joinsBranches?: boolean;
+  /** The snapshots and tags of `reads` that have other columns or join branches, read again as a follower sees them. */
+  restated?: ExpectedRead[];
+  /** By snapshot ID, the records in the files that the commit added or removed. */
+  recordsTouched?: Record<number, number>;
 }
 
 export interface Verdict {
@@ -61,7 +64,6 @@ export class Trial {
       for (const read of this.subject.reads) await this.checkState(table, read);
       if (this.subject.joinsBranches) return undefined;
       for (const changes of this.subject.changes) if (changes.mode !== "diff") await this.checkChanges(table, changes);
-      if (table.schema.primaryKeys.length > 0) await this.checkDiff(table);
       return undefined;
     });
     return this.verdict;
@@ -91,15 +93,6 @@ export class Trial {
       const actual = await canonicalRows(table.changes({ from, to, mode }));
       return differenceOf(this.normalized(actual, names), this.normalized(expected, names));
     });
-  }
-
-  private async checkDiff(table: Table): Promise<void> {
-    const [earlier, later] = comparableStates(this.subject.reads, this.random) ?? [];
-    if (!earlier || !later || repeatsKeys(table, earlier) || repeatsKeys(table, later)) return;
-    const names = later.fields.map(({ name }) => name);
-    await this.check(`diff from ${earlier.at.snapshot} to ${later.at.snapshot}`, async () =>
-      differenceOf(this.normalized(await applyDiff(table, earlier, later), names), this.normalized(later.rows, names)),
-    );
   }
 
   private checkQuery(table: Table, read: ExpectedRead, query: Query, options: Options): Promise<boolean> {

@@ -23,6 +23,10 @@ export interface Design {
   readonly release: Release;
   readonly kind: (typeof TABLE_KINDS)[number];
   readonly formats: string[];
+  /** Whether the key leaves out the partition columns, and writers keep each key in one partition. */
+  readonly movesKeys: boolean;
+  /** Whether the history ends with one large write and a long run of small ones to its keys. */
+  readonly trickles: boolean;
   fields: FieldJson[];
   partitionKeys: string[];
   primaryKeys: string[];

@@ -7,16 +7,20 @@ import { drawStorageOptions } from "./storage-options.ts";
 
 const FORMATS = [["parquet"], ["parquet"], ["parquet"], ["orc"], ["orc"], ["avro"], ["parquet", "orc", "avro"]];
 
-/** Kinds and releases rotate with the seed, so any 36 seeds in a row cover every pair. */
+/** Kinds and releases rotate with the seed, so any 36 seeds in a row cover every pair. So do the rarer traits. */
 export function drawDesign(seed: number, externalPath: string): Design {
   const random = new Random(seed);
   const formats = random.pick(FORMATS);
+  const kind = TABLE_KINDS[seed % TABLE_KINDS.length];
+  const keyed = kind !== "append" && kind !== "data-evolution";
   const design: Design = {
     random,
     columns: new ColumnMaker(random, formats.includes("avro")),
     release: seed % 4 === 3 ? "1.3.1" : "2.1.0",
-    kind: TABLE_KINDS[seed % TABLE_KINDS.length],
+    kind,
     formats,
+    movesKeys: keyed && seed % 7 === 1,
+    trickles: keyed && seed % 13 === 6,
     fields: [],
     partitionKeys: [],
     primaryKeys: [],
@@ -29,13 +33,14 @@ export function drawDesign(seed: number, externalPath: string): Design {
   };
   addColumn(design, design.columns.scalar());
   times(random.int(1, 6), () => addColumn(design, design.columns.any()));
-  design.partitionKeys = times(random.pick([0, 0, 0, 1, 1, 2]), () =>
+  design.partitionKeys = times(random.pick(design.movesKeys ? [1, 1, 2] : [0, 0, 0, 1, 1, 2]), () =>
     addPinnedColumn(design, design.columns.partitionKey()),
   );
   if (design.kind === "append") drawAppend(design);
   else if (design.kind === "data-evolution") drawDataEvolution(design);
   else drawPrimaryKey(design);
   drawStorageOptions(design, externalPath);
+  if (keyed && seed % 11 === 3) addRecordExpiry(design);
   return design;
 }
 
@@ -65,8 +70,9 @@ function drawPrimaryKey(design: Design): void {
   const { random } = design;
   const keys = times(random.pick([1, 1, 2, 3]), () => addPinnedColumn(design, design.columns.key()));
   maybe(design, 1, "bucket", 1, 1, 1, 2, 2, 3, -1, -2);
+  if (design.movesKeys) design.options.bucket = "-1";
   const fixed = Number(design.options.bucket) > 0;
-  const crossesPartitions = design.options.bucket === "-1" && random.chance(0.3);
+  const crossesPartitions = design.movesKeys || (design.options.bucket === "-1" && random.chance(0.3));
   const all = crossesPartitions ? keys : [...keys, ...design.partitionKeys];
   design.primaryKeys = random.sample(all, all.length);
   if (fixed) drawBucketFunction(design, maybe(design, 0.25, "bucket-key", keys[0]) ? [keys[0]] : keys);
@@ -79,6 +85,12 @@ function drawPrimaryKey(design: Design): void {
   maybe(design, 0.3, "changelog-producer", ...changelogProducers(design.kind, vectors));
   maybe(design, 0.2, "data-file.thin-mode");
   maybe(design, 0.3, "num-sorted-run.compaction-trigger", 2, 3);
+}
+
+/** A compaction then drops rows. */
+function addRecordExpiry(design: Design): void {
+  design.options["record-level.time-field"] = addPinnedColumn(design, "INT NOT NULL");
+  design.options["record-level.expire-time"] = "1 d";
 }
 
 export function changelogProducers(kind: Design["kind"], hasVectors: boolean): string[] {

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { CACHE, type Release } from "../../java/build.ts";
 import { type JavaDriver, type JavaDrivers, JavaError } from "../../java/driver.ts";
-import { allStates, type ChangeRange, recordChanges, recordRead } from "../../java/record.ts";
+import { allStates, type ChangeRange, recordChanges, recordRead, recordUnderNewestColumns } from "../../java/record.ts";
 import type { Create, Step, TableOptions } from "../../java/steps.ts";
 import type { Subject } from "../trial.ts";
 import { type Design, isCurrent } from "./design.ts";
@@ -11,7 +12,7 @@ import { drawDesign } from "./draw-design.ts";
 import { History } from "./history.ts";
 
 /** Raise this when a seed's table changes, so that cached tables are not reused. */
-const GENERATOR_VERSION = 3;
+const GENERATOR_VERSION = 4;
 
 /** A table that Java wrote, and all that Java read from it. */
 export interface GeneratedTable extends Subject {
@@ -83,18 +84,22 @@ async function generate(seed: number, folder: string, drivers: JavaDrivers): Pro
 
 /** Returns the branches made, or undefined if Java refuses the table itself. */
 async function applyHistory(java: JavaDriver, table: GeneratedTable, design: Design): Promise<string[] | undefined> {
-  let state = await attempt(table, "create", java.apply(table.path, table.create));
-  if (!state) return undefined;
+  const created = await attempt(table, "create", java.apply(table.path, table.create));
+  if (!created) return undefined;
+  let state = created;
   const history = new History(design);
   const branches: string[] = [];
-  for (let turns = design.random.int(4, 11); turns > 0; turns--) {
-    for (const step of history.next(state)) {
+  const apply = async (steps: Step[]): Promise<void> => {
+    for (const step of steps) {
       const after = await attempt(table, step.op, java.apply(table.path, step));
       table.log.push(`${summary(step)} -> ${after ? `snapshot ${after.snapshots.at(-1)}` : "failed"}`);
       if (after && step.op === "createBranch") branches.push(step.name);
       if (after && !step.branch) state = after;
     }
-  }
+  };
+  for (let turns = design.random.int(4, 11); turns > 0; turns--) await apply(history.next(state));
+  if (design.trickles) await apply(history.trickle(state));
+  for (let turns = design.random.int(1, 3); turns > 0; turns--) await apply(history.nextEdit(state));
   return branches;
 }
 
@@ -105,7 +110,13 @@ async function readBack(java: JavaDriver, table: GeneratedTable, design: Design,
   if ("row-tracking.enabled" in design.options)
     reads.push(attempt(table, "read", recordRead(java, table.path, {}, true)));
   table.reads = (await Promise.all(reads)).filter((read) => read !== undefined);
-  const { options } = await java.state(table.path);
+  const { options, fields } = await java.state(table.path);
+  const restated = table.reads
+    .filter(({ at }) => at.snapshot !== undefined || at.tag !== undefined)
+    .filter((read) => joinsBranches(table) || !isDeepStrictEqual(read.fields, fields))
+    .map(({ at }) => attempt(table, "read in today's columns", recordUnderNewestColumns(java, table.path, at)));
+  table.restated = (await Promise.all(restated)).filter((read) => read !== undefined);
+  table.recordsTouched = await attempt(table, "count", java.recordsTouched(table.path));
   const snapshots = states.flatMap(({ snapshot }) => snapshot ?? []);
   const changes = changeRanges(design, table.log, options, snapshots).map((range) =>
     attempt(table, "changes", recordChanges(java, table.path, range)),

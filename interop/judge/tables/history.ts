@@ -1,12 +1,17 @@
-import type { Row } from "../../../test/support/expected-values.ts";
+import type { FieldJson, Row } from "../../../test/support/expected-values.ts";
 import { times } from "../../data/random.ts";
 import { describeType } from "../../data/types.ts";
 import type { TableState } from "../../java/driver.ts";
-import type { Step, TableOptions } from "../../java/steps.ts";
+import type { Step, TableOptions, Target, Write } from "../../java/steps.ts";
 import { type Design, isCurrent } from "./design.ts";
+import { KeyMover } from "./moved-keys.ts";
 import { drawOptionChange, drawRuledRename } from "./option-changes.ts";
 import { RowMaker } from "./rows.ts";
 import { drawSchemaChange } from "./schema-changes.ts";
+
+/** In seconds: one that has long expired, and one that lasts until 2037. */
+const RECORD_TIMES = { expired: 1_000, lasting: 2_140_000_000 };
+const POSTPONED_BUCKETS = 2;
 
 /** Draws what happens to a table next, given what Java has made of it so far. */
 export class History {
@@ -15,9 +20,12 @@ export class History {
   private largeWritesLeft: number;
   private branched = false;
   private tags = 0;
+  private dynamicBuckets: number | undefined;
+  private readonly mover: KeyMover;
 
   constructor(private readonly design: Design) {
     this.rows = new RowMaker(design);
+    this.mover = new KeyMover(design);
     this.largeWritesLeft = design.random.chance(0.05) ? 2 : 0;
   }
 
@@ -32,7 +40,7 @@ export class History {
         random.pick<Step>([
           { op: "rollback", snapshot: random.pick(state.snapshots) },
           { op: "expire", keep: random.int(1, 3) },
-          { ...this.write(state), overwrite: {} } as Step,
+          { ...this.write(state), overwrite: {} },
         ]),
       ],
     ];
@@ -49,8 +57,76 @@ export class History {
     return random.pick(choices)();
   }
 
-  private write(state: TableState): Step {
-    const { random, options, kind, rowKinds, partitionKeys, formats } = this.design;
+  /** What is hard on a mirror: commits that remove or move rows, among writes and compactions. None is a rollback. */
+  nextEdit(state: TableState): Step[] {
+    const { random, kind, primaryKeys, partitionKeys, options } = this.design;
+    const choices: (() => Step[])[] = [() => [this.write(state)], () => [this.overwrite(state)]];
+    const add = (weight: number, draw: () => Step[]): unknown => choices.push(...times(weight, () => draw));
+    if (kind !== "data-evolution" || isCurrent(this.design)) {
+      add(primaryKeys.length > 0 ? 2 : 1, () => [this.write(state), { op: "compact", full: random.chance(0.4) }]);
+    }
+    if (partitionKeys.length > 0) add(1, () => [{ op: "dropPartition", index: random.int(0, 9) }]);
+    if (kind === "data-evolution") add(2, () => this.updateColumns(state));
+    if (kind === "append") add(3, () => this.deleteFromDuplicates(state));
+    if (options.bucket === "-2") add(4, () => this.postpone(state));
+    else if (primaryKeys.length > 0 && !("scan.fallback-branch" in state.options)) add(1, () => this.rescale(state));
+    return random.pick(choices)();
+  }
+
+  /** One large write, and then many small ones to its keys. */
+  trickle(state: TableState): Step[] {
+    const { random } = this.design;
+    const { fields } = state;
+    const rows = this.rows.clustered(fields, random.int(400, 1200));
+    this.rows.revisit(fields, rows);
+    const small = (): Step => this.writeOf(fields, this.rows.scattered(fields, random.pick([1, 3, 10, 30])));
+    return [this.writeOf(fields, rows), ...times(random.int(8, 14), small)];
+  }
+
+  /** Of one partition, of the whole table, or of the whole table with no rows. */
+  private overwrite({ fields }: TableState): Step {
+    const reach = this.design.random.pick(["partition", "partition", "whole", "whole", "empty"]);
+    const rows = reach === "partition" ? this.rows.clustered(fields, 20) : this.rows.scattered(fields, 20);
+    const write = this.writeOf(fields, reach === "empty" ? [] : rows);
+    const dynamic = String(reach === "partition");
+    return { ...write, overwrite: {}, with: { ...write.with, "dynamic-partition-overwrite": dynamic } };
+  }
+
+  /** Equal rows, within a file and across two, of which a delete takes only some. */
+  private deleteFromDuplicates({ fields }: TableState): Step[] {
+    const { random, options } = this.design;
+    const distinct = this.rows.scattered(fields, 5);
+    const repeats = (): Row[] => times(12, () => random.pick(distinct));
+    const op = "deletion-vectors.enabled" in options ? "deletePositions" : "rewriteFiles";
+    return [
+      ...times(random.int(1, 2), () => this.writeOf(fields, repeats())),
+      { op, fraction: random.pick([0.05, 0.3, 0.9]), seed: random.int(0, 999) },
+    ];
+  }
+
+  private postpone(state: TableState): Step[] {
+    return [
+      { ...this.write(state), buckets: undefined },
+      { op: "placePostponed", buckets: POSTPONED_BUCKETS },
+    ];
+  }
+
+  /** Keys move between buckets. */
+  private rescale({ options }: TableState): Step[] {
+    const current = options.bucket === "-1" ? (this.dynamicBuckets ?? 3) : Number(options.bucket);
+    const count = this.design.random.pick([1, 2, 3, 4].filter((other) => other !== current));
+    if (options.bucket !== "-1") {
+      return [
+        { op: "alter", changes: [{ kind: "setOption", key: "bucket", value: String(count) }] },
+        { op: "rewriteTable" },
+      ];
+    }
+    this.dynamicBuckets = count;
+    return [{ op: "rewriteTable", dynamicBuckets: count }];
+  }
+
+  private write(state: TableState): Write & Target {
+    const { random, kind, partitionKeys } = this.design;
     const partial = kind === "data-evolution" && partitionKeys.length === 0 && random.chance(0.3);
     const fields = state.fields.filter(
       ({ name, type }, i) =>
@@ -59,17 +135,30 @@ export class History {
     const large = this.largeWritesLeft-- > 0;
     const count = large ? random.int(1100, 2600) : random.pick([1, 5, 20, 40, 90]);
     const rows = large || random.chance(0.2) ? this.rows.clustered(fields, count) : this.rows.scattered(fields, count);
+    return { ...this.writeOf(fields, rows), columns: partial ? fields.map(({ name }) => name) : undefined };
+  }
+
+  private writeOf(fields: FieldJson[], drawn: Row[]): Write & Target {
+    const { random, options, rowKinds, formats, movesKeys } = this.design;
     const overrides: TableOptions = {};
     if (formats.length > 1) overrides["file.format"] = random.pick(formats);
     if (random.chance(0.2)) overrides["write-only"] = "true";
+    const rows = this.storable(this.withRecordTimes(fields, drawn));
+    const records = { rows, kinds: rows.map(() => random.pick(rowKinds)) };
     return {
       op: "write",
-      rows: this.storable(rows),
-      kinds: rows.map(() => random.pick(rowKinds)),
-      columns: partial ? fields.map(({ name }) => name) : undefined,
-      buckets: options.bucket === "-2" && random.chance(0.75) ? 2 : undefined,
+      ...(movesKeys ? this.mover.route(fields, records) : records),
+      buckets: options.bucket === "-2" && random.chance(0.75) ? POSTPONED_BUCKETS : undefined,
+      dynamicBuckets: this.dynamicBuckets,
       with: overrides,
     };
+  }
+
+  private withRecordTimes(fields: FieldJson[], rows: Row[]): Row[] {
+    const { random, options } = this.design;
+    const at = fields.findIndex(({ name }) => name === options["record-level.time-field"]);
+    if (at < 0) return rows;
+    return rows.map((row) => row.with(at, random.chance(0.3) ? RECORD_TIMES.expired : RECORD_TIMES.lasting));
   }
 
   /** Java's ORC writer moves the last second of 1969 into 1970, and the file then disagrees with its statistics. */

@@ -7,7 +7,7 @@ import type { Design } from "./design.ts";
 /** Draws rows whose keys and partitions repeat from commit to commit. */
 export class RowMaker {
   private readonly partitions: Map<string, Value>[];
-  private readonly keys: Map<string, Value>[];
+  private keys: Map<string, Value>[];
   /** Spark pads a CHAR and Flink does not, and both may write to one table. */
   private readonly padding: "always" | "never" | "mixed";
 
@@ -52,6 +52,12 @@ export class RowMaker {
       });
     });
     return times(count, (i) => columns.map((column) => column[i]));
+  }
+
+  /** Scattered rows take their keys from these from now on, and a few that are new. */
+  revisit(fields: FieldJson[], rows: Row[]): void {
+    const keyColumns = [...this.keys[0].keys()].map((key) => fields.findIndex(({ name }) => name === key));
+    this.keys = this.keys.concat(rows.map((row) => new Map(keyColumns.map((at) => [fields[at].name, row[at]]))));
   }
 
   /** A key has one spelling, as ORC would read two as the same. */

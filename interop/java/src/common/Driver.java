@@ -57,6 +57,10 @@ public final class Driver {
         return Reads.batch(table, request);
       case "stream":
         return Reads.stream(table);
+      case "readUnderNewestColumns":
+        return Reads.underNewestColumns(table, Json.stringMap(request.get("at")));
+      case "recordsTouched":
+        return Reads.recordsTouched(table);
       case "state":
         return Reads.state(table);
       default:
@@ -69,6 +73,10 @@ public final class Driver {
     switch (op) {
       case "write" -> Writes.write(table, request);
       case "compact" -> Compactions.compact(table, request);
+      case "rewriteTable" -> Rewrites.rewriteTable(table, request);
+      case "rewriteFiles" -> Rewrites.rewriteFiles(table, request);
+      case "placePostponed" -> Rewrites.placePostponed(table, request);
+      case "dropPartition" -> Rewrites.dropPartition(table, request);
       case "alter" -> Schemas.alter(table, request);
       case "deletePositions" -> RowEdits.deletePositions(table, request);
       case "updateColumns" -> RowEdits.updateColumns(table, request);
@@ -98,15 +106,10 @@ public final class Driver {
 
   /** The table as it was opened when the selected snapshot was the latest, but with today's options for scans. */
   private static FileStoreTable asCommitted(FileStoreTable table, Map<String, String> selectors) {
-    long schemaId;
-    if (selectors.containsKey("scan.snapshot-id")) {
-      schemaId = table.snapshot(Long.parseLong(selectors.get("scan.snapshot-id"))).schemaId();
-    } else if (selectors.containsKey("scan.tag-name")) {
-      schemaId = table.tagManager().getOrThrow(selectors.get("scan.tag-name")).schemaId();
-    } else {
+    if (!selectors.containsKey("scan.snapshot-id") && !selectors.containsKey("scan.tag-name")) {
       return table;
     }
-    TableSchema schema = table.schemaManager().schema(schemaId);
+    TableSchema schema = Reads.schemaAt(table, selectors);
     Map<String, String> options = new HashMap<>(schema.options());
     table.options().forEach((key, value) -> {
       if (key.matches("path|branch|scan\\..*")) {

@@ -46,7 +46,7 @@ final class Writes {
       GenericRow row = Values.parseRow(rows.get(i), type);
       row.setRowKind(RowKind.fromShortString(request.path("kinds").path(i).asText("+I")));
       if (dynamic) {
-        write.write(row, dynamicBucket(table, rows.get(i)));
+        write.write(row, dynamicBucket(table, rows.get(i), request.path("dynamicBuckets").asInt(DYNAMIC_BUCKETS)));
       } else {
         write.write(row);
       }
@@ -54,13 +54,13 @@ final class Writes {
   }
 
   /** Engines choose dynamic buckets themselves; any choice that keeps a key in one bucket is valid. */
-  private static int dynamicBucket(FileStoreTable table, JsonNode row) {
+  private static int dynamicBucket(FileStoreTable table, JsonNode row, int buckets) {
     int firstKey = table.rowType().getFieldIndex(table.schema().trimmedPrimaryKeys().get(0));
-    return Math.floorMod(row.get(firstKey).asText().hashCode(), DYNAMIC_BUCKETS);
+    return Math.floorMod(row.get(firstKey).asText().hashCode(), buckets);
   }
 
   /** The view through which engines move a postponed table's rows into real buckets. */
-  private static FileStoreTable withBuckets(FileStoreTable table, int buckets) {
+  static FileStoreTable withBuckets(FileStoreTable table, int buckets) {
     Map<String, String> options = new HashMap<>(table.options());
     options.put("bucket", Integer.toString(buckets));
     return table.copy(table.schema().copy(options));
