@@ -19,7 +19,7 @@ export interface Subject extends Expected {
   unordered: string[];
   /** Whether its states hold rows of a fallback branch, which its changes do not. */
   joinsBranches?: boolean;
-  /** The snapshots and tags of `reads` that have other columns or join branches, read again as a follower sees them. */
+  /** Snapshots and tags as a follower sees them, where `reads` has other columns or joins branches. */
   restated?: ExpectedRead[];
   /** By snapshot ID, the records in the files that the commit added or removed. */
   recordsTouched?: Record<number, number>;

@@ -111,10 +111,10 @@ async function readBack(java: JavaDriver, table: GeneratedTable, design: Design,
     reads.push(attempt(table, "read", recordRead(java, table.path, {}, true)));
   table.reads = (await Promise.all(reads)).filter((read) => read !== undefined);
   const { options, fields } = await java.state(table.path);
-  const restated = table.reads
-    .filter(({ at }) => at.snapshot !== undefined || at.tag !== undefined)
-    .filter((read) => joinsBranches(table) || !isDeepStrictEqual(read.fields, fields))
-    .map(({ at }) => attempt(table, "read in today's columns", recordUnderNewestColumns(java, table.path, at)));
+  const asFollowed = joinsBranches(table) ? [] : table.reads.filter((read) => isDeepStrictEqual(read.fields, fields));
+  const restated = states
+    .filter((at) => (at.snapshot ?? at.tag) !== undefined && !asFollowed.some((read) => read.at === at))
+    .map((at) => attempt(table, "read in today's columns", recordUnderNewestColumns(java, table.path, at)));
   table.restated = (await Promise.all(restated)).filter((read) => read !== undefined);
   table.recordsTouched = await attempt(table, "count", java.recordsTouched(table.path));
   const snapshots = states.flatMap(({ snapshot }) => snapshot ?? []);
