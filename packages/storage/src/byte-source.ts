@@ -1,3 +1,5 @@
+import { corrupt } from "@paimon-scan/base/errors";
+
 export interface ByteRange {
   offset: number;
   length: number;
@@ -43,3 +45,23 @@ export interface FileLocation {
 
 /** Starts no I/O. */
 export type OpenByteSource = (file: FileLocation) => ByteSource;
+
+/** The bytes from `start` on, as a file of their own. */
+export function startingAt(source: ByteSource, start: number): ByteSource {
+  if (start === 0) return source;
+  const size = source.size - start;
+  const shifted = ({ offset, length }: ByteRange): ByteRange => {
+    // The source would take the bytes before `start` for the file's own.
+    if (offset >= 0 && offset + length <= size) return { offset: start + offset, length };
+    throw corrupt(`${length} bytes at offset ${offset} lie outside the ${size} bytes from ${start} on.`, source.path);
+  };
+  return {
+    path: source.path,
+    size,
+    cacheKey: source.cacheKey && `${source.cacheKey}\0from ${start}`,
+    remote: source.remote,
+    prefetch: (ranges, phase) => source.prefetch(ranges.map(shifted), phase),
+    read: async (ranges) => source.read(ranges.map(shifted)),
+    close: () => source.close(),
+  };
+}

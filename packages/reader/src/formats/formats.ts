@@ -11,8 +11,13 @@ const FORMATS = new Map<string, () => Promise<OpenFormatFile>>([
 /** Even a repeated `import()` costs more than opening a small file. */
 const loaded = new Map<string, Promise<OpenFormatFile>>();
 
+/** Without the `cc-` that a compacted changelog has before the format of its parts. */
 export function extensionOf(path: string): string {
-  return /\.([^./]*)$/.exec(path)?.[1].toLowerCase() ?? "";
+  return /\.(?:cc-)?([^./]*)$/.exec(path)?.[1].toLowerCase() ?? "";
+}
+
+export function isCompactedChangelog(path: string): boolean {
+  return /\.cc-[^./]*$/.test(path);
 }
 
 /** A table's file has the format that its extension names. */
@@ -28,6 +33,11 @@ export function formatByExtension(path: string): Promise<OpenFormatFile> {
 
 /** A single file may have any name, so its first bytes decide where the extension does not. */
 export async function formatOfSingleFile(source: ByteSource): Promise<OpenFormatFile> {
+  // The last part's footer would be taken to describe the first part's pages.
+  if (isCompactedChangelog(source.path)) {
+    const message = "A compacted changelog is several files in one. Read it through its table, with changes or follow.";
+    throw unsupported(message, { file: source.path });
+  }
   if (["parquet", "orc"].includes(extensionOf(source.path))) return formatByExtension(source.path);
   const lease = await source.read([{ offset: 0, length: Math.min(4, source.size) }]);
   const magic = String.fromCharCode(...lease.views[0]);

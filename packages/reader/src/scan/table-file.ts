@@ -1,7 +1,7 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
 import { needed } from "@paimon-scan/base/option-parsers";
-import type { ByteSource } from "@paimon-scan/storage/byte-source";
+import { type ByteSource, startingAt } from "@paimon-scan/storage/byte-source";
 import { leafForFileType } from "../cast/type-change.ts";
 import { type FileRules, MatchedFile } from "../foreign/matched-file.ts";
 import { type Provenance, provenanceOf } from "../foreign/provenance.ts";
@@ -12,6 +12,7 @@ import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../source/row-source.ts";
 import { type Field, isNested } from "../types/data-type.ts";
 import { narrowedTo, pathField, rootOf, typeAt } from "../types/field-path.ts";
+import { type Place, placeOf } from "./compacted-changelog.ts";
 import { readDeletionVector } from "./deletion-vector.ts";
 import { pruneByFileIndex } from "./file-index-pruning.ts";
 import { openSource, type ReadContext } from "./read-context.ts";
@@ -37,6 +38,7 @@ export class TableFile implements RowSource {
   private opening: Promise<MatchedFile> | undefined;
   private opened: MatchedFile | undefined;
   private readonly provenance: Provenance;
+  private readonly place: Place;
 
   constructor(
     private readonly file: DataFile,
@@ -47,6 +49,7 @@ export class TableFile implements RowSource {
     readonly liveRows: RowSelection,
   ) {
     this.rowCount = file.rowCount;
+    this.place = placeOf(file);
     this.provenance = layout.primaryKeys.length > 0 ? "paimon" : provenanceOf(file);
   }
 
@@ -74,7 +77,7 @@ export class TableFile implements RowSource {
       return { field: fields[i], origin, position: isRead ? stored.push(origin.stored) - 1 : undefined };
     });
     const reader = stored.length === 0 ? undefined : await matched?.openColumns(stored, rows);
-    return new TableColumnsReader(columns, reader, this.file.path);
+    return new TableColumnsReader(columns, reader, this.place.path);
   }
 
   /** Reads the footer, after which `groupEnds` are the file's own. */
@@ -88,10 +91,10 @@ export class TableFile implements RowSource {
   }
 
   private async openFormat(): Promise<MatchedFile> {
-    const { path, fallbackPath, size } = this.file;
+    const { path, offset } = this.place;
     const { metrics, pause } = this.context;
     const loading = formatByExtension(path);
-    this.source = openSource({ path, fallbackPath, size, immutable: true }, this.context);
+    this.source = startingAt(openSource(this.place, this.context), offset);
     const format = await (await loading)(this.source, {
       options: this.layout.orc,
       metrics,
@@ -154,6 +157,6 @@ export class TableFile implements RowSource {
   /** Paimon writes every column of a file's schema. */
   private checkPresent({ format }: MatchedFile, { name }: Field): void {
     if (this.provenance !== "paimon" || format.hasField(name)) return;
-    throw corrupt(`The file lacks the column "${name}" of its schema.`, this.file.path);
+    throw corrupt(`The file lacks the column "${name}" of its schema.`, this.place.path);
   }
 }
