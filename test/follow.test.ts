@@ -117,7 +117,7 @@ describe("follow()", () => {
   test.each([
     [{ checkpoint: "" }, "INVALID_ARGUMENT"],
     [{ checkpoint: '{"version":1,"snapshotId":-1,"origin":""}' }, "INVALID_ARGUMENT"],
-    [{ checkpoint: '{"version":2}' }, "UNSUPPORTED"],
+    [{ checkpoint: '{"version":3}' }, "UNSUPPORTED"],
     [{ from: 0 }, "SNAPSHOT_EXPIRED"],
     [{ from: 6 }, "SNAPSHOT_NOT_FOUND"],
     [{ from: 5, columns: ["cty"] }, "UNKNOWN_COLUMN"],

@@ -106,6 +106,7 @@ export const SWITCHES = section("scan", {
 });
 
 export const CHANGE_MODES = ["auto", "delta", "changelog", "diff"] as const;
+export const FOLLOW_MODES = ["auto", "diff"] as const;
 const searchMode = parsers.oneOf("fast", "full", "detail");
 
 /** What to read, and how to plan it. */
@@ -127,6 +128,11 @@ export const PLANNING = section("scan", {
   tagsAsSnapshots: option("incremental-between-tag-to-snapshot", parsers.flag, false),
   followsOverwrites: option("streaming-read-overwrite", parsers.flag, false),
   followsAppendOverwrites: option("streaming-read-append-overwrite", parsers.flag, false),
+  lastWatermark: option("scan.bounded.watermark", parsers.unlessBlank(parsers.int64)),
+  commitDelayMillis: option("streaming.read.snapshot.delay", parsers.unlessBlank(parsers.millis)),
+  consumerId: option("consumer-id", parsers.unlessBlank(parsers.verbatim)),
+  ignoresConsumer: option("consumer.ignore-progress", parsers.flag, false),
+  incrementalBetween: option("incremental-between", parsers.unlessBlank(parsers.verbatim)),
   /** With any value, a compaction may drop rows. */
   recordExpiry: option("record-level.expire-time", parsers.verbatim),
 
@@ -148,9 +154,8 @@ export const PLANNING = section("scan", {
   ignoreLostFiles: option("scan.ignore-lost-files", parsers.flag, false),
   creationTime: option("scan.creation-time-millis", parsers.verbatim),
   fileCreationTime: option("scan.file-creation-time-millis", parsers.verbatim),
-  incrementalBetween: option("incremental-between", parsers.verbatim),
-  incrementalBetweenTimes: option("incremental-between-timestamp", parsers.verbatim),
-  incrementalToAutoTag: option("incremental-to-auto-tag", parsers.verbatim),
+  incrementalBetweenTimes: option("incremental-between-timestamp", parsers.unlessBlank(parsers.verbatim)),
+  incrementalToAutoTag: option("incremental-to-auto-tag", parsers.unlessBlank(parsers.verbatim)),
 });
 
 /** How the table is to be read today, whichever state of it is. */

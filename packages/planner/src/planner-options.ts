@@ -1,7 +1,7 @@
 // Options that would change the rows in a way that is not supported are refused by name.
 import { type PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { COLUMN, columnOptionName, type Options, STORED } from "@paimon-scan/base/option-table";
-import { columnSettings, type TableSettings } from "@paimon-scan/base/settings";
+import { columnSettings, type ReadingSettings, type TableSettings } from "@paimon-scan/base/settings";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { unsupportedTypeIn } from "./metadata/type-json.ts";
 
@@ -18,6 +18,7 @@ const WHOLE_STATE_MODES = [
   "from-snapshot-full",
   "from-timestamp",
 ];
+const UNSET = 'pass the option as ""';
 
 function refusal(option: string, value: unknown, advice = ""): PaimonScanError {
   return unsupported(`The option ${option}=${value} is not supported.${advice && ` ${advice}`}`, { option });
@@ -50,6 +51,31 @@ export function checkScanOptions(settings: TableSettings): void {
   refuseIfSet(settings, CREATION_TIMES);
   refuseIfSet(settings, INCREMENTS, "Read the table's changes instead of scanning it.");
   if (!WHOLE_STATE_MODES.includes(settings.scanMode)) refuseIfSet(settings, ["scanMode"]);
+}
+
+/** Refuses what a follower cannot heed, whether it starts or resumes. */
+export function checkFollowOptions(settings: TableSettings, caller: ReadingSettings, isDiff: boolean): void {
+  refuseIfSet(settings, INCREMENTS, `A follower has no end: read the table's changes, or ${UNSET}.`);
+  if (caller.consumerId !== undefined) {
+    const advice = "Nothing is written to a table, so no consumer's progress is kept. Use a checkpoint.";
+    throw refusal(STORED.consumerId.names[0], caller.consumerId, advice);
+  }
+  if (!isDiff) return;
+  const advice = `In the mode diff, the rows would differ from a scan's. To follow this branch alone, ${UNSET}.`;
+  refuseIfSet(settings, ["fallbackBranch", "primaryBranch"], advice);
+}
+
+/** The end of a range of changes. `incremental-between` may restate the range or give its end, but not contradict it. */
+export function endOfChanges(
+  settings: TableSettings,
+  from: number | string,
+  to: number | string | undefined,
+): number | string | undefined {
+  const advice = `Give the range as from and to, and ${UNSET}.`;
+  const [start, end, ...more] = settings.incrementalBetween?.split(",").map((text) => text.trim()) ?? [];
+  const agrees = start === String(from) && end && more.length === 0 && end === String(to ?? end);
+  refuseIfSet(settings, agrees ? INCREMENTS.slice(1) : INCREMENTS, advice);
+  return to ?? end;
 }
 
 /** Refuses columns whose encoding cannot be read. A scan that leaves them out works. */

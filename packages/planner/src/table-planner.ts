@@ -9,13 +9,11 @@ import type { TableSchema } from "./metadata/table-schema.ts";
 import { inBackground } from "./pacing.ts";
 import type { PlanRequest, StateSelector } from "./plan.ts";
 import { planAhead } from "./scan/plan-ahead.ts";
-import { type Branch, MAIN_BRANCH } from "./table/branch.ts";
+import type { Branch } from "./table/branch.ts";
 import { lookupKeyOf } from "./table/lookup-key.ts";
-import { blameExpiry, type PinnedPlan, type PinSource, pinned, pinsOfState } from "./table/pins.ts";
+import { type PinnedPlan, pinned } from "./table/pins.ts";
 import type { TableState } from "./table/state.ts";
 import { Table } from "./table/table.ts";
-
-export type PinnedStep = FollowStep & { plan: PinnedPlan };
 
 /** Turns the metadata of one table into plans. Each call sees the commits made before it. */
 export class TablePlanner {
@@ -50,50 +48,15 @@ export class TablePlanner {
   }
 
   async planChanges(request: ChangesRequest): Promise<PinnedPlan> {
-    const [{ planChanges }, { pinsFor, pinsOfRange }] = await Promise.all([
-      import("./changes/plan-changes.ts"),
-      import("./changes/range-pins.ts"),
-    ]);
-    // Planning says best what is wrong with a range.
-    const range = await pinsOfRange(this.branchOf(request), request).catch(() => ({ states: [], commits: [] }));
-    const plan = await this.blaming(planChanges(this.table, request), () => pinsFor(range), request.signal);
-    return { ...plan, pins: pinsFor(range, plan) };
+    return (await import("./changes/plan-changes.ts")).planChanges(this.table, request);
   }
 
-  async planFollowStart(request: FollowRequest): Promise<PinnedStep> {
-    const { planFollowStart } = await import("./changes/follow.ts");
-    const state = await this.table.resolve(request, request.settings);
-    const pins = pinsOfState(state);
-    const { plan, position } = await this.blaming(planFollowStart(this.table, request), () => pins, request.signal);
-    // A commit may have come in between.
-    const { snapshotId, identity } = position;
-    return { position, plan: { ...plan, pins: [{ ...pins[0], branch: state.branch.name, snapshotId, identity }] } };
-  }
-
-  /** Resolves to `undefined` if the next commit is not written yet. */
-  async planFollowNext(position: FollowPosition, request: PlanRequest): Promise<PinnedStep | undefined> {
-    const [{ planFollowNext }, { pinsFor, pinsOfCommit, pinsOfUnplannedCommit }] = await Promise.all([
-      import("./changes/follow.ts"),
-      import("./changes/range-pins.ts"),
-    ]);
-    const branch = this.branchOf(request);
-    const planning = planFollowNext(this.table, position, request);
-    const step = await this.blaming(planning, () => pinsOfUnplannedCommit(branch, position), request.signal);
-    if (!step) return undefined;
-    const pins = pinsFor(pinsOfCommit(branch.name, position, step.position), step.plan);
-    return { ...step, plan: { ...step.plan, pins } };
+  /** What comes after `position`, or first of all if there is none. */
+  async planFollow(position: FollowPosition | undefined, request: FollowRequest): Promise<FollowStep> {
+    return (await import("./changes/follow.ts")).planFollow(this.table, position, request);
   }
 
   async list(kind: ListingKind, at: StateSelector, settings: ReadingSettings): Promise<Listing> {
     return (await import("./catalog/listings.ts")).listTable(this.table, kind, at, settings);
-  }
-
-  private blaming<T>(work: Promise<T>, pins: PinSource, signal: AbortSignal | undefined): Promise<T> {
-    return work.catch((error) => blameExpiry(error, this.table, pins, signal));
-  }
-
-  private branchOf({ branch, settings }: PlanRequest): Branch {
-    const named = branch ?? settings.branch;
-    return named === undefined ? this.opening.branch : this.table.branch(named.trim() || MAIN_BRANCH);
   }
 }

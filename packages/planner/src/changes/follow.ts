@@ -1,110 +1,168 @@
-import { PaimonScanError } from "@paimon-scan/base/errors";
-import { PLANNING } from "@paimon-scan/base/option-table";
-import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
+import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
 import type { Snapshot } from "../metadata/snapshot.ts";
-import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
-import type { Plan, PlanRequest } from "../plan.ts";
-import { checkScanOptions } from "../planner-options.ts";
+import type { TableSchema } from "../metadata/table-schema.ts";
+import { pause } from "../pacing.ts";
+import { checkFollowOptions } from "../planner-options.ts";
 import { beginPlan, finishPlan } from "../scan/layout.ts";
-import type { Visibility } from "../scan/plan-keyed.ts";
-import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
+import type { PlanWork } from "../scan/snapshot-scan.ts";
 import { splitsOfState } from "../scan/splits-of-state.ts";
-import type { TableState } from "../table/state.ts";
-import { underOwnRules } from "../table/state.ts";
+import type { Branch, Head } from "../table/branch.ts";
+import { type Pin, type PinnedPlan, pinnedTo, pinOf, pinOfChanges } from "../table/pins.ts";
+import { type TableState, underOwnRules } from "../table/state.ts";
 import { stateAt, type Table } from "../table/table.ts";
-import { changeSplits, inRealBucket, splitsOfLists } from "./change-splits.ts";
-import { overwriteSplits } from "./diff-splits.ts";
-import { endpoint } from "./plan-changes.ts";
-import { type FollowPosition, nextSnapshot, positionAfter, positionAt } from "./position.ts";
+import { diffSplits } from "./diff-splits.ts";
+import { type FollowRequest, startOf } from "./follow-start.ts";
+import { type FollowPosition, isAt, type KeptState, keptState, nextSnapshot, positionAt } from "./position.ts";
+import { checkOverwritesComeOnce, commitSplits, comparesStates, startSplits } from "./stream-splits.ts";
 
-export interface FollowRequest extends PlanRequest {
-  /** A snapshot ID or a tag's name, after which to start. The first plan is then empty. */
-  from?: number | string | undefined;
-}
+export type { FollowRequest };
 
-export interface FollowStep {
-  plan: Plan;
+export interface PlannedCommit {
+  plan: PinnedPlan;
+  /** Absent for the current rows of a table with no commit. */
+  snapshot: Snapshot | undefined;
+  /** What the rows are read as. */
+  schema: TableSchema;
+  latestSnapshotId: number | undefined;
+  /** It gives the rows to start with, not changes. */
+  isInitial: boolean;
   /** Where the follower stands once it has read the plan. */
   position: FollowPosition;
 }
 
-/** The rows of the latest or the selected snapshot, less those that a later changelog will bring. */
-export async function planFollowStart(table: Table, request: FollowRequest): Promise<FollowStep> {
-  const selected = await table.resolve(request, request.settings);
-  const state = selected.travel ? await underOwnRules({ ...selected, schema: selected.latestSchema }) : selected;
-  const { branch } = state;
-  checkScanOptions(state.settings);
-  checkOverwritesComeOnce(state.settings);
-  const work = await beginPlan(state, request, [VALUE_KIND]);
-  if (request.from !== undefined) {
-    const { id, tag } = await endpoint(branch.snapshots, request.from);
-    return { plan: await finishPlan(state, work, []), position: await positionAfter(branch, id, tag) };
-  }
-  const splits = await splitsOfState(state, work, startVisibility(state.settings));
-  const plan = await finishPlan(state, work, [...splits, ...(await postponedSplits(state, work))]);
-  return { plan, position: await positionAt(branch, state.snapshot) };
+/** If there is nothing to read, a follower still learns where it stands, and whether more can come. */
+export type FollowStep = PlannedCommit | { position: FollowPosition | undefined; hasEnded?: boolean };
+
+/** One look at the table. */
+interface Look {
+  table: Table;
+  request: FollowRequest;
+  latest: TableState;
 }
 
-/** The changes of the commit after `position`, which may be none. Absent if that commit is not written yet. */
-export async function planFollowNext(
+export async function planFollow(
   table: Table,
-  position: FollowPosition,
-  request: PlanRequest,
-): Promise<FollowStep | undefined> {
-  const head = await table.onBranch(request.branch ?? request.settings.branch, async (branch) => ({
-    schema: await branch.latestSchema(),
-  }));
-  const snapshot = await nextSnapshot(head.branch, position);
-  // The schema was read first, so it may be older than the commit.
-  const schema = snapshot && snapshot.schemaId > head.schema.id ? await head.branch.latestSchema() : head.schema;
-  const state = await underOwnRules(stateAt({ ...head, schema, snapshot }, request.settings));
-  checkOverwritesComeOnce(tableSettings(schema.options, request.settings));
-  // Even with no commit to read, so that a wrong column or filter is reported at once.
+  position: FollowPosition | undefined,
+  request: FollowRequest,
+): Promise<FollowStep> {
+  await pause();
+  const isDiff = request.mode === "diff";
+  const head = await table.onBranch(request.branch ?? request.settings.branch, (branch) =>
+    isDiff && position ? headPastGaps(branch, position) : branch.head(),
+  );
+  const latest = stateAt(head, request.settings);
+  checkFollowOptions(latest.settings, request.settings, isDiff);
+  if (!isDiff) checkOverwritesComeOnce(latest.settings);
+  const look = { table, request, latest };
+  if (position) return planNext(look, position);
+  const start = await startOf(latest, request);
+  if (!start) return nothingYet(look, undefined);
+  if (start.with === "rows") return planRows(look, start.past);
+  if (start.with === "commits") return planNext(look, inMode(request, latest.schema, start.after));
+  return planCommit(look, latest, undefined, [], async () => []);
+}
+
+function headPastGaps(branch: Branch, { snapshotId }: FollowPosition): Promise<Head> {
+  const finding = Promise.all([branch.snapshots.latest(), branch.snapshots.hintedAfter(snapshotId + 1)]);
+  return branch.withSchema(
+    finding.then(([latest, hinted]) => (hinted && hinted.id > (latest?.id ?? 0) ? hinted : latest)),
+  );
+}
+
+async function planRows(look: Look, past: KeptState | undefined): Promise<PlannedCommit> {
+  const { latest, request } = look;
+  const isDiff = request.mode === "diff";
+  const snapshot = past?.snapshot ?? latest.snapshot;
+  const state = isDiff || past ? await underOwnRules({ ...latest, snapshot }) : latest;
+  const pins = snapshot ? [pinOf(latest.branch.name, snapshot, past?.tag)] : [];
+  return planCommit(look, state, undefined, pins, (work) => (isDiff ? splitsOfState : startSplits)(state, work));
+}
+
+async function planNext(look: Look, position: FollowPosition): Promise<FollowStep> {
+  const { snapshot: newest } = look.latest;
+  if (isAt(position, newest)) return nothingYet(look, position, newest);
+  return look.request.mode === "diff" ? planDiff(look, position) : planStreamed(look, position);
+}
+
+async function planStreamed(look: Look, position: FollowPosition): Promise<FollowStep> {
+  const { branch, settings } = look.latest;
+  const commit = await nextSnapshot(branch, position);
+  if (!commit || isHeldBack(settings, commit)) return nothingYet(look, position, commit);
+  const state = await stateOf(look, commit);
+  const { snapshotId, identity } = position;
+  const before = snapshotId > 0 ? [{ branch: branch.name, snapshotId, identity }] : [];
+  const pins = comparesStates(state, commit)
+    ? [...before, pinOf(branch.name, commit)]
+    : [pinOfChanges(branch.name, commit)];
+  return planCommit(look, state, position, pins, (work) => commitSplits(state, commit, work));
+}
+
+async function planDiff(look: Look, position: FollowPosition): Promise<FollowStep> {
+  const { branch, settings } = look.latest;
+  const [kept, next] = await Promise.all([
+    position.snapshotId > 0 ? keptState(branch, position) : undefined,
+    branch.snapshots.find(position.snapshotId + 1),
+  ]);
+  const commit = next && kept?.tag === undefined ? next : await catchUpTarget(look.latest, position);
+  if (!commit || isHeldBack(settings, commit)) return nothingYet(look, position, commit);
+  const state = await stateOf(look, commit);
+  const latestSchema = await branch.schemas.byId(Math.min(position.schemaId ?? Infinity, state.schema.id));
+  const earlier = await underOwnRules({ ...state, snapshot: kept?.snapshot, latestSchema });
+  const pins = [...(kept ? [pinOf(branch.name, kept.snapshot, kept.tag)] : []), pinOf(branch.name, commit)];
+  return planCommit(look, state, position, pins, (work) => diffSplits(earlier, state, work));
+}
+
+/** The latest snapshot that may be given, else the first that is held back. */
+async function catchUpTarget(latest: TableState, { snapshotId }: FollowPosition): Promise<Snapshot | undefined> {
+  const { branch, snapshot, settings } = latest;
+  if (!snapshot || snapshot.id <= snapshotId) return undefined;
+  if (!isHeldBack(settings, snapshot)) return snapshot;
+  const { lastEarly, firstLate } = await branch.snapshots.bisect((one) => isHeldBack(settings, one));
+  return lastEarly && lastEarly.id > snapshotId ? lastEarly : firstLate;
+}
+
+function isHeldBack(settings: TableSettings, commit: Snapshot): boolean {
+  const delay = settings.commitDelayMillis;
+  return isPastEnd(settings, commit) || (delay !== undefined && commit.timeMillis > Date.now() - delay);
+}
+
+function isPastEnd({ lastWatermark }: TableSettings, { watermark }: Snapshot): boolean {
+  return lastWatermark !== undefined && watermark !== undefined && watermark > lastWatermark;
+}
+
+/** `reached` is the last snapshot that was looked at. */
+async function nothingYet(look: Look, position: FollowPosition | undefined, reached?: Snapshot): Promise<FollowStep> {
+  // So that a wrong column or filter is reported at once.
+  await beginPlan(look.latest, look.request, [VALUE_KIND]);
+  return { position, hasEnded: reached !== undefined && isPastEnd(look.latest.settings, reached) };
+}
+
+/** A commit's state under its own rules. It may be newer than the look, and so may its schema. */
+async function stateOf({ latest, request }: Look, snapshot: Snapshot): Promise<TableState> {
+  const { branch } = latest;
+  const schema = snapshot.schemaId > latest.schema.id ? await branch.latestSchema() : latest.schema;
+  return underOwnRules(stateAt({ branch, schema, snapshot }, request.settings));
+}
+
+async function planCommit(
+  look: Look,
+  state: TableState,
+  previous: FollowPosition | undefined,
+  pins: Pin[],
+  splitsOf: (work: PlanWork) => Promise<Split[]>,
+): Promise<PlannedCommit> {
+  const { table, request, latest } = look;
+  const { branch, snapshot, schema } = state;
   const work = await beginPlan(state, request, [VALUE_KIND]);
-  if (!snapshot) return undefined;
-  const plan = await finishPlan(state, work, await splitsOfCommit(state, snapshot, work));
-  return { plan, position: await positionAt(head.branch, snapshot, position) };
+  const planning = splitsOf(work).then((splits) => finishPlan(state, work, splits));
+  const plan = await pinnedTo(table, planning, pins, request.signal);
+  const position = inMode(request, schema, await positionAt(branch, snapshot, previous));
+  const latestSnapshotId = Math.max(latest.snapshot?.id ?? 0, snapshot?.id ?? 0) || undefined;
+  return { plan, snapshot, schema, latestSnapshotId, isInitial: !previous, position };
 }
 
-function checkOverwritesComeOnce({ followsOverwrites, changelogProducer: producer }: TableSettings): void {
-  if (!followsOverwrites || (producer !== "lookup" && producer !== "full-compaction")) return;
-  const [option] = PLANNING.followsOverwrites.names;
-  const message = `With changelog-producer=${producer}, ${option} would give an overwrite's rows twice.`;
-  throw new PaimonScanError("INVALID_OPTION", message, { option });
-}
-
-function startVisibility(settings: TableSettings): Visibility {
-  const producer = settings.changelogProducer;
-  if (producer === "lookup") return (entry) => inRealBucket(entry) && entry.level > 0;
-  if (producer !== "full-compaction") return inRealBucket;
-  const levels = settings.levels ?? settings.compactionTrigger + 1;
-  return (entry) => inRealBucket(entry) && entry.level === levels - 1;
-}
-
-/** Without a changelog, postponed rows reach a follower as they are written, so those still waiting come now. */
-async function postponedSplits(state: TableState, work: PlanWork): Promise<Split[]> {
-  const { buckets: count, changelogProducer } = state.settings;
-  if (!state.snapshot || count !== POSTPONED_BUCKET || changelogProducer !== "none") return [];
-  const scan = new SnapshotScan(state, state.snapshot, { ...work, stages: [] });
-  const buckets = scan.bucketsOfPartitions(await scan.liveFiles()).filter(([entry]) => !inRealBucket(entry));
-  return changeSplits(scan, buckets);
-}
-
-async function splitsOfCommit(state: TableState, snapshot: Snapshot, work: PlanWork): Promise<Split[]> {
-  const { settings, schema, branch } = state;
-  const hasKey = schema.primaryKeys.length > 0;
-  const readsOverwrite =
-    snapshot.commitKind === "OVERWRITE" && (hasKey ? settings.followsOverwrites : settings.followsAppendOverwrites);
-  if (readsOverwrite) checkOverwritesComeOnce(settings);
-  if (readsOverwrite && hasKey) {
-    const previous = snapshot.id > 1 ? await branch.snapshots.byId(snapshot.id - 1) : undefined;
-    return overwriteSplits(state, work, previous, snapshot);
-  }
-  const hasChangelog = settings.changelogProducer !== "none";
-  const readsDelta = readsOverwrite || (!hasChangelog && snapshot.commitKind === "APPEND");
-  const list = readsDelta ? snapshot.deltaList : hasChangelog ? snapshot.changelogList : undefined;
-  if (!list) return [];
-  return splitsOfLists(new SnapshotScan(state, snapshot, work), [list], hasChangelog ? inRealBucket : () => true);
+function inMode({ mode }: FollowRequest, newest: TableSchema, position: FollowPosition): FollowPosition {
+  return mode === "diff" ? { ...position, mode, schemaId: newest.id } : position;
 }

@@ -1,14 +1,17 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { CHANGE_MODES } from "@paimon-scan/base/option-table";
-import type { TableSettings } from "@paimon-scan/base/settings";
+import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
+import type { Split } from "@paimon-scan/reader/scan/split";
 import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
 import type { ManifestListRef, Snapshot } from "../metadata/snapshot.ts";
 import { loadAll, pause } from "../pacing.ts";
-import type { Plan, PlanRequest } from "../plan.ts";
+import type { PlanRequest } from "../plan.ts";
+import { endOfChanges } from "../planner-options.ts";
 import { beginPlan, finishPlan } from "../scan/layout.ts";
 import { SnapshotScan } from "../scan/snapshot-scan.ts";
+import { type Pin, type PinnedPlan, pinnedTo, pinOf, pinOfChanges } from "../table/pins.ts";
 import type { SnapshotHistory } from "../table/snapshot-history.ts";
-import { underOwnRules } from "../table/state.ts";
+import { type TableState, underOwnRules } from "../table/state.ts";
 import { stateAt, type Table } from "../table/table.ts";
 import { inRealBucket, splitsOfLists } from "./change-splits.ts";
 import { diffSplits } from "./diff-splits.ts";
@@ -25,39 +28,58 @@ export interface ChangesRequest extends PlanRequest {
   mode?: ChangeMode | undefined;
 }
 
-export async function planChanges(table: Table, request: ChangesRequest): Promise<Plan> {
+export async function planChanges(table: Table, request: ChangesRequest): Promise<PinnedPlan> {
   await pause();
   const head = await table.onBranch(request.branch ?? request.settings.branch, (branch) => branch.head());
-  const history = head.branch.snapshots;
+  const { branch } = head;
+  const history = branch.snapshots;
+  const end = endOfChanges(tableSettings(head.schema.options, request.settings), request.from, request.to);
   const [from, to] = await Promise.all([
     endpoint(history, request.from),
-    endpoint(history, request.to ?? head.snapshot?.id ?? 0),
+    endpoint(history, end ?? head.snapshot?.id ?? 0),
   ]);
   if (to.id < from.id)
     throw invalid(`The changes must end at or after their start: snapshot ${from.id}, not ${to.id}.`);
-  const last = to.id === 0 ? undefined : (to.tag ?? (await history.byId(to.id)));
+  const last = await snapshotAt(history, to);
   const state = await underOwnRules(stateAt({ ...head, snapshot: last }, request.settings));
   const mode = modeOf(request, state.settings, from.tag !== undefined && to.tag !== undefined);
   const work = await beginPlan(state, request, [VALUE_KIND]);
-  if (!last || from.id === to.id) return finishPlan(state, work, []);
+  const planned = (splits: Promise<Split[]>, pins: Pin[]): Promise<PinnedPlan> => {
+    const planning = splits.then((all) => finishPlan(state, work, all));
+    return pinnedTo(table, planning, pins, request.signal);
+  };
+  if (!last || from.id === to.id) return planned(Promise.resolve([]), []);
   if (mode === "diff") {
-    const snapshot = from.id === 0 ? undefined : (from.tag ?? (await history.byId(from.id)));
-    return finishPlan(state, work, await diffSplits(await underOwnRules({ ...state, snapshot }), state, work));
+    const snapshot = await snapshotAt(history, from);
+    const earlier = await underOwnRules({ ...state, snapshot });
+    const pins = snapshot ? [pinOf(branch.name, snapshot, from.tag?.name)] : [];
+    return planned(diffSplits(earlier, state, work), [...pins, pinOf(branch.name, last, to.tag?.name)]);
   }
   // The first is read alone, so that a start long expired fails before a list of all the IDs since is made.
   const first = await history.byId(from.id + 1);
   const laterIds = Array.from({ length: to.id - first.id }, (_, i) => first.id + 1 + i);
   const commits = [first, ...(await loadAll(laterIds, (id) => history.byId(id)))];
+  // Expiry takes the oldest first and a rollback the newest, so the ends stand for all.
+  const pins = [first, commits[commits.length - 1]].map((commit) => pinOfChanges(branch.name, commit));
+  return planned(splitsOfCommits(new SnapshotScan(state, last, work), state, commits, mode), pins);
+}
+
+async function splitsOfCommits(
+  scan: SnapshotScan,
+  { branch, latestSchema }: TableState,
+  commits: readonly Snapshot[],
+  mode: Exclude<ChangeMode, "diff">,
+): Promise<Split[]> {
   const producers = await loadAll(
     commits,
-    async ({ schemaId }) => (await head.branch.schemas.byId(schemaId)).settings.changelogProducer,
+    async ({ schemaId }) => (await branch.schemas.byId(schemaId)).settings.changelogProducer,
   );
   const lists = commits.flatMap((snapshot, i) => listOf(snapshot, mode, producers[i]) ?? []);
-  const producesNone = [...producers, head.schema.settings.changelogProducer].every((one) => one === "none");
+  const producesNone = [...producers, latestSchema.settings.changelogProducer].every((one) => one === "none");
   if (mode === "changelog" && lists.length === 0 && producesNone) {
     throw invalid("The table has no changelog, as its changelog-producer is none. Use the mode delta.");
   }
-  return finishPlan(state, work, await splitsOfLists(new SnapshotScan(state, last, work), lists, inRealBucket));
+  return splitsOfLists(scan, lists, inRealBucket);
 }
 
 /** The list that holds a commit's changes, if it has any in this mode. */
@@ -75,17 +97,23 @@ function modeOf(request: ChangesRequest, settings: TableSettings, betweenTags: b
   return mode;
 }
 
+interface Endpoint {
+  id: number;
+  tag?: { name: string; snapshot: Snapshot };
+}
+
+async function snapshotAt(history: SnapshotHistory, { id, tag }: Endpoint): Promise<Snapshot | undefined> {
+  return id === 0 ? undefined : (tag?.snapshot ?? history.byId(id));
+}
+
 /** Text names a tag if there is one of that name, else a snapshot by its digits. */
-export async function endpoint(
-  history: SnapshotHistory,
-  given: number | string,
-): Promise<{ id: number; tag?: Snapshot }> {
+export async function endpoint(history: SnapshotHistory, given: number | string): Promise<Endpoint> {
   if (typeof given !== "string") {
     if (Number.isSafeInteger(given) && given >= 0) return { id: given };
     throw invalid(`A snapshot ID must be an integer from 0, not ${given}.`);
   }
   const tag = /^\d{1,15}$/.test(given) ? await history.findTag(given) : await history.byTag(given);
-  return tag ? { id: tag.id, tag } : { id: Number(given) };
+  return tag ? { id: tag.id, tag: { name: given, snapshot: tag } } : { id: Number(given) };
 }
 
 function invalid(message: string): PaimonScanError {

@@ -3,6 +3,7 @@ import { PaimonScanError } from "@paimon-scan/base/errors";
 import { joinPath } from "@paimon-scan/storage/paths";
 import { readIfPresent } from "@paimon-scan/storage/store";
 import { type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
+import { loadAll } from "../pacing.ts";
 import type { Branch } from "../table/branch.ts";
 
 /** The last snapshot that a follower has read, and what tells it from another that got its ID later. */
@@ -15,6 +16,17 @@ export interface FollowPosition {
   recordCount?: number | undefined;
   /** A digest of the table's first schema file, which holds the time of its creation. */
   origin: string;
+  /** Present if what was read is exactly the snapshot's rows, as it is in that mode. */
+  mode?: "diff" | undefined;
+  /** The table's newest schema at the time, where reading on depends on it: ALTER can change how a snapshot is read. */
+  schemaId?: number | undefined;
+}
+
+/** A snapshot whose rows can be read. */
+export interface KeptState {
+  snapshot: Snapshot;
+  /** The tag that keeps it, if it has expired. */
+  tag?: string | undefined;
 }
 
 export async function positionAt(
@@ -28,26 +40,33 @@ export async function positionAt(
   return { snapshotId, identity: snapshotIdentity(snapshot), recordCount, origin };
 }
 
-/** The position at a snapshot that the caller names. It may have expired, as long as the next is there. */
-export async function positionAfter(branch: Branch, id: number, tag: Snapshot | undefined): Promise<FollowPosition> {
-  const known = id === 0 ? undefined : (tag ?? (await findKept(branch, id)));
+/** The position at a snapshot that the caller names. If it has expired, reading on will tell whether that matters. */
+export async function positionAfter(branch: Branch, id: number, tag?: Snapshot): Promise<FollowPosition> {
+  const history = branch.snapshots;
+  const known = id === 0 ? undefined : (tag ?? (await history.findKept(id)));
   if (known || id === 0) return positionAt(branch, known);
-  if (await findKept(branch, id + 1)) return { snapshotId: id, origin: await originOf(branch) };
-  return positionAt(branch, await branch.snapshots.byId(id));
+  const [earliest] = await history.ids();
+  if (id < earliest) return { snapshotId: id, origin: await originOf(branch) };
+  return positionAt(branch, await history.byId(id));
+}
+
+export function isAt({ snapshotId, identity }: FollowPosition, snapshot: Snapshot | undefined): boolean {
+  if (snapshotId !== (snapshot?.id ?? 0)) return false;
+  return !snapshot || identity === undefined || snapshotIdentity(snapshot) === identity;
 }
 
 /** The commit that follows `position`; absent if it is not written yet. Throws rather than leave a gap. */
 export async function nextSnapshot(branch: Branch, position: FollowPosition): Promise<Snapshot | undefined> {
-  const { snapshotId: id, identity } = position;
+  const id = position.snapshotId;
   const history = branch.snapshots;
   // In this order, `current` vouches for `next`: expiry removes the older one first, and a rollback the newer one.
   const found = await history.find(id + 1);
   const current = id === 0 ? undefined : await history.find(id);
   const last = current ?? (id === 0 ? undefined : await history.findChangelog(id));
-  if (last && identity !== undefined && snapshotIdentity(last) !== identity) throw rewritten(branch, id);
+  if (last && !isAt(position, last)) throw rewritten(branch, id);
   if (current) return found;
   if (id > 0 && (await originOf(branch)) !== position.origin) throw rewritten(branch, id);
-  const next = found ?? (await findKept(branch, id + 1));
+  const next = found ?? (await history.findKept(id + 1));
   if (next && !last && !continues(position, next)) throw rewritten(branch, id);
   if (next) return next;
   const [earliest] = await history.ids();
@@ -59,8 +78,28 @@ export async function nextSnapshot(branch: Branch, position: FollowPosition): Pr
   throw rewritten(branch, id);
 }
 
-async function findKept({ snapshots }: Branch, id: number): Promise<Snapshot | undefined> {
-  return (await snapshots.find(id)) ?? snapshots.findChangelog(id);
+/** The snapshot of a position past the first commit, for its rows. Throws if it is not this table's, or has gone. */
+export async function keptState(branch: Branch, position: FollowPosition): Promise<KeptState> {
+  const id = position.snapshotId;
+  const history = branch.snapshots;
+  const snapshot = await history.find(id);
+  if (snapshot && isAt(position, snapshot)) return { snapshot };
+  if (snapshot) throw rewritten(branch, id);
+  const [origin, ids, next, names] = await Promise.all([
+    originOf(branch),
+    history.ids(),
+    history.find(id + 1),
+    history.tagNames(),
+  ]);
+  const hasExpired = origin === position.origin && ids.some((later) => later > id);
+  if (!hasExpired || (next && !continues(position, next))) throw rewritten(branch, id);
+  // A rollback deletes the tags that it passes, so one that is left vouches for the history since.
+  const tags = await loadAll(names, (name) => history.findTag(name));
+  const held = tags.findIndex((tag) => isAt(position, tag));
+  if (tags[held]) return { snapshot: tags[held], tag: names[held] };
+  if (tags.some((tag) => tag?.id === id)) throw rewritten(branch, id);
+  const message = `Snapshot ${id} has expired, and its rows are needed to go on from it. A tag on it would have kept it. Start afresh.`;
+  throw new PaimonScanError("SNAPSHOT_EXPIRED", message, { file: branch.folder });
 }
 
 function continues({ recordCount }: FollowPosition, { totalRecordCount, deltaRecordCount }: Snapshot): boolean {

@@ -31,6 +31,10 @@ export function pinOf(branch: string, snapshot: Snapshot, tag?: string): Pin {
   return { snapshotId: snapshot.id, branch, identity: snapshotIdentity(snapshot), tag };
 }
 
+export function pinOfChanges(branch: string, commit: Snapshot): Pin {
+  return { ...pinOf(branch, commit), forChanges: true };
+}
+
 export function pinsOfState({ branch, snapshot, travel }: TableState): Pin[] {
   const tag = travel && "name" in travel ? travel.name : undefined;
   return snapshot ? [pinOf(branch.name, snapshot, tag)] : [];
@@ -44,7 +48,15 @@ export async function pinned(
   signal: AbortSignal | undefined,
 ): Promise<PinnedPlan> {
   inBackground(planning);
-  const pins = [...pinsOfState(state), ...(await pinsOfOtherBranch(table, state))];
+  return pinnedTo(table, planning, [...pinsOfState(state), ...(await pinsOfOtherBranch(table, state))], signal);
+}
+
+export async function pinnedTo(
+  table: Table,
+  planning: Promise<Plan>,
+  pins: readonly Pin[],
+  signal: AbortSignal | undefined,
+): Promise<PinnedPlan> {
   return { ...(await planning.catch((error) => blameExpiry(error, table, () => pins, signal))), pins };
 }
 

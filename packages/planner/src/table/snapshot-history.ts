@@ -49,6 +49,12 @@ export class SnapshotHistory {
     return snapshot;
   }
 
+  /** A snapshot after `id` that the hint names. `latest` does not look past a missing snapshot once it has a guess. */
+  async hintedAfter(id: number): Promise<Snapshot | undefined> {
+    const hint = await this.hint();
+    return hint !== undefined && hint > id ? this.poll(hint) : undefined;
+  }
+
   async find(id: number): Promise<Snapshot | undefined> {
     const path = this.pathOf(id);
     const bytes = await readIfPresent(this.store, path);
@@ -68,6 +74,11 @@ export class SnapshotHistory {
   /** What is left of an expired snapshot, in a table that keeps its changelog for longer. */
   findChangelog(id: number): Promise<Snapshot | undefined> {
     return this.read(joinPath(this.folder, "changelog", `changelog-${id}`));
+  }
+
+  /** The snapshot, or what is left of it. */
+  async findKept(id: number): Promise<Snapshot | undefined> {
+    return (await this.find(id)) ?? this.findChangelog(id);
   }
 
   findTag(name: string): Promise<Snapshot | undefined> {
@@ -93,13 +104,18 @@ export class SnapshotHistory {
    * The snapshots on either side of the point where `isLate` turns true, which it must do at most once along the
    * history. A snapshot that expires during the search counts as early, and is not returned.
    */
-  async bisect(isLate: (snapshot: Snapshot) => boolean): Promise<{ lastEarly?: Snapshot; firstLate?: Snapshot }> {
-    const ids = await this.ids();
+  async bisect(
+    isLate: (snapshot: Snapshot) => boolean,
+    { withChangelogs = false } = {},
+  ): Promise<{ lastEarly?: Snapshot; firstLate?: Snapshot }> {
+    const live = await this.ids();
+    const kept = withChangelogs ? await listNumbers(this.store, joinPath(this.folder, "changelog"), "changelog-") : [];
+    const ids = [...kept.filter((id) => id < live[0]), ...live];
     let lastEarly: Snapshot | undefined;
     let firstLate: Snapshot | undefined;
     for (let low = 0, high = ids.length; low < high; ) {
       const middle = (low + high) >>> 1;
-      const snapshot = await this.find(ids[middle]);
+      const snapshot = await (withChangelogs ? this.findKept(ids[middle]) : this.find(ids[middle]));
       if (snapshot && isLate(snapshot)) [firstLate, high] = [snapshot, middle];
       else [lastEarly, low] = [snapshot, middle + 1];
     }

@@ -30,8 +30,13 @@ export function travelOfSelector({ snapshot, tag, asOf }: StateSelector): Travel
   return asOf === undefined ? undefined : { by: "time", millis: asOf };
 }
 
+/** The names of the options that are set and choose a snapshot. */
+export function selectorsIn(settings: Partial<TableSettings>): string[] {
+  return SELECTORS.filter((key) => settings[key] !== undefined).map((key) => PLANNING[key].names[0]);
+}
+
 export function travelOfSettings(settings: Partial<TableSettings>): Travel | undefined {
-  const names = SELECTORS.filter((key) => settings[key] !== undefined).map((key) => PLANNING[key].names[0]);
+  const names = selectorsIn(settings);
   if (names.length > 1) {
     throw new PaimonScanError("INVALID_OPTION", `Set only one of ${names.join(" and ")}.`, { option: names[1] });
   }
@@ -56,7 +61,8 @@ export async function travelTo(history: SnapshotHistory, travel: Travel): Promis
   }
 }
 
-function travelOfVersion({ name, snapshotId, watermark }: Version): Travel {
+/** What a version stands for if no tag has its name. */
+export function travelOfVersion({ name, snapshotId, watermark }: Version): Travel {
   if (watermark !== undefined) return { by: "watermark", watermark };
   if (name.startsWith("watermark-"))
     throw invalidOption(PLANNING.version.names[0], name, "a tag, an ID or a watermark");

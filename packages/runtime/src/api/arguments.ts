@@ -56,17 +56,18 @@ export function stateSelector({ snapshot, tag, asOf, branch }: StateSettings): S
   return {
     snapshot: wholeNumber(snapshot, "snapshot", 1),
     tag: nonEmptyText(tag, "tag"),
-    asOf: asOf === undefined ? undefined : epochMillis(asOf),
+    asOf: asOf === undefined ? undefined : epochMillis(asOf, "asOf must be"),
     branch: nonEmptyText(branch, "branch"),
   };
 }
 
-function epochMillis(time: Date | number | string): number {
+/** `demand` starts the message for a time that is not one. */
+export function epochMillis(time: Date | number | string, demand: string): number {
   const millis = time instanceof Date ? time.getTime() : parseInstant(String(time));
   if (millis !== undefined && !Number.isNaN(millis)) return millis;
-  throw invalidArgument(`asOf must be ${INSTANT_FORMS}, not ${describeValue(time)}.`);
+  throw invalidArgument(`${demand} ${INSTANT_FORMS}, not ${describeValue(time)}.`);
 }
 
-function describeValue(value: unknown): string {
+export function describeValue(value: unknown): string {
   return typeof value === "string" ? JSON.stringify(value) : String(value);
 }

@@ -1,6 +1,7 @@
 import { TablePlanner } from "@paimon-scan/planner/table-planner";
 import { isRemote } from "@paimon-scan/storage/paths";
-import { type CommitScan, followCommits, type OpenedTable, scanChanges } from "../changes/read-changes.ts";
+import { type CommitScan, followCommits } from "../changes/follower.ts";
+import { type OpenedTable, scanChanges } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
 import { givenKeys } from "../lookup/given-key.ts";

@@ -162,10 +162,14 @@ export interface ChangesSettings extends QuerySettings, Pick<StateSettings, "bra
 }
 
 export interface FollowSettings extends Omit<QuerySettings, "limit">, Pick<StateSettings, "branch"> {
-  /** Resume after the commit that gave this checkpoint. It outranks `from`. */
+  /** `auto`, the default, gives what Java's streaming read does. `diff` gives exactly what leads from state to state. */
+  mode?: "auto" | "diff" | undefined;
+  /** Resume after the commit that gave this checkpoint. It outranks `from` and `since`. */
   checkpoint?: string | undefined;
   /** Start with the commit after this one, instead of with the current rows. */
   from?: SnapshotOrTag | undefined;
+  /** Start with the first commit at or after this time, given as for `asOf` or as `"now"`. It excludes `from`. */
+  since?: Date | number | string | undefined;
   /** If false, end once there is no newer commit. */
   wait?: boolean | undefined;
   /** How long to wait between looks for a new commit. The default is 1000. */
@@ -180,6 +184,26 @@ export interface Commit extends Scan {
   readonly initial: boolean;
   /** Text to keep once the rows are dealt with. */
   readonly checkpoint: string;
+  /** `APPEND`, `COMPACT`, `OVERWRITE` or `ANALYZE`. Like the time and the watermark, it is the snapshot's. */
+  readonly commitKind: string | null;
+  readonly commitTime: Date | null;
+  readonly watermark: bigint | null;
+  /** The table's newest snapshot when this commit was planned. */
+  readonly latestSnapshotId: number | null;
+  /** The schema that the rows are read as, with all its columns. */
+  readonly tableSchema: CommitSchema;
+}
+
+export interface CommitSchema extends TableSchema {
+  id: number;
+  columns: CommitColumn[];
+}
+
+export interface CommitColumn extends ColumnInfo {
+  /** A rename keeps it, and a column that is dropped and added again gets another. */
+  id: number;
+  /** The members of a nested row: the column itself, an array's element or a map's value. */
+  fields?: CommitColumn[];
 }
 
 export interface GetSettings extends OpenSettings, StateSettings {

@@ -23,8 +23,9 @@ export const FLAGS = {
   branch: { value: "B", help: "read this branch" },
   shard: { value: "I/N", help: "read share I (from 0) of N; give every shard the same --snapshot, --tag or --as-of" },
   from: { value: "ID|TAG", help: "start with the commit after this snapshot or tag; 0 is the beginning" },
+  since: { value: "TIME", help: "start with the first commit at or after TIME (as for --as-of), or now" },
   to: { value: "ID|TAG", help: "end with this snapshot or tag (default: the latest)" },
-  mode: { value: "MODE", help: "auto, delta, changelog or diff (default: auto)" },
+  mode: { value: "MODE", help: "auto or diff; for changes also delta or changelog (default: auto)" },
   checkpoint: { value: "FILE", help: "resume from FILE if it exists, and update it after each commit's rows" },
   "no-wait": { help: "end once there is no newer commit" },
   "poll-ms": { value: "N", help: "milliseconds between looks for a new commit (default: 1000)" },
@@ -40,7 +41,7 @@ export const FLAGS = {
   warehouse: { value: "PATH", help: "look the table up in this warehouse, by the name db.table" },
   option: { value: "KEY=VALUE", repeats: true, help: "set an option, such as s3.endpoint" },
   workers: { value: "N", help: "decode threads (default: the number of cores, up to 16)" },
-  metrics: { help: "end with the metrics on stderr, as one line of JSON" },
+  metrics: { help: "print the metrics on stderr as one line of JSON, at the end or for each followed commit" },
   help: { help: "show this help" },
 } as const satisfies Record<string, FlagSpec>;
 

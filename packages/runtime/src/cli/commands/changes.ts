@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { unsupported } from "@paimon-scan/base/errors";
 import { invalidArgument } from "../../api/arguments.ts";
-import type { ChangesSettings } from "../../api/types.ts";
-import type { CommitScan } from "../../changes/read-changes.ts";
+import type { ChangesSettings, FollowSettings } from "../../api/types.ts";
+import type { CommitScan } from "../../changes/follower.ts";
 import { ROW_KIND } from "../../changes/row-kinds.ts";
 import { type OutputOf, resultAtHand, type Sink } from "../../sinks/sink.ts";
 import { CheckpointFile } from "../checkpoint-file.ts";
@@ -10,6 +10,7 @@ import type { Command, Format, Invocation } from "../command.ts";
 import { outputFormat, type PrintSettings, printResult } from "../output.ts";
 import { OUTPUT_FLAGS, QUERY_FLAGS, querySettings } from "../settings.ts";
 import { openTable } from "../target.ts";
+import { tell } from "../terminal.ts";
 import { printScan } from "./scan.ts";
 
 const ONE_TABLE = { operands: "<table>", operandCount: [1, 1] } as const;
@@ -44,12 +45,12 @@ export const followCommand: Command = {
   ...ONE_TABLE,
   summary: "print the current rows, then the changes of each new commit",
   flags: [
-    ...(["checkpoint", "from", "no-wait", "poll-ms", "columns", "where", "param"] as const),
-    ...(["branch", "warehouse", "format", "raw-csv", "bom"] as const),
+    ...(["mode", "checkpoint", "from", "since", "no-wait", "poll-ms", "columns", "where", "param"] as const),
+    ...(["branch", "warehouse", "metrics", "format", "raw-csv", "bom"] as const),
   ],
   examples: [
     "follow s3://lake/shop.db/customers",
-    "follow s3://lake/shop.db/customers --checkpoint customers.checkpoint >> customers.jsonl",
+    "follow s3://lake/shop.db/customers --mode diff --checkpoint customers.checkpoint >> customers.jsonl",
   ],
   async run(invocation: Invocation): Promise<void> {
     const { args, signal } = invocation;
@@ -63,13 +64,15 @@ export const followCommand: Command = {
     const commits = table.follow({
       ...querySettings(args),
       branch: args.text("branch"),
+      mode: args.text("mode") as FollowSettings["mode"],
       from: args.text("from"),
+      since: args.text("since"),
       checkpoint: await file.read(),
       wait: !args.has("no-wait"),
       pollMillis: args.wholeNumber("poll-ms"),
       signal,
     });
-    const checkpointed = savingCheckpoints(commits, file);
+    const checkpointed = savingCheckpoints(args.has("metrics") ? reporting(commits) : commits, file);
     if (format === "jsonl" || format === "table") return printEach(invocation, checkpointed);
     const first = await checkpointed.next();
     if (!first.done) return printAsOne(invocation, first.value, checkpointed);
@@ -80,6 +83,17 @@ export const followCommand: Command = {
     return printResult(invocation, resultAtHand([ROW_KIND, ...fields], []), { continues: "earlier run" });
   },
 };
+
+async function* reporting(commits: AsyncIterable<CommitScan>): AsyncGenerator<CommitScan> {
+  for await (const commit of commits) {
+    yield commit;
+    const { snapshotId, initial, commitKind, commitTime, watermark, latestSnapshotId, tableSchema } = commit;
+    const facts = JSON.stringify({ snapshotId, latestSnapshotId, initial, commitKind, commitTime });
+    const rest = JSON.stringify({ ...commit.metrics(), tableSchema });
+    // JSON.stringify takes no bigint.
+    tell(`${facts.slice(0, -1)},"watermark":${watermark},${rest.slice(1)}`);
+  }
+}
 
 /** A commit is saved when the next is asked for. No format asks before its last piece has left the process. */
 async function* savingCheckpoints(

@@ -1,0 +1,65 @@
+// What Java's streaming read gives: first the rows that no changelog is still to bring, then each commit's own files.
+import { PaimonScanError } from "@paimon-scan/base/errors";
+import { PLANNING } from "@paimon-scan/base/option-table";
+import type { TableSettings } from "@paimon-scan/base/settings";
+import type { Split } from "@paimon-scan/reader/scan/split";
+import type { Snapshot } from "../metadata/snapshot.ts";
+import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
+import type { Visibility } from "../scan/plan-keyed.ts";
+import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
+import { splitsOfState } from "../scan/splits-of-state.ts";
+import type { TableState } from "../table/state.ts";
+import { changeSplits, inRealBucket, splitsOfLists } from "./change-splits.ts";
+import { overwriteSplits } from "./diff-splits.ts";
+
+export function checkOverwritesComeOnce({ followsOverwrites, changelogProducer: producer }: TableSettings): void {
+  if (!followsOverwrites || (producer !== "lookup" && producer !== "full-compaction")) return;
+  const [option] = PLANNING.followsOverwrites.names;
+  const message = `With changelog-producer=${producer}, ${option} would give an overwrite's rows twice.`;
+  throw new PaimonScanError("INVALID_OPTION", message, { option });
+}
+
+/** A row is left for later only if the snapshot's own producer owes it, and today's is still going to give it. */
+export async function startSplits(state: TableState, work: PlanWork): Promise<Split[]> {
+  const { branch, snapshot, latestSchema } = state;
+  if (!snapshot) return [];
+  const own = (await branch.schemas.byId(snapshot.schemaId)).settings;
+  const [then, now] = [own, latestSchema.settings].map(startVisibility);
+  const splits = await splitsOfState(state, work, (entry) => then(entry) || now(entry));
+  if (own.buckets !== POSTPONED_BUCKET || own.changelogProducer !== "none") return splits;
+  // Without a changelog, postponed rows reach a follower as they are written, so those still waiting come now.
+  const scan = new SnapshotScan(state, snapshot, { ...work, stages: [] });
+  const buckets = scan.bucketsOfPartitions(await scan.liveFiles()).filter(([entry]) => !inRealBucket(entry));
+  return [...splits, ...(await changeSplits(scan, buckets))];
+}
+
+function startVisibility(settings: TableSettings): Visibility {
+  const producer = settings.changelogProducer;
+  if (producer === "lookup") return (entry) => inRealBucket(entry) && entry.level > 0;
+  if (producer !== "full-compaction") return inRealBucket;
+  const levels = settings.levels ?? settings.compactionTrigger + 1;
+  return (entry) => inRealBucket(entry) && entry.level === levels - 1;
+}
+
+/** Whether the commit is read by comparing its state with the one before. */
+export function comparesStates({ schema, settings }: TableState, commit: Snapshot): boolean {
+  return commit.commitKind === "OVERWRITE" && schema.primaryKeys.length > 0 && settings.followsOverwrites;
+}
+
+/** `state` is the commit's, under its own rules. */
+export async function commitSplits(state: TableState, commit: Snapshot, work: PlanWork): Promise<Split[]> {
+  const { settings, schema, branch } = state;
+  if (comparesStates(state, commit)) {
+    checkOverwritesComeOnce(settings);
+    const previous = commit.id > 1 ? await branch.snapshots.byId(commit.id - 1) : undefined;
+    return overwriteSplits(state, work, previous, commit);
+  }
+  const hasChangelog = settings.changelogProducer !== "none";
+  const readsDelta =
+    commit.commitKind === "OVERWRITE"
+      ? schema.primaryKeys.length === 0 && settings.followsAppendOverwrites
+      : commit.commitKind === "APPEND" && !hasChangelog;
+  const list = readsDelta ? commit.deltaList : hasChangelog ? commit.changelogList : undefined;
+  if (!list) return [];
+  return splitsOfLists(new SnapshotScan(state, commit, work), [list], hasChangelog ? inRealBucket : () => true);
+}
