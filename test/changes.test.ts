@@ -75,7 +75,6 @@ describe("changes()", () => {
     [{ from: 4, to: 3 }, "INVALID_ARGUMENT", /must end/],
     [{ from: 2, mode: "changelog" }, "INVALID_ARGUMENT", /no changelog/],
     [{ from: 2, mode: "dif" }, "INVALID_ARGUMENT", /mode must be/],
-    [{ from: "v1", to: "v2" }, "UNSUPPORTED", /primary key/],
     [{ from: -1 }, "INVALID_ARGUMENT", /from/],
     [{}, "INVALID_ARGUMENT", /from/],
   ])("refuses %j", async (settings, code, message) => {

@@ -7,8 +7,9 @@ import { type DataType, type Field, timestampUnit, UNITS_PER_SECOND } from "@pai
 import type { Value } from "@paimon-scan/reader/types/scalar";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { parseFields, unsupportedTypeIn } from "../../packages/planner/src/metadata/type-json.ts";
+import { parseFields } from "../../packages/planner/src/metadata/type-json.ts";
 import type { FormatContext, FormatFile, OpenFormatFile } from "../../packages/reader/src/source/row-source.ts";
+import { unsupportedTypeIn } from "../../packages/reader/src/types/data-type.ts";
 import * as canonical from "./expected-values.ts";
 import { MemorySource } from "./memory-source.ts";
 import { checkDamage, mutationsOf } from "./mutate.ts";

@@ -21,8 +21,12 @@ export function orRefusal<T>(resolve: () => T): OrRefusal<T> {
   }
 }
 
+export function isRefusal(setting: unknown): setting is { refusal: WireError } {
+  return typeof setting === "object" && setting !== null && "refusal" in setting;
+}
+
 export function needed<T>(setting: OrRefusal<T>): T {
-  if (typeof setting === "object" && setting !== null && "refusal" in setting) throw errorFromWire(setting.refusal);
+  if (isRefusal(setting)) throw errorFromWire(setting.refusal);
   return setting;
 }
 

@@ -2,8 +2,7 @@
 import { type PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { COLUMN, columnOptionName, type Options, STORED } from "@paimon-scan/base/option-table";
 import { columnSettings, type ReadingSettings, type TableSettings } from "@paimon-scan/base/settings";
-import type { Field } from "@paimon-scan/reader/types/data-type";
-import { unsupportedTypeIn } from "./metadata/type-json.ts";
+import { type Field, unsupportedTypeIn } from "@paimon-scan/reader/types/data-type";
 
 /** Refused when true. The caller may turn them off, and then reads what Java reads without them. */
 const REFUSED_SWITCHES = ["postponeMergeOnRead", "ignoreCorruptFiles", "ignoreLostFiles"] as const;

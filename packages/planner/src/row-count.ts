@@ -27,9 +27,10 @@ export function settledLayouts({ query: { predicate }, layouts }: Plan): boolean
 }
 
 /** A split's rows before any filter, if metadata alone can tell. */
-export function knownRowCount({ kind, files, slice }: Split, hasPrimaryKey: boolean): number | undefined {
+export function knownRowCount(split: Split, hasPrimaryKey: boolean): number | undefined {
+  const { kind, files, slice } = split;
   if (slice || files.some((file) => file.rows !== undefined)) return undefined;
-  if (kind === "merge" || kind === "diff") return undefined;
+  if (kind === "merge" || kind === "diff" || "part" in split) return undefined;
   if (kind === "changes") return files.reduce((sum, file) => sum + file.rowCount, 0);
   if (hasPrimaryKey && files.some((file) => file.deleteRowCount !== 0)) return undefined;
   const counted = kind === "stitch" ? [stitchedAsOne(files)] : files;

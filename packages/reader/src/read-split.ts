@@ -32,17 +32,31 @@ export async function* readSplit(
   const predicate = split.keys ? narrowedToKeys(inPartition, sortKeyOf(layout), split.keys) : inPartition;
   const query = { ...wholeQuery, predicate };
   if (query.predicate.op === "false") return;
+  async function* readFiles(asked: ReadQuery): AsyncGenerator<Batch> {
+    for (const file of split.files) yield* readDataFile(file, split, layout, asked, context, slice);
+  }
   switch (split.kind) {
     case "plain":
+      return yield* readFiles(query);
     case "changes":
-      for (const file of split.files) yield* readDataFile(file, split, layout, query, context, slice);
-      return;
+      if (!split.part) return yield* readFiles(query);
+      return yield* (await import("./changes/moved-keys.ts")).readChangePart(
+        split.part,
+        layout,
+        query,
+        context,
+        readFiles,
+      );
     case "stitch":
       return yield* readStitched(split, layout, query, context, slice);
     case "merge":
       return yield* (await import("./merge/read-merged.ts")).readMerged(split, layout, query, context, slice);
     case "diff":
-      return yield* (await import("./merge/read-diff.ts")).readDiff(split, layout, query, context);
+      return yield* (await import("./changes/read-diff.ts")).readDiff(split, layout, query, context);
+    case "bag":
+      return yield* (await import("./changes/read-bag.ts")).readBag(split, layout, query, context, (part, asked) =>
+        readSplit(part, layout, asked, context),
+      );
   }
 }
 

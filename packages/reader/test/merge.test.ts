@@ -4,7 +4,6 @@ import { seeded } from "../../../test/support/mutate.ts";
 import {
   activity,
   commits,
-  diffRows,
   KINDS,
   MemoryFile,
   mergedBatches,
@@ -352,27 +351,5 @@ describe("merging", () => {
     await batches.next();
     await batches.return(undefined);
     expect(activity.valuesRead.length).toBeLessThanOrEqual(20);
-  });
-});
-
-describe("the difference of two states", () => {
-  it("has new and altered rows with their kinds, and vanished rows as deletes", async () => {
-    const before = commits(...[1, 2, 3, 4, 5].map((k): ["+I", Row] => ["+I", { k, a: k }]));
-    const after = commits(
-      ["+I", { a: 1 }],
-      ["+U", { k: 2, a: 2 }],
-      ["+U", { k: 3, a: 9 }],
-      ["-D", { k: 4, a: 0 }],
-      ["+I", { k: 6, a: 6 }],
-    );
-    const read = async (where: string) => {
-      const rows = await diffRows({ columns: COLUMNS, batchRows: 1 }, before, after, {
-        columns: ["_VALUE_KIND", "k", "a"],
-        where,
-      });
-      return rows.map((row) => `${row.k} ${KINDS[row._VALUE_KIND as number]} ${row.a}`).sort();
-    };
-    expect(await read("TRUE")).toEqual(["3 +U 9", "4 -D 0", "5 -D 5", "6 +I 6"]);
-    expect(await read("k < 6 AND a > 2")).toEqual(["3 +U 9", "5 -D 5"]);
   });
 });

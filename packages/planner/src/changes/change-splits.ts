@@ -2,12 +2,15 @@ import { unsupported } from "@paimon-scan/base/errors";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { ManifestListRef } from "../metadata/snapshot.ts";
+import type { TableSchema } from "../metadata/table-schema.ts";
 import { forEachPaced, loadAll } from "../pacing.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import type { PlanStage } from "../plan.ts";
 import type { Visibility } from "../scan/plan-keyed.ts";
 import { type Bucket, fileCount, type SnapshotScan } from "../scan/snapshot-scan.ts";
 import { StatsFilter } from "../scan/stats-filter.ts";
+
+type Changes = Split & { kind: "changes" };
 
 export const inRealBucket: Visibility = (entry) => entry.bucket !== POSTPONED_BUCKET;
 
@@ -49,14 +52,27 @@ function withoutRewritten(commits: readonly ManifestEntry[][]): ManifestEntry[][
 export async function changeSplits(scan: SnapshotScan, buckets: readonly Bucket[]): Promise<Split[]> {
   const stats = scan.pruning ? new StatsFilter(scan, scan.query.predicate) : undefined;
   const groups = scan.schema.primaryKeys.length > 0 ? buckets : buckets.flat().map((entry) => [entry]);
-  const splits: Split[] = [];
+  const splits: Changes[] = [];
   await forEachPaced(groups, (group) => {
     for (const entry of group) checkHoldsWholeRows(scan, entry);
     const files = group.filter((entry) => stats?.mayMatch(entry) ?? true).map((entry) => scan.dataFile(entry));
     if (files.length > 0) splits.push({ kind: "changes", ...scan.splitBase(group[0]), files });
   });
   scan.record("statistics", "files", fileCount(buckets), fileCount(splits.map((split) => split.files)));
-  return splits;
+  const partitions = new Set(buckets.map(([entry]) => entry.partitionKey));
+  return keysCrossPartitions(scan.schema) && partitions.size > 1 ? removalsFirst(splits) : splits;
+}
+
+export function keysCrossPartitions({ primaryKeys, partitionKeys }: TableSchema): boolean {
+  return primaryKeys.length > 0 && partitionKeys.some((name) => !primaryKeys.includes(name));
+}
+
+function removalsFirst(splits: readonly Changes[]): Split[] {
+  const mayRetract = ({ files }: Changes): boolean => files.some(({ deleteRowCount }) => deleteRowCount !== 0);
+  return [
+    ...splits.filter(mayRetract).map((split): Changes => ({ ...split, part: "removals" })),
+    ...splits.map((split): Changes => (mayRetract(split) ? { ...split, part: "additions" } : split)),
+  ];
 }
 
 function checkHoldsWholeRows(scan: SnapshotScan, entry: ManifestEntry): void {

@@ -1,4 +1,5 @@
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
+import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -11,11 +12,14 @@ import { narrowFile } from "./row-id-filter.ts";
 
 /** Makes a split of each group, from the files that supply a column which is read or filtered on. */
 export class GroupSplitter {
+  private readonly needed: readonly Field[];
+
   constructor(
     private readonly scope: ScanScope,
     private readonly schemas: ProjectedSchemaCache,
-    private readonly needed: readonly Field[],
-  ) {}
+  ) {
+    this.needed = columnsNamedBy(scope.query).filter(({ name }) => !scope.schema.partitionKeys.includes(name));
+  }
 
   split(group: RowIdGroup, rowIds: RowSelection | undefined): Split {
     this.checkReadable(group);

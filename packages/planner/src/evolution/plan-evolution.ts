@@ -2,7 +2,6 @@ import { addMetric } from "@paimon-scan/base/metrics";
 import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
-import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -52,8 +51,7 @@ export async function planDataEvolution(scope: ScanScope): Promise<Split[]> {
     );
   if (scope.pruning && filterFields.length > 0) record("statistics", await pruneByStats(scope, left, schemas));
 
-  const needed = columnsNamedBy(scope.query).filter((field) => !isPartitionField(field, scope));
-  const splits = await splitAll(scope, left, new GroupSplitter(scope, schemas, needed));
+  const splits = await splitAll(scope, left, new GroupSplitter(scope, schemas));
   addMetric(scope.metrics, "plan.schema-cache.misses", schemas.misses);
   return splits;
 }

@@ -28,8 +28,8 @@ export function byKeyRange(a: KeyedFile, b: KeyedFile): number {
 }
 
 /** Cuts files, sorted `byKeyRange`, into sections such that no key is in two of them. */
-export function sectionsOf(files: readonly KeyedFile[]): KeyedFile[][] {
-  const sections: KeyedFile[][] = [];
+export function sectionsOf<F extends KeyedFile>(files: readonly F[]): F[][] {
+  const sections: F[][] = [];
   let end: Key | undefined;
   for (const file of files) {
     if (!end || compareKeys(file.min, end) > 0) sections.push([]);

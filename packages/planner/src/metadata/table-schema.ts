@@ -1,10 +1,10 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import type { Options } from "@paimon-scan/base/option-table";
 import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
-import type { Field } from "@paimon-scan/reader/types/data-type";
+import { type Field, unsupportedTypeIn } from "@paimon-scan/reader/types/data-type";
 import { inJavaOrder } from "./java-options.ts";
 import { parseJsonObject } from "./record.ts";
-import { parseFields, unsupportedTypeIn } from "./type-json.ts";
+import { parseFields } from "./type-json.ts";
 
 /** Some tables store credentials among their options, which travel in plans. `fields.*` keys hold column names. */
 const SECRET_OPTION = /^(?!fields\.).*(secret|password|token|credential|access.?key|account.?key|private.?key|jaas)/i;

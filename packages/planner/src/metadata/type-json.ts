@@ -107,18 +107,3 @@ function parseFlatType(text: string): DataType {
       return { kind: "unsupported", nullable, name };
   }
 }
-
-export function unsupportedTypeIn(type: DataType): string | undefined {
-  switch (type.kind) {
-    case "unsupported":
-      return type.name;
-    case "list":
-      return unsupportedTypeIn(type.element);
-    case "map":
-      return unsupportedTypeIn(type.key) ?? unsupportedTypeIn(type.value);
-    case "struct":
-      return type.fields.map((field) => unsupportedTypeIn(field.type)).find(Boolean);
-    default:
-      return undefined;
-  }
-}

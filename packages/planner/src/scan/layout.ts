@@ -103,7 +103,7 @@ export function resolveEarlierRules(
   return { merge: mergeRulesOf({ ...later, fields }, options), options, ownFields };
 }
 
-function rulesOf(state: TableState): MergeRules | undefined {
+export function rulesOf(state: TableState): MergeRules | undefined {
   if (state.schema.primaryKeys.length === 0) return undefined;
   return memoized(rulesOfStates, state.settings, () => mergeRulesOf(shapeOf(state), state.stored));
 }

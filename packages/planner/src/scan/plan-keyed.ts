@@ -7,7 +7,7 @@ import type { Split } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { HashIndex } from "../keys/hash-index.ts";
-import { KeyFilter } from "../keys/key-filter.ts";
+import { KeyFilter, type SortedBucket } from "../keys/key-filter.ts";
 import { type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
@@ -61,20 +61,19 @@ export class BucketPlanner {
   private readonly kept = { visible: 0, byKey: 0, byValue: 0, unranged: 0 };
   private carried = 0;
 
-  static async of(scan: SnapshotScan, prunesByValue = true): Promise<BucketPlanner> {
+  static async of(scan: SnapshotScan): Promise<BucketPlanner> {
     const fields = sortKeyOf(scan.schema);
-    return new BucketPlanner(scan, fields.length > 0 ? await scan.keysOf(fields) : undefined, prunesByValue);
+    return new BucketPlanner(scan, fields.length > 0 ? await scan.keysOf(fields) : undefined);
   }
 
   private constructor(
     private readonly scan: SnapshotScan,
     wanted: readonly Scalar[][] | undefined,
-    prunesByValue: boolean,
   ) {
     const { engine, deletionVectors, clusteringOverride } = scan.settings;
     this.engine = engine;
     this.keys = new KeyFilter(scan, wanted);
-    this.values = scan.pruning && prunesByValue ? new StatsFilter(scan, this.keys.remaining) : undefined;
+    this.values = scan.pruning ? new StatsFilter(scan, this.keys.remaining) : undefined;
     this.picksRows = picksWholeRows(engine);
     this.isUniqueAcrossLevels = deletionVectors || engine === "first-row";
     this.isSortedByKey = !clusteringOverride;
@@ -86,14 +85,11 @@ export class BucketPlanner {
     this.kept.visible += visible.length;
     const needsMerge = this.needsMerge(visible);
     if (!this.isSortedByKey) {
-      if (needsMerge) throw unsupported(UNSORTED_MERGE, { option: WRITING.clusteringOverride.names[0] });
+      this.checkCanMerge(visible);
       this.kept.byKey += visible.length;
       return this.carrying(yield* this.plainSplits(visible), keys);
     }
-    const mayMatch = (file: KeyedFile): boolean => !this.scan.pruning || this.keys.mayMatch(file, keys);
-    const sorted = yield* this.keys.sorted(bucket);
-    const files = yield* filterInSteps(sorted.ranged, (file) => isVisible(file.entry) && mayMatch(file));
-    const unranged = sorted.unranged.filter(isVisible);
+    const { ranged: files, unranged } = yield* this.filesByKey(bucket, isVisible, keys);
     this.kept.byKey += files.length + unranged.length;
     this.kept.unranged += unranged.length;
     if (!needsMerge) {
@@ -117,6 +113,19 @@ export class BucketPlanner {
     return this.carrying(yield* this.sectionSplit([...entriesOf(files), ...unranged], runs), keys);
   }
 
+  /** The visible files that can hold a passing key. */
+  *filesByKey(bucket: Bucket, isVisible: Visibility, keys = this.keys.wanted): Steps<SortedBucket> {
+    const mayMatch = (file: KeyedFile): boolean => !this.scan.pruning || this.keys.mayMatch(file, keys);
+    const sorted = yield* this.keys.sorted(bucket);
+    const ranged = yield* filterInSteps(sorted.ranged, (file) => isVisible(file.entry) && mayMatch(file));
+    return { ranged, unranged: sorted.unranged.filter(isVisible) };
+  }
+
+  checkCanMerge(visible: Bucket): void {
+    if (this.isSortedByKey || !this.needsMerge(visible)) return;
+    throw unsupported(UNSORTED_MERGE, { option: WRITING.clusteringOverride.names[0] });
+  }
+
   recordStages(before: number): void {
     const { scan, kept } = this;
     if (kept.visible < before) scan.record("visibility", "files", before, kept.visible);
@@ -136,7 +145,7 @@ export class BucketPlanner {
     return splits.map((split) => ({ ...split, keys: columns }));
   }
 
-  private needsMerge(files: Bucket): boolean {
+  needsMerge(files: Bucket): boolean {
     if (files.length <= 1) return files.some((entry) => this.repeatsKeys(entry));
     if (files.some((entry) => entry.level === 0 || entry.deleteRowCount)) return true;
     return !this.isUniqueAcrossLevels && files.some((entry) => entry.level !== files[0].level);

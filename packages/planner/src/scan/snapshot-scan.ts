@@ -25,7 +25,7 @@ import { inBackground, loadAll, paced, pause } from "../pacing.ts";
 import { FileLocator } from "../paths/file-locator.ts";
 import type { FileStats, PlanStage } from "../plan.ts";
 import type { TableState } from "../table/state.ts";
-import { findVector } from "./deletion-vectors.ts";
+import { type FiledVector, findVector } from "./deletion-vectors.ts";
 import { PartitionFilter } from "./partition-filter.ts";
 import type { FileLocation, ScanScope } from "./scope.ts";
 import { fileStatsReader } from "./stats-filter.ts";
@@ -243,7 +243,7 @@ export class SnapshotScan implements ScanScope {
     if (embeddedIndex) file.embeddedIndex = embeddedIndex.slice();
     const indexFileName = entry.extraFiles.find((name) => name.endsWith(".index"));
     if (indexFileName !== undefined) file.indexFileName = indexFileName;
-    const vector = findVector(this.vectorFiles, entry);
+    const vector = this.vectorOf(entry);
     if (vector) {
       const { offset, length, cardinality } = vector.range;
       const location = this.locator.indexFile(vector.indexFile, entry.writer ? this.settings : schema.settings);
@@ -251,6 +251,10 @@ export class SnapshotScan implements ScanScope {
       if (cardinality !== undefined) file.deletionVector.cardinality = cardinality;
     }
     return file;
+  }
+
+  vectorOf(entry: ManifestEntry): FiledVector | undefined {
+    return findVector(this.vectorFiles, entry);
   }
 
   splitBase(file: BucketedFile): Pick<Split, "layout" | "partition" | "bucket"> {

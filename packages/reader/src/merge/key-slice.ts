@@ -9,7 +9,7 @@ import type { Field } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { runsOf } from "./sorted-runs.ts";
 
-type Key = (Scalar | null)[];
+export type Key = (Scalar | null)[];
 
 /**
  * The keys of one share of a merge, as a filter. The shares meet at evenly spaced keys of the longest run, which each
@@ -31,10 +31,15 @@ export async function keysOfSlice(
     const { deletionVector, ...file } = run[at];
     return readKey(await openTableFile(file, split, layout, context), RowSelection.range(row, row + 1), keys);
   };
+  const from = index === 0 ? undefined : await boundary(index);
+  return keysBetween(keys, from, index === count - 1 ? undefined : await boundary(index + 1));
+}
+
+/** The keys from `from` up to, not including, `to`. */
+export function keysBetween(fields: readonly Field[], from: Key | undefined, to: Key | undefined): Predicate {
   // Files are sorted by their keys' bytes, padding included.
-  const exact = keys.map(asExactText);
-  const from = index === 0 ? TRUE : atLeast(exact, await boundary(index));
-  return allOf([from, index === count - 1 ? TRUE : below(exact, await boundary(index + 1))]);
+  const exact = fields.map(asExactText);
+  return allOf([from ? atLeast(exact, from) : TRUE, to ? below(exact, to) : TRUE]);
 }
 
 function rowCountOf(run: readonly DataFile[]): number {

@@ -30,14 +30,13 @@ export function inputFields({ rules, fields, inAgeOrder }: MergeGoal): Field[] {
   ]);
 }
 
-/** The result shares no memory with the window, which is used up. */
+/** The result shares no memory with the window. */
 export function mergeWindow(window: Records, { rules, fields, inAgeOrder, keepRetractions }: MergeGoal): Batch {
   const histories = historiesOf(window, rules, inAgeOrder);
   const own = fields.map((field) => asMerged(field, rules));
   const { rowCount, columns } = picksWholeRows(rules.engine)
     ? takeBatch({ rowCount: window.count, columns: window.columns(own) }, pickRows(histories, rules, keepRetractions))
     : foldRows(window, histories, rules, own, keepRetractions);
-  window.free();
   const asWanted = (column: Column, i: number): Column =>
     isRetyped(fields[i], rules) ? castColumn(column, own[i].type, fields[i].type) : column;
   return { rowCount, columns: columns.map(asWanted) };

@@ -44,7 +44,10 @@ export async function* readMerged(
   const chunks = runs.map((files) => readRun(files, request, budget));
   for await (const pieces of windowsOf(chunks, budget)) {
     await context.pause?.();
-    const batch = await filterMerged(mergeWindow(new Records(pieces), goal), fields, afterMerge, context.pause);
+    const window = new Records(pieces);
+    const merged = mergeWindow(window, goal);
+    window.free();
+    const batch = await filterMerged(merged, fields, afterMerge, context.pause);
     if (batch.rowCount > 0) yield batch;
   }
 }

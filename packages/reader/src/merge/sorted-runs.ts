@@ -6,13 +6,12 @@ import { hasIdOf, type MergeRules } from "../scan/merge-rules.ts";
 import { probe } from "../scan/probe-pass.ts";
 import { isOn, type Query, type ReadContext } from "../scan/read-context.ts";
 import type { DataFile, Split, TableLayout } from "../scan/split.ts";
-import { APPENDED } from "../scan/split.ts";
+import { APPENDED, sequenceRange } from "../scan/split.ts";
 import { openTableFile, type TableFile } from "../scan/table-file.ts";
 import { readRows } from "../scan/two-pass.ts";
 import type { RowSelection } from "../selection/row-selection.ts";
 import { type RowSource, withColumnsFrom } from "../source/row-source.ts";
 import { distinctFields, type Field } from "../types/data-type.ts";
-import { compareScalars } from "../types/scalar.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../types/system-fields.ts";
 import type { RecordChunk } from "./records.ts";
 import { openWithin } from "./run-reader.ts";
@@ -52,11 +51,6 @@ export function oldestFirst(runs: readonly DataFile[][]): DataFile[][] {
 /** True if each run's records are all newer than those of the run before. */
 export function areInAgeOrder(runs: readonly DataFile[][]): boolean {
   return runs.every((run, i) => i === 0 || sequenceRange(runs[i - 1]).greatest < sequenceRange(run).least);
-}
-
-function sequenceRange(run: readonly DataFile[]): { least: bigint; greatest: bigint } {
-  const bounds = run.flatMap((file) => [file.minSequence, file.maxSequence]).sort(compareScalars);
-  return { least: bounds[0], greatest: bounds[bounds.length - 1] };
 }
 
 /**

@@ -4,15 +4,22 @@ import { addMetric } from "@paimon-scan/base/metrics";
 import type { ByteSource } from "@paimon-scan/storage/byte-source";
 import { crc32 } from "../codec/crc32.ts";
 import { readRoaring32, readRoaring64 } from "../selection/roaring.ts";
-import type { RowSelection } from "../selection/row-selection.ts";
+import { RowSelection } from "../selection/row-selection.ts";
 import type { ReadContext } from "./read-context.ts";
-import type { DeletionVectorLocation } from "./split.ts";
+import type { DataFile, DeletionVectorLocation } from "./split.ts";
 
 // A record is: size (4 bytes), magic (4), bitmap, CRC-32 (4). Size and CRC cover the magic and the bitmap.
 const MAGIC_32_BIG_ENDIAN = 1581511376;
 const MAGIC_64_LITTLE_ENDIAN = 1681511377;
 const HEADER_BYTES = 8;
 const SIZE_AND_CRC_BYTES = 8;
+
+/** The rows that are not deleted, and that planning did not rule out. */
+export async function liveRowsOf(file: DataFile, context: ReadContext): Promise<RowSelection> {
+  let rows = RowSelection.range(0, file.rowCount);
+  if (file.rows) rows = rows.intersect(RowSelection.fromBounds(file.rows));
+  return file.deletionVector ? rows.subtract(await readDeletionVector(file.deletionVector, context)) : rows;
+}
 
 /** The positions of a data file's deleted rows. */
 export async function readDeletionVector(

@@ -21,6 +21,11 @@ const KEY_BYTES = 16;
 /** A run holds records beside its pages. */
 const RUN_GROWTH = 1.5;
 
+/** In a table that has just doubled. */
+const TALLIED_ROW_BYTES = 48;
+/** Time is traded for memory up to here. */
+const MAX_TALLY_PASSES = 32;
+
 /** The columns that a merge reads of every run: whole records, or only what tells which record wins. */
 export interface MergeWidth {
   columnCount: number;
@@ -40,7 +45,9 @@ export function mergeNeeds(splits: readonly Split[], layouts: readonly TableLayo
   let picksAny = false;
   for (const split of splits) {
     const { merge, fields } = layouts[split.layout];
-    if (!merge) continue;
+    if (split.kind === "bag")
+      runsBytes += USUAL_WINDOW_BYTES + TALLIED_ROW_BYTES * talliedRows(split.before, split.after);
+    if (!merge || split.kind === "bag") continue;
     const picksRows = split.kind === "merge" && picksWholeRows(merge.engine);
     const values = split.kind === "diff" ? fields : query.columns;
     const columnCount = merge.keys.length + merge.sequenceFields.length + 1 + (picksRows ? 0 : values.length);
@@ -49,6 +56,17 @@ export function mergeNeeds(splits: readonly Split[], layouts: readonly TableLayo
   }
   const wantedBytes = USUAL_WINDOW_BYTES + runsBytes + (picksAny ? USUAL_WINNERS_BYTES : 0);
   return { wantedBytes: Math.max(USUAL_MERGE_BYTES, wantedBytes), runsBytes };
+}
+
+/** At most how many rows it takes to tally the smaller side of a bag. */
+export function talliedRows(...sides: (readonly Split[])[]): number {
+  return Math.min(...sides.map((splits) => splits.reduce((total, { files }) => total + files[0].rowCount, 0)));
+}
+
+/** In how many turns so many rows are tallied, each of which reads them all. */
+export function tallyPasses(rowCount: number, { mergeBytes = USUAL_MERGE_BYTES }: ReadContext): number {
+  const room = Math.max(mergeBytes / 2, mergeBytes - 2 * USUAL_WINDOW_BYTES);
+  return Math.min(MAX_TALLY_PASSES, Math.ceil((rowCount * TALLIED_ROW_BYTES) / room));
 }
 
 /** The files of each run, in no particular order. */

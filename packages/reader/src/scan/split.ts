@@ -4,7 +4,7 @@ import type { Switches } from "@paimon-scan/base/settings";
 import { RowSelection } from "../selection/row-selection.ts";
 import type { RowSource } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
-import type { Scalar } from "../types/scalar.ts";
+import { compareScalars, type Scalar } from "../types/scalar.ts";
 import type { MergeRules } from "./merge-rules.ts";
 
 /** Where a deletion vector lies, with `length` as the index manifest gives it. */
@@ -73,15 +73,29 @@ export type Split = {
   | {
       /** Delta or changelog files: every row is kept, with its kind. */
       kind: "changes";
+      part?: ChangePart | undefined;
     }
   | {
-      /** One bucket in two states; the rows are what changed between them. */
+      /** Some keys of a bucket in two states; the rows are what changed between them. */
       kind: "diff";
       before: Split[];
       after: Split[];
-      earlierRules?: EarlierRules;
+      earlierRules?: EarlierRules | undefined;
+      /** No file that may hold an older row of a changed key is left out, so a delete is given only for a row. */
+      isWhole?: boolean | undefined;
+      part?: ChangePart | undefined;
+    }
+  | {
+      /** Plain and stitched splits in two states, whose rows are compared with no regard to a key. */
+      kind: "bag";
+      before: Split[];
+      after: Split[];
+      part: ChangePart;
     }
 );
+
+/** Where one split may add what another removes, each is read as these two, and all the removals go first. */
+export type ChangePart = "removals" | "additions";
 
 /** How the earlier of two states is merged, where an ALTER between them has changed that. */
 export interface EarlierRules {
@@ -132,4 +146,22 @@ export function rowsOfSlice(source: Pick<RowSource, "rowCount" | "groupEnds">, {
 
 export function isMerged({ kind }: Split): boolean {
   return kind === "merge" || kind === "diff";
+}
+
+/** Splits with the same place hold the same rows at the same positions, though maybe other values or deletions. */
+export function placeOf({ files: [{ path, firstRowId, rowCount }] }: Split): string {
+  return firstRowId === undefined ? path : `${firstRowId} ${rowCount}`;
+}
+
+/** `rows` are live ones, so the deletion vector is not read again. */
+export function withOnlyRows({ deletionVector, ...file }: DataFile, rows: RowSelection): DataFile {
+  return { ...file, rows: Array.from(rows.bounds) };
+}
+
+export function sequenceRange(files: readonly Pick<DataFile, "minSequence" | "maxSequence">[]): {
+  least: bigint;
+  greatest: bigint;
+} {
+  const bounds = files.flatMap((file) => [file.minSequence, file.maxSequence]).sort(compareScalars);
+  return { least: bounds[0], greatest: bounds[bounds.length - 1] };
 }

@@ -25,6 +25,14 @@ export async function openStitchedFiles(
   return new StitchedFiles(files, split, layout);
 }
 
+/** The position of the file that a field is read from. System columns, and fields that none holds, fall to the newest. */
+export function supplierIn({ files }: Split, field: Field, layout: TableLayout): number {
+  return Math.max(
+    0,
+    files.findIndex((file) => storedField(rootOf(field), file, layout)),
+  );
+}
+
 /** Files over the same rows, joined by position. Each field comes from the newest file that holds it. */
 class StitchedFiles implements RowSource {
   readonly rowCount: number;
@@ -69,10 +77,8 @@ class StitchedFiles implements RowSource {
     for (const file of this.files) file.close();
   }
 
-  /** System columns, and fields that no file holds, fall to the newest file. */
   private supplierOf(field: Field): TableFile {
-    const position = this.split.files.findIndex((file) => storedField(rootOf(field), file, this.layout));
-    return this.files[Math.max(0, position)];
+    return this.files[supplierIn(this.split, field, this.layout)];
   }
 
   private bySupplier({ op, children }: Junction): [RowSource, Predicate][] {

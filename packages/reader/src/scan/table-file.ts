@@ -13,7 +13,7 @@ import type { ColumnsReader, RowSource } from "../source/row-source.ts";
 import { type Field, isNested } from "../types/data-type.ts";
 import { narrowedTo, pathField, rootOf, typeAt } from "../types/field-path.ts";
 import { type Place, placeOf } from "./compacted-changelog.ts";
-import { readDeletionVector } from "./deletion-vector.ts";
+import { liveRowsOf } from "./deletion-vector.ts";
 import { pruneByFileIndex } from "./file-index-pruning.ts";
 import { openSource, type ReadContext } from "./read-context.ts";
 import type { DataFile, Split, TableLayout } from "./split.ts";
@@ -25,10 +25,7 @@ export async function openTableFile(
   layout: TableLayout,
   context: ReadContext,
 ): Promise<TableFile> {
-  let liveRows = RowSelection.range(0, file.rowCount);
-  if (file.rows) liveRows = liveRows.intersect(RowSelection.fromBounds(file.rows));
-  if (file.deletionVector) liveRows = liveRows.subtract(await readDeletionVector(file.deletionVector, context));
-  return new TableFile(file, split, layout, context, liveRows);
+  return new TableFile(file, split, layout, context, await liveRowsOf(file, context));
 }
 
 /** A data file seen through the table's schema. The file itself is opened only once something is needed from it. */

@@ -94,3 +94,18 @@ export function mapEntryType(type: TypeOfKind<"map">): TypeOfKind<"struct"> {
   ];
   return { kind: "struct", nullable: false, fields };
 }
+
+export function unsupportedTypeIn(type: DataType): string | undefined {
+  switch (type.kind) {
+    case "unsupported":
+      return type.name;
+    case "list":
+      return unsupportedTypeIn(type.element);
+    case "map":
+      return unsupportedTypeIn(type.key) ?? unsupportedTypeIn(type.value);
+    case "struct":
+      return type.fields.map((field) => unsupportedTypeIn(field.type)).find(Boolean);
+    default:
+      return undefined;
+  }
+}

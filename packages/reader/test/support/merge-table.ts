@@ -1,9 +1,9 @@
 import type { Batch } from "../../src/column/column.ts";
 import { columnFromValues, columnValues } from "../../src/column/values.ts";
 import { mergeRulesOf } from "../../src/merge/merge-options.ts";
-import { readDiff } from "../../src/merge/read-diff.ts";
 import { readMerged } from "../../src/merge/read-merged.ts";
 import type { Predicate } from "../../src/predicate/predicate.ts";
+import { readSplit } from "../../src/read-split.ts";
 import type { Query, ReadContext } from "../../src/scan/read-context.ts";
 import type { DataFile, KeyColumns, Slice, Split, TableLayout } from "../../src/scan/split.ts";
 import { RowSelection } from "../../src/selection/row-selection.ts";
@@ -30,6 +30,7 @@ export interface StoredRecord {
 
 export interface StoredFile {
   records: StoredRecord[];
+  path?: string;
   level?: number;
   source?: number;
 }
@@ -58,6 +59,11 @@ type StoredDataFile = DataFile & StoredFile & { batchRows: number; reader: Table
 
 export const activity = { openFiles: 0, heldBytes: 0, valuesRead: [] as [column: string, value: Plain][] };
 
+export function liveRowsIn({ records, rows }: StoredDataFile): RowSelection {
+  const live = RowSelection.fromRows([...records.keys()].filter((i) => !records[i].deleted));
+  return rows ? live.intersect(RowSelection.fromBounds(rows)) : live;
+}
+
 export class MemoryFile {
   readonly rowCount: number;
   readonly groupEnds: number[];
@@ -67,7 +73,7 @@ export class MemoryFile {
   constructor(private readonly file: StoredDataFile) {
     this.rowCount = file.rowCount;
     this.groupEnds = [file.rowCount];
-    this.liveRows = RowSelection.fromRows([...file.records.keys()].filter((i) => !file.records[i].deleted));
+    this.liveRows = liveRowsIn(file);
     activity.openFiles++;
   }
 
@@ -133,7 +139,7 @@ export function layoutOf({ columns, keys = ["k"], options = {} }: Table): TableL
   return structuredClone({ ...shape, merge: mergeRulesOf(shape, options) }) as TableLayout;
 }
 
-function splitOf(table: Table, runs: StoredFile[][]): Split {
+export function splitOf(table: Table, runs: StoredFile[][]): Split {
   const files = runs.flat().map(
     (file, i): StoredDataFile => ({
       path: `file-${i}`,
@@ -144,6 +150,11 @@ function splitOf(table: Table, runs: StoredFile[][]): Split {
       minSequence: BigInt(Math.min(...file.records.map((record) => record.sequence))),
       maxSequence: BigInt(Math.max(...file.records.map((record) => record.sequence))),
       deleteRowCount: file.records.filter(({ kind }) => kind.startsWith("-")).length,
+      deletionVector: {
+        path: file.records.map(({ deleted }) => Number(deleted === true)).join(""),
+        offset: 0,
+        length: 0,
+      },
       batchRows: table.batchRows ?? 1000,
       reader: table.reader,
       ...file,
@@ -190,14 +201,9 @@ export function mergedRows(table: Table, runs: StoredFile[][], read: Read = {}, 
   return rowsOf(mergedBatches(table, runs, read, remote), queryOf(table, read));
 }
 
-export function diffRows(table: Table, before: StoredFile[][], after: StoredFile[][], read: Read) {
-  const split = {
-    ...splitOf(table, []),
-    kind: "diff" as const,
-    before: [splitOf(table, before)],
-    after: [splitOf(table, after)],
-  };
-  return rowsOf(readDiff(split, layoutOf(table), queryOf(table, read), CONTEXT), queryOf(table, read));
+export function rowsOfSplit(table: Table, split: Split, read: Read) {
+  const query = queryOf(table, read);
+  return rowsOf(readSplit(split, layoutOf(table), query, { ...CONTEXT, mergeBytes: read.mergeBytes }), query);
 }
 
 /** A run for each record, in order of age; the key is 1 unless given. */

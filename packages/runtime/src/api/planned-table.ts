@@ -22,7 +22,10 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
   const workload = (asked: Query, subset?: Subset): Workload => {
     if (subset && "splits" in subset) return tableWorkload(subset.splits, layouts, asked, capacity, "reduction");
     if (forLookups) return tableWorkload(splits, layouts, asked, { ...capacity, size: 1 }, "lookups");
-    return (splits.some(holdsChanges) ? orderedWorkload : tableWorkload)(splits, layouts, asked, capacity);
+    if (!splits.some(holdsChanges)) return tableWorkload(splits, layouts, asked, capacity);
+    // The columns decide which rows of a bag cancel out, so even a count needs them.
+    const columns = splits.some(({ kind }) => kind === "bag") ? query.columns : asked.columns;
+    return orderedWorkload(splits, layouts, { ...asked, columns }, capacity);
   };
   return {
     plan,

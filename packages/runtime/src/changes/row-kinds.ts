@@ -19,7 +19,7 @@ export function rowKindsOf(columns: readonly Field[], splits: readonly Split[]):
 }
 
 export function holdsChanges({ kind }: Split): boolean {
-  return kind === "changes" || kind === "diff";
+  return kind === "changes" || kind === "diff" || kind === "bag";
 }
 
 function hasRowKind([first]: readonly Field[]): boolean {

@@ -67,7 +67,7 @@ export interface Workload {
 }
 
 export function filesOf(split: Split): DataFile[] {
-  return split.kind === "diff" ? [...split.before, ...split.after].flatMap(filesOf) : split.files;
+  return "before" in split ? [...split.before, ...split.after].flatMap(filesOf) : split.files;
 }
 
 export function splitBytes(split: Split): number {
@@ -114,9 +114,14 @@ function scansBytes({ memoryLimit }: Capacity): number {
   return memoryLimit * (1 - EXPRESS_SHARE);
 }
 
+/** Whether it keeps rows, or traces of them, while it reads others. */
+function holdsRows(split: Split): boolean {
+  return isMerged(split) || split.kind === "bag";
+}
+
 /** Gives the share an allowance for its merges, and deals that out among them by their sizes. */
 function withAllowance(share: Share, { shares, layouts, query, isLookup }: Workload, capacity: Capacity): Share {
-  const merges = share.units.flatMap((unit) => ("split" in unit && isMerged(unit.split) ? [unit.split] : []));
+  const merges = share.units.flatMap((unit) => ("split" in unit && holdsRows(unit.split) ? [unit.split] : []));
   if (merges.length === 0) return share;
   const { wantedBytes, runsBytes } = mergeNeeds(merges, layouts, query);
   // A lookup seldom comes back to a page, and its windows are next to empty.
@@ -125,7 +130,7 @@ function withAllowance(share: Share, { shares, layouts, query, isLookup }: Workl
   const partOf = (split: Split): number =>
     allowance * Math.max(splitBytes(split) / (total || 1), 1 / MAX_UNITS_IN_FLIGHT);
   const units = share.units.map((unit) =>
-    "split" in unit && isMerged(unit.split) ? { ...unit, mergeBytes: partOf(unit.split) } : unit,
+    "split" in unit && holdsRows(unit.split) ? { ...unit, mergeBytes: partOf(unit.split) } : unit,
   );
   return { ...share, units, mergeBytes: isLookup ? Math.min(allowance, Math.ceil(runsBytes)) : allowance };
 }
@@ -240,7 +245,7 @@ function needsData({ columns, predicate, limit }: Query): boolean {
 function isSliceable(split: Split, query: Query): boolean {
   // Even a count must read the keys of a merge.
   const isLong = needsData(query) || (split.kind === "merge" && query.limit === undefined);
-  if (split.kind === "diff" || !isLong || split.keys || split.slice) return false;
+  if ("before" in split || "part" in split || !isLong || split.keys || split.slice) return false;
   // An index has left few rows, and an Avro file can only be read from its start.
   return split.files.every((file) => file.rows === undefined && extensionOf(file.path) !== "avro");
 }
@@ -256,8 +261,8 @@ function isNarrowedByIndex(split: Split): boolean {
 
 /** Every task carries the layouts, so a wide table's must lose the fields that the query leaves alone. */
 export function narrowLayouts(layouts: TableLayout[], query: Query, splits: readonly Split[]): TableLayout[] {
-  // Merges and diffs read fields that the query need not name.
-  if (splits.some(isMerged)) return layouts;
+  // Merges, diffs and the search for moved keys read fields that the query need not name.
+  if (splits.some((split) => isMerged(split) || (split.kind === "changes" && split.part))) return layouts;
   const ids = new Set(columnsNamedBy(query).map((field) => field.id));
   const narrow = (fields: Field[]): Field[] => fields.filter((field) => ids.has(field.id));
   return layouts.map((layout) => {

@@ -11,10 +11,12 @@ import {
   checked,
   count,
   dictionary,
+  flag,
   integer,
   integers,
   list,
   malformed,
+  oneOf,
   openVersioned,
   optional,
   plain,
@@ -37,7 +39,7 @@ function versionFor({ query }: SplitSource): number {
 }
 
 function fitsVersionOne(one: Split): boolean {
-  return !one.slice;
+  return !one.slice && !("part" in one && one.part) && !("isWhole" in one && one.isWhole);
 }
 
 /** What the splits of one scan share. */
@@ -106,17 +108,21 @@ const split: Codec<Split> = variants<Split, "kind">("kind", () => {
     keys: unstored,
     slice: optional(checked(record<Slice>({ index: count, count }), (slice) => slice.index < slice.count)),
   };
+  const sides = { before: list(split), after: list(split) };
+  const part = oneOf("removals", "additions");
   return {
     plain: record<Split & { kind: "plain" }>(base),
     stitch: record<Split & { kind: "stitch" }>(base),
-    changes: record<Split & { kind: "changes" }>(base),
+    changes: record<Split & { kind: "changes" }>({ ...base, part: optional(part) }),
     merge: record<Split & { kind: "merge" }>({ ...base, runs: list(integers) }),
     diff: record<Split & { kind: "diff" }>({
       ...base,
-      before: list(split),
-      after: list(split),
+      ...sides,
       earlierRules: optional(earlierRules),
+      isWhole: optional(flag),
+      part: optional(part),
     }),
+    bag: record<Split & { kind: "bag" }>({ ...base, ...sides, part }),
   };
 });
 
@@ -190,8 +196,11 @@ function checkConsistent(one: Split, table: StoredLayout, at: string): void {
     if (positions.length !== one.files.length || positions.some((position, i) => position !== i))
       malformed(`${at}.runs`);
   }
-  if (one.kind !== "diff") return;
+  if (!("before" in one)) return;
   for (const side of ["before", "after"] as const) {
-    for (const [i, part] of one[side].entries()) checkConsistent(part, table, `${at}.${side}.${i}`);
+    for (const [i, part] of one[side].entries()) {
+      if (one.kind === "bag" && part.kind !== "plain" && part.kind !== "stitch") malformed(`${at}.${side}.${i}.kind`);
+      checkConsistent(part, table, `${at}.${side}.${i}`);
+    }
   }
 }

@@ -1,0 +1,103 @@
+import type { TableSettings } from "@paimon-scan/base/settings";
+import type { ManifestEntry } from "../manifest/entry.ts";
+import { forEachPaced } from "../pacing.ts";
+import type { Visibility } from "../scan/plan-keyed.ts";
+import { type Bucket, type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
+import type { TableState } from "../table/state.ts";
+
+/** One bucket in one of two states. */
+export interface BucketSide {
+  scan: SnapshotScan;
+  /** Hidden ones too. */
+  files: Bucket;
+  isVisible: Visibility;
+  /** The visible files that the other state does not see. */
+  own: Set<ManifestEntry>;
+  /** Those that it sees with another deletion vector, or with the same in another place. */
+  revectored: Set<ManifestEntry>;
+  /** Whether a hidden file is gone from the other state, or has become visible there. */
+  hasOwnHidden: boolean;
+}
+
+export interface BucketChange {
+  before: BucketSide;
+  after: BucketSide;
+}
+
+export function isChanged({ own, revectored }: BucketSide, entry: ManifestEntry): boolean {
+  return own.has(entry) || revectored.has(entry);
+}
+
+export function changedFilesOf({ own, revectored }: BucketSide): ManifestEntry[] {
+  return [...own, ...revectored];
+}
+
+/** The buckets that can hold a passing row in either state, each with the files that differ. */
+export async function bucketChanges(
+  earlier: TableState,
+  later: SnapshotScan,
+  work: PlanWork,
+  visibilityOf: (settings: TableSettings) => Visibility,
+): Promise<BucketChange[]> {
+  const scan = earlier.snapshot && new SnapshotScan(earlier, earlier.snapshot, { ...work, stages: [] });
+  const [older, newer] = await Promise.all([scan ? bucketsOf(scan) : new Map<string, Bucket>(), bucketsOf(later)]);
+  const sideOf = (own: SnapshotScan, files: Bucket = []): BucketSide => {
+    const isVisible = visibilityOf(own.settings);
+    return { scan: own, files, isVisible, own: new Set(), revectored: new Set(), hasOwnHidden: false };
+  };
+  const changes: BucketChange[] = [];
+  for (const key of new Set([...older.keys(), ...newer.keys()])) {
+    const change = { before: sideOf(scan ?? later, older.get(key)), after: sideOf(later, newer.get(key)) };
+    await later.pause();
+    await compareFiles(change);
+    changes.push(change);
+  }
+  return changes;
+}
+
+async function bucketsOf(scan: SnapshotScan): Promise<Map<string, Bucket>> {
+  const files = await scan.liveFiles();
+  const matching = new Set(await scan.matchingBuckets(files));
+  const byKey = new Map<string, Bucket>();
+  for (const { key, buckets } of files.partitions.values()) {
+    for (const [bucket, own] of buckets) if (matching.has(own)) byKey.set(`${bucket} ${key}`, own);
+  }
+  return byKey;
+}
+
+async function compareFiles({ before, after }: BucketChange): Promise<void> {
+  const noteOwn = (side: BucketSide, entry: ManifestEntry): void => {
+    if (side.isVisible(entry)) side.own.add(entry);
+    else side.hasOwnHidden = true;
+  };
+  const compare = (old: ManifestEntry, now: ManifestEntry): void => {
+    if (!isSameFile(old, now) || before.isVisible(old) !== after.isVisible(now)) {
+      noteOwn(before, old);
+      noteOwn(after, now);
+    } else if (before.isVisible(old) && vectorPlace(before, old) !== vectorPlace(after, now)) {
+      before.revectored.add(old);
+      after.revectored.add(now);
+    }
+  };
+  // A cached bucket that has not changed is one array.
+  if (before.files === after.files) return forEachPaced(after.files, (entry) => compare(entry, entry));
+  const unmatched = new Map<string, ManifestEntry>();
+  await forEachPaced(before.files, (old) => unmatched.set(old.fileName, old));
+  await forEachPaced(after.files, (now) => {
+    const old = unmatched.get(now.fileName);
+    unmatched.delete(now.fileName);
+    if (old) compare(old, now);
+    else noteOwn(after, now);
+  });
+  await forEachPaced([...unmatched.values()], (old) => noteOwn(before, old));
+}
+
+/** A file keeps its name when it moves up a level, or its rows get new IDs. */
+function isSameFile(a: ManifestEntry, b: ManifestEntry): boolean {
+  return a === b || (a.level === b.level && a.firstRowId === b.firstRowId && a.maxSequence === b.maxSequence);
+}
+
+function vectorPlace({ scan }: BucketSide, entry: ManifestEntry): string | undefined {
+  const vector = scan.vectorOf(entry);
+  return vector && `${vector.range.offset} ${vector.indexFile.fileName}`;
+}

@@ -1,0 +1,80 @@
+// Which compactions are known to change no row, so that a diff need not read them. Any other is read.
+
+import { isDeepStrictEqual } from "node:util";
+import { isRefusal } from "@paimon-scan/base/option-parsers";
+import { extensionOf } from "@paimon-scan/reader/formats/formats";
+import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
+import { type FieldFunction, type MergeRules, picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
+import { sequenceRange } from "@paimon-scan/reader/scan/split";
+import { type Field, isFloat } from "@paimon-scan/reader/types/data-type";
+import type { ManifestEntry } from "../manifest/entry.ts";
+import type { TableSchema } from "../metadata/table-schema.ts";
+import type { BucketChange } from "./changed-files.ts";
+
+/** What one compaction did to some keys or rows. */
+export interface Rewrite {
+  removed: readonly ManifestEntry[];
+  added: readonly ManifestEntry[];
+}
+
+/** These give the same however a key's records are grouped. So does a sum of exact numbers. */
+const ASSOCIATIVE = /^(min|max|bool_.+|first_.+|last_.+)$/;
+/** These give the same if all the records are folded at once. Releases differ on the functions that drop repeats. */
+const REPEATABLE = ["sum", "product", "listagg", "collect", "merge_map"];
+
+/** Whether the new files give each value that they keep as the old ones did, and no record was due to expire. */
+export function keepsValues({ removed, added }: Rewrite, { before, after }: BucketChange): boolean {
+  if (removed.length === 0 || added.length === 0 || after.scan.settings.recordExpiry !== undefined) return false;
+  // ORC alters some text and times.
+  if (new Set([...removed, ...added].map(({ fileName }) => extensionOf(fileName))).size > 1) return false;
+  const sources = new Set(removed.map(({ schemaId }) => before.scan.schemaOf(schemaId)));
+  const targets = new Set(added.map(({ schemaId }) => after.scan.schemaOf(schemaId)));
+  const shown = new Set(after.scan.schema.fields.map(({ id }) => id));
+  // A cast in two steps may differ from one, and a writer that has missed an ALTER drops its columns.
+  const holdsAll = (target: TableSchema, source: TableSchema): boolean => {
+    const types = new Map(target.fields.map(({ id, type }) => [id, type]));
+    return source.fields.every(({ id, type }) => !shown.has(id) || isDeepStrictEqual(type, types.get(id)));
+  };
+  return [...targets].every(
+    (target) => target.settings.recordExpiry === undefined && [...sources].every((one) => holdsAll(target, one)),
+  );
+}
+
+/** Whether a key's records merge into the same row after the rewrite. `others` are the files that may have more of them. */
+export function keepsMergedRows(
+  { removed, added }: Rewrite,
+  others: readonly ManifestEntry[],
+  rules: MergeRules,
+  writers: { committed: TableSchema; schemaOf(schemaId: number): TableSchema },
+): boolean {
+  const options = mergeOptionsIn(writers.committed.options);
+  const schemaIds = new Set(added.map(({ schemaId }) => schemaId));
+  if (![...schemaIds].every((id) => isDeepStrictEqual(mergeOptionsIn(writers.schemaOf(id).options), options))) {
+    return false;
+  }
+  const mayRetract = [...removed, ...others].some(({ deleteRowCount }) => deleteRowCount !== 0);
+  const isInAgeOrder = rules.sequenceFields.length === 0 && liesApart(removed, others);
+  if (picksWholeRows(rules.engine)) {
+    // A delete that is dropped may have hidden a later record with an earlier sequence value.
+    return !mayRetract || (rules.engine === "deduplicate" && !rules.ignoreDelete && (isInAgeOrder || !others.length));
+  }
+  if (mayRetract) return false;
+  const all = (passes: (given: FieldFunction, field: Field) => boolean): boolean =>
+    Object.entries(rules.functions).every(
+      ([id, given]) => given === undefined || (!isRefusal(given) && passes(given, rules.fields[Number(id)])),
+    );
+  const isAssociative = ({ name }: FieldFunction, { type }: Field): boolean =>
+    ASSOCIATIVE.test(name) || (name === "sum" && !isFloat(type));
+  // A lookup folds even a lone record, which a read takes as it is.
+  if (others.length > 0 || rules.lookup) return isInAgeOrder && rules.sequenceGroups.length === 0 && all(isAssociative);
+  return all(
+    (given, field) =>
+      isAssociative(given, field) || (REPEATABLE.includes(given.name) && !("distinct" in given && given.distinct)),
+  );
+}
+
+/** Whether each of the others is wholly older or wholly newer than all the removed files. */
+function liesApart(removed: readonly ManifestEntry[], others: readonly ManifestEntry[]): boolean {
+  const { least, greatest } = sequenceRange(removed);
+  return others.every(({ minSequence, maxSequence }) => maxSequence < least || minSequence > greatest);
+}
