@@ -12,17 +12,21 @@ import type { Batch, Column } from "../column/column.ts";
 export type Fingerprints = Int32Array;
 
 const WORDS = 4;
-const [START, NULL] = [1, 2].map((fixed) => getRandomValues(new Int32Array(WORDS)).with(0, fixed));
+const seedOf = (fixed: number): Fingerprints => getRandomValues(new Int32Array(WORDS)).with(0, fixed);
+const NULL = seedOf(-1);
+/** By depth. With one seed, a child's hash could equal its parent's so far, and the two would cancel out. */
+const starts: Fingerprints[] = [];
 const FIRST_SLOTS = 1024;
 const MAX_LOAD = 3 / 4;
 
-export function* fingerprintsOf({ rowCount, columns }: Batch): Steps<Fingerprints> {
+export function* fingerprintsOf({ rowCount, columns }: Batch, depth = 0): Steps<Fingerprints> {
+  starts[depth] ??= seedOf(depth);
   const prints = new Int32Array(WORDS * rowCount);
-  for (let at = 0; at < prints.length; at++) prints[at] = START[at % WORDS];
+  for (let at = 0; at < prints.length; at++) prints[at] = starts[depth][at % WORDS];
   for (const column of columns) {
     const children = column.layout === "list" ? [column.child] : column.layout === "struct" ? column.children : [];
     const childRows = column.layout === "struct" ? rowCount : (children[0]?.length ?? 0);
-    absorb(column, prints, yield* fingerprintsOf({ rowCount: childRows, columns: children }));
+    absorb(column, prints, yield* fingerprintsOf({ rowCount: childRows, columns: children }, depth + 1));
     yield;
   }
   return prints;
