@@ -44,6 +44,61 @@ describe("changes()", () => {
     },
   );
 
+  test.each([
+    ["spark_moved_keys", "delta"],
+    ["flink_moved_keys", "delta"],
+    ["spark_moved_keys", "diff"],
+  ] as const)("deletes a key of %s before it enters another partition, in the mode %s", async (name, mode) => {
+    const byId = new Map();
+    for (const [kind, ...row] of await canonicalRows((await open(name)).changes({ from: 0, to: 1, mode }))) {
+      if (kind === "+I") byId.set(row[0], row);
+    }
+    const scan = (await open(name)).changes({ from: 1, mode });
+    const changes = await canonicalRows(scan);
+    for (const [kind, ...row] of changes) {
+      if (String(kind).startsWith("-")) byId.delete(row[0]);
+      else byId.set(row[0], row);
+    }
+    expect(sortedLines([...byId.values()])).toEqual(sortedLines(expectedRead(name).rows));
+    expect(await scan.count()).toBe(changes.length);
+  });
+
+  test.each(["spark_edits_rewritten", "spark_edits_vectors", "spark_edits_evolved"])(
+    "a diff of %s has only the rows that UPDATE and DELETE changed in the columns asked for",
+    async (name) => {
+      const table = await open(name);
+      const diff = (from: number, columns?: string[]) => table.changes({ from, to: from + 1, mode: "diff", columns });
+      const updated = ["+I10", "+I15", "+I20", "+I5", "-D10", "-D15", "-D20", "-D5"];
+      expect((await kindsAndIds(diff(1))).sort()).toEqual(updated);
+      expect((await kindsAndIds(diff(2, ["id"]))).sort()).toEqual(["-D15", "-D2", "-D7"]);
+      expect([await diff(1).count(), await diff(1, ["id", "dt"]).count()]).toEqual([8, 0]);
+    },
+  );
+
+  test.each([
+    ["history", 4],
+    ["spark_edits_vectors", 5],
+    ["pk_partitioned", 2],
+    ["pk_changelog_lookup", 4],
+    ["flink_partial_update", 7],
+  ])("a diff reads no file of a compaction of %s, unless records may expire", async (name, to) => {
+    const table = await open(name);
+    const range = { from: to - 1, to, mode: "diff" } as const;
+    expect((await table.changes(range).plan()).splits).toEqual([]);
+    const read = table.changes({ ...range, options: { "record-level.expire-time": "1 d" } });
+    expect((await read.plan()).splits).not.toEqual([]);
+    expect(await read.rows()).toEqual([]);
+  });
+
+  test("a diff reads older files only where a filter on values needs the old rows", async () => {
+    const table = await open("pk_deduplicate");
+    const files = async (where: string) =>
+      (await table.changes({ from: 2, to: 3, mode: "diff", where }).explain()).fileCount;
+    const written = (await table.changes({ from: 2, to: 3, mode: "delta" }).explain()).fileCount;
+    expect(await files("id >= 0")).toBe(written);
+    expect(await files("city IS NOT NULL")).toBeGreaterThan(written);
+  });
+
   test("keeps the order of commits, and of a changelog's rows", async () => {
     const table = await open("pk_changelog_lookup");
     const inserts = ["+I0", "+I1", "+I2", "+I3", "+I4", "+I5"];

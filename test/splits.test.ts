@@ -145,6 +145,28 @@ describe("version-2 splits", () => {
     expect(await canonicalRows(reading.readSplit(file[0]))).toEqual([[5, "web", "2018-11-03", 2, "8.05"]]);
   });
 
+  test("that hold part of a commit's changes still open", async () => {
+    const parts = readFileSync(join(folder, "splits-v2-changes.json"), "utf8");
+    const { diff, changes, bag } = JSON.parse(
+      parts.replaceAll('"/table', JSON.stringify(join(folder, "table")).slice(0, -1)),
+    );
+    expect(await kindsAndIds(reading.readSplit(diff))).toEqual(["-D4"]);
+    expect(await kindsAndIds(reading.readSplit(changes))).toEqual(["-D5"]);
+    expect(await kindsAndIds(reading.readSplit(bag))).toEqual(["-D0", "-D1", "-D2", "-D3", "-D4", "-D5"]);
+  });
+
+  test.each([
+    ["spark_edits_evolved", "diff"],
+    ["spark_edits_vectors", "diff"],
+    ["spark_moved_keys", "diff"],
+    ["spark_moved_keys", "delta"],
+  ] as const)("give the changes of %s in the mode %s, in order", async (name, mode) => {
+    const scan = (await open(name)).changes({ from: 1, to: 3, mode });
+    const rows = await canonicalRows(scan);
+    expect(rows.map(([kind]) => kind)).toContain("-D");
+    expect(await readElsewhere(scan)).toEqual(rows);
+  });
+
   test("give the changes of paths", async () => {
     const settings = { from: 0, mode: "delta" as const, columns: ["id", "home.zip"], where: "home.zip + 1 = 151" };
     const scan = (await open("flink_edits")).changes(settings);

@@ -1,0 +1,47 @@
+import { mergeRulesOf } from "@paimon-scan/reader/merge/merge-options";
+import { expect, test } from "vitest";
+import { keepsMergedRows } from "../src/changes/compactions.ts";
+
+const fields = ["int32", "int64", "float64"].map((kind, id) => ({ id, name: kind, type: { kind, nullable: true } }));
+const file = (minSequence, maxSequence, deleteRowCount = 0) => ({
+  minSequence,
+  maxSequence,
+  deleteRowCount,
+  schemaId: 0,
+});
+const OTHERS = { none: [], older: [file(0n, 9n)], newer: [file(30n, 39n)], between: [file(15n, 24n)] };
+const sums = (column) => ({ "merge-engine": "aggregation", [`fields.${column}.aggregate-function`]: "sum" });
+
+function isPassedOver(options, others, deletes = 0, writtenUnder = options) {
+  const rules = mergeRulesOf({ fields, primaryKeys: ["int32"], partitionKeys: [] } as never, options);
+  const rewrite = { removed: [file(10n, 19n), file(20n, 29n, deletes)], added: [file(10n, 29n)] };
+  const writers = { committed: { options }, schemaOf: () => ({ options: writtenUnder }) };
+  return keepsMergedRows(rewrite as never, OTHERS[others], rules, writers as never);
+}
+
+test.each([
+  [{}, "older", 1],
+  [{}, "between", 0],
+  [{ "sequence.field": "int64" }, "none", 1],
+  [{ "merge-engine": "first-row" }, "newer", 0],
+  [{ "merge-engine": "partial-update" }, "older", 0],
+  [sums("int64"), "newer", 0],
+  [sums("float64"), "none", 0],
+])("under %j, beside %s files and with %d deletes, a compaction keeps every row", (options, others, deletes) => {
+  expect(isPassedOver(options, others, deletes)).toBe(true);
+});
+
+test.each([
+  ["a dropped delete may have hidden a later record", { "sequence.field": "int64" }, "newer", 1],
+  ["or one of another writer", {}, "between", 1],
+  ["floats are added in another order", sums("float64"), "older", 0],
+  ["a record between the merged ones moves", { "merge-engine": "partial-update" }, "between", 0],
+  ["a later record may belong between them", { ...sums("int64"), "sequence.field": "float64" }, "newer", 0],
+  ["a delete is folded away", { ...sums("int64"), "aggregation.remove-record-on-delete": "true" }, "older", 1],
+])("a compaction is read where %s", (_, options, others, deletes) => {
+  expect(isPassedOver(options, others, deletes)).toBe(false);
+});
+
+test("a compaction is read if its writer had other rules", () => {
+  expect(isPassedOver(sums("int64"), "none", 0, { "merge-engine": "aggregation" })).toBe(false);
+});
