@@ -85,7 +85,7 @@ function rankOfFloat(bits: i64): i64 {
   return (bits & i64.MAX_VALUE) > (<i64>0x7ff) << 52 ? i64.MAX_VALUE : bits ^ ((bits >> 63) >>> 1);
 }
 
-function bitOf(validity: usize, row: usize): i32 {
+export function bitOf(validity: usize, row: usize): i32 {
   return validity === 0 ? 1 : (<i32>load<u8>(validity + (row >> 3)) >> (<i32>row & 7)) & 1;
 }
 

@@ -5,6 +5,7 @@ export { flaggedCodes, packCodeValidity } from "./codes";
 export { convertDecimals, convertInt96, rescaleTimes, resizeIntegers } from "./convert";
 export { clipRuns, gatherRuns } from "./copy";
 export { decodeDeltas, joinAffixes, sumLengths } from "./delta";
+export { absorbColumn } from "./fingerprints";
 export { joinStreams, lookUpFixed, spreadFixed } from "./fixed";
 export { bestByGroup, countByGroup, findGroups, packKey, sumFloatsByGroup, sumWordsByGroup } from "./groups";
 export { decodeCodes, decodeLevels, isOneLevel, unpackBytes } from "./hybrid";

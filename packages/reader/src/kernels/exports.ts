@@ -93,6 +93,16 @@ export interface Kernels {
   copyStrings(source: number, starts: number, count: number, longest: number, offsets: number, data: number): void;
   spreadOffsets(offsets: number, validity: number, count: number, out: number): void;
   longestString(offsets: number, count: number): number;
+  absorbColumn(
+    prints: number,
+    count: number,
+    validity: number,
+    nullPrint: number,
+    offsets: number,
+    items: number,
+    width: number,
+    ofChildren: number,
+  ): void;
   packKey(packed: number, count: number, size: number, codes: number, ids: number): void;
   findGroups(packed: number, row: number, count: number, groups: number): number;
   countByGroup(ids: number, count: number, validity: number, counts: number): void;
