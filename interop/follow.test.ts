@@ -1,10 +1,12 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, describe, expect, test } from "vitest";
-import type { Commit, FollowSettings, Scan } from "../packages/runtime/src/index.ts";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import type { Commit, Scan } from "../packages/runtime/src/index.ts";
 import { gather } from "../test/support/changes.ts";
+import { editJson } from "../test/support/edit-metadata.ts";
 import { canonicalRows } from "../test/support/expected-arrow.ts";
 import { type Row, type RowKind, sortedLines } from "../test/support/expected-values.ts";
+import { catchingUp, commitMillis, snapshotFile } from "../test/support/following.ts";
 import { createRuntime } from "../test/support/runtime.ts";
 import { scratchFolder } from "../test/support/scratch.ts";
 import { Random, times } from "./data/random.ts";
@@ -47,9 +49,7 @@ const withKinds = ({ rows, kinds }: JavaRows): Row[] => rows.map((row, i) => [ki
 const byKey = (rows: Row[]): Row[] => rows.toSorted((a, b) => Number(a[1]) - Number(b[1]));
 const changesOf = async (scan: Scan) => byKey(await canonicalRows(scan));
 
-async function catchUp(path: string, settings: FollowSettings = {}): Promise<Commit[]> {
-  return gather((await runtime.openTable(path)).follow({ ...settings, wait: false }));
-}
+const catchUp = catchingUp(runtime);
 
 /** The changes of each commit that has any, by snapshot ID. */
 async function javaStream(path: string, from: number): Promise<Map<unknown, Row[]>> {
@@ -113,6 +113,56 @@ describe("while Java commits", () => {
       const ours = await canonicalRows(table.changes({ from: 1, to: end, mode }));
       expect(sortedLines(ours)).toEqual(sortedLines(withKinds(await java.read(path, { with: between }))));
     }
+  });
+});
+
+describe("Java's streaming options", () => {
+  let path: string;
+  const timeOf = (id: number) => String(commitMillis(path, id));
+  beforeAll(async () => {
+    const random = new Random(11);
+    path = await tableOf(keyed({ "write-only": "true" }), ...times(4, () => write(random, ["+I"])));
+    for (const id of [1, 2, 3, 4]) {
+      const timeMillis = id === 4 ? Date.now() : Date.UTC(2024, 0, id, 12);
+      editJson(snapshotFile(path, id), (json) =>
+        Object.assign(json, { timeMillis, watermark: 10 * id, commitIdentifier: id }),
+      );
+    }
+    mkdirSync(join(path, "consumer"));
+    writeFileSync(join(path, "consumer", "consumer-job"), '{"nextSnapshot":3}');
+  });
+
+  /** The rows of each commit that has any, by snapshot ID. */
+  async function bothStreams(options: TableOptions): Promise<[unknown, Row[]][][]> {
+    const commits = await catchUp(path, { options });
+    const given = await Promise.all(
+      commits.map(async (one) => [one.snapshotId, await changesOf(one)] as [unknown, Row[]]),
+    );
+    const plans = await java.stream(path, { with: options });
+    const expected = plans.map((plan): [unknown, Row[]] => [plan.nextSnapshot - 1, byKey(withKinds(plan))]);
+    return [given, expected].map((stream) => stream.filter(([, rows]) => rows.length > 0));
+  }
+
+  test.each<[string, () => TableOptions, number[]]>([
+    ["a snapshot", () => ({ "scan.snapshot-id": "2" }), [2, 3, 4]],
+    ["snapshot 0", () => ({ "scan.snapshot-id": "0" }), [1, 2, 3, 4]],
+    ["a version", () => ({ "scan.version": "3" }), [3, 4]],
+    ["a whole snapshot", () => ({ "scan.mode": "from-snapshot-full", "scan.snapshot-id": "2" }), [2, 3, 4]],
+    ["a commit's time", () => ({ "scan.timestamp-millis": timeOf(2) }), [2, 3, 4]],
+    ["a time as text", () => ({ "scan.timestamp": "2023-12-01 00:00:00" }), [1, 2, 3, 4]],
+    ["the latest", () => ({ "scan.mode": "latest" }), []],
+    ["a delay", () => ({ "scan.snapshot-id": "2", "streaming.read.snapshot.delay": "1 h" }), [2, 3]],
+    ["a last watermark", () => ({ "scan.snapshot-id": "1", "scan.bounded.watermark": "20" }), [1, 2]],
+    ["one before the start", () => ({ "scan.bounded.watermark": "20" }), [4]],
+  ])("give what they give in Java: %s", async (_, options, ids) => {
+    const [ours, javas] = await bothStreams(options());
+    expect([ours, ours.map(([id]) => id)]).toEqual([javas, ids]);
+  });
+
+  test("a stored consumer starts where it does in Java", async () => {
+    await java.apply(path, { op: "alter", changes: [{ kind: "setOption", key: "consumer-id", value: "job" }] });
+    const [ours, javas] = await bothStreams({});
+    expect([ours, ours.map(([id]) => id)]).toEqual([javas, [3, 4]]);
   });
 });
 

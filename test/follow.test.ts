@@ -12,6 +12,7 @@ import { jsonLines, runCli } from "./support/cli.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
+import { catchingUp } from "./support/following.ts";
 import { CLI, createRuntime } from "./support/runtime.ts";
 import { scratchFolder, scratchTable } from "./support/scratch.ts";
 
@@ -21,9 +22,7 @@ afterAll(() => runtime.close());
 const FIRST_ROWS = ["+I0", "+I1", "+I2", "+I3", "+I4", "+I5"];
 const SECOND_COMMIT = ["+U4", "-D5", "+I6", "+I7"];
 
-async function catchUp(path: string, settings: FollowSettings = {}): Promise<Commit[]> {
-  return gather((await runtime.openTable(path)).follow({ ...settings, wait: false }));
-}
+const catchUp = catchingUp(runtime);
 
 describe("follow()", () => {
   test("gives the current rows, then waits for each commit", async () => {

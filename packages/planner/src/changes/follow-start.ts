@@ -10,6 +10,7 @@ import type { Branch } from "../table/branch.ts";
 import { checkName, parseFile } from "../table/metadata-files.ts";
 import type { TableState } from "../table/state.ts";
 import { selectorsIn, type Travel, travelOfSettings, travelOfVersion, travelTo } from "../table/time-travel.ts";
+import type { Warn } from "./losses.ts";
 import { endpoint } from "./plan-changes.ts";
 import { type FollowPosition, type KeptState, positionAfter, positionAt } from "./position.ts";
 
@@ -20,6 +21,7 @@ export interface FollowRequest extends PlanRequest {
   from?: number | string | undefined;
   /** The time from which commits are wanted, in milliseconds since the epoch. */
   since?: number | "now" | undefined;
+  warn?: Warn | undefined;
 }
 
 export type Start =
@@ -49,26 +51,29 @@ export async function startOf(latest: TableState, request: FollowRequest): Promi
 
 async function startByOptions({ branch, settings, caller }: TableState, request: FollowRequest): Promise<Start> {
   const { scanMode, consumerId } = settings;
-  const skippingRows = (option: string, isStored: boolean, undoing: string, start: Start): Start => {
-    if (!isStored || start.with === "rows" || request.mode !== "diff") return start;
-    const message = `The table's option ${option} leaves out the current rows, which a mirror needs. Pass ${undoing} to get them, or give from or since.`;
-    throw unsupported(message, { option });
-  };
   const next = consumerId === undefined || settings.ignoresConsumer ? undefined : await progressOf(branch, consumerId);
   if (next !== undefined) {
     const [option] = PLANNING.consumerId.names;
-    const start = await naming(option, startAt(branch, { by: "id", id: next }, false));
-    return skippingRows(option, true, `${PLANNING.ignoresConsumer.names[0]}=true`, start);
+    checkStoredSkip(request, option, `${PLANNING.ignoresConsumer.names[0]}=true`);
+    return naming(option, startAt(branch, { by: "id", id: next }, false));
   }
   checkScanOptions(settings);
   const isCallers = selectorsIn(caller).length > 0 || ["latest", ...LATEST_ROWS_MODES].includes(caller.scanMode ?? "");
   const chosen = isCallers ? caller : settings;
   const travel = travelOfSettings(chosen);
   const [option = SCAN_MODE] = selectorsIn(chosen);
-  const start = travel
-    ? await naming(option, startAt(branch, travel, ROWS_MODES.includes(scanMode)))
-    : byMode(scanMode);
-  return skippingRows(option, !isCallers, `${SCAN_MODE}=latest-full`, start);
+  const wantsRows = ROWS_MODES.includes(scanMode);
+  const start = travel ? await naming(option, startAt(branch, travel, wantsRows)) : byMode(scanMode);
+  if (!isCallers && start.with !== "rows") checkStoredSkip(request, option, `${SCAN_MODE}=latest-full`);
+  return start;
+}
+
+/** An option that is stored for the sake of some streaming job must not leave a mirror without its rows. */
+function checkStoredSkip({ mode, warn }: FollowRequest, option: string, undoing: string): void {
+  const loss = `The table's option ${option} leaves out the current rows.`;
+  const advice = `Pass the option ${undoing} to get them, or say where to start with from or since.`;
+  if (mode === "diff") throw unsupported(`${loss} ${advice}`, { option });
+  warn?.(loss, advice);
 }
 
 function byMode(scanMode: string): Start {

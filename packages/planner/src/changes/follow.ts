@@ -28,6 +28,8 @@ export interface PlannedCommit {
   latestSnapshotId: number | undefined;
   /** It gives the rows to start with, not changes. */
   isInitial: boolean;
+  /** Those are the rows of a snapshot that an option chose. */
+  isPast?: boolean;
   /** Where the follower stands once it has read the plan. */
   position: FollowPosition;
 }
@@ -56,10 +58,10 @@ export async function planFollow(
   checkFollowOptions(latest.settings, request.settings, isDiff);
   if (!isDiff) checkOverwritesComeOnce(latest.settings);
   const look = { table, request, latest };
-  if (position) return planNext(look, position);
+  if (position) return position.part ? planRowsAgain(look, position) : planNext(look, position);
   const start = await startOf(latest, request);
   if (!start) return nothingYet(look, undefined);
-  if (start.with === "rows") return planRows(look, start.past);
+  if (start.with === "rows") return planRows(look, latest.schema, start.past ?? latest, start.past !== undefined);
   if (start.with === "commits") return planNext(look, inMode(request, latest.schema, start.after));
   return planCommit(look, latest, undefined, [], async () => []);
 }
@@ -71,13 +73,31 @@ function headPastGaps(branch: Branch, { snapshotId }: FollowPosition): Promise<H
   );
 }
 
-async function planRows(look: Look, past: KeptState | undefined): Promise<PlannedCommit> {
+async function planRows(
+  look: Look,
+  schema: TableSchema,
+  { snapshot, tag }: Pick<Head, "snapshot"> & Pick<KeptState, "tag">,
+  isPast: boolean,
+): Promise<PlannedCommit> {
   const { latest, request } = look;
   const isDiff = request.mode === "diff";
-  const snapshot = past?.snapshot ?? latest.snapshot;
-  const state = isDiff || past ? await underOwnRules({ ...latest, snapshot }) : latest;
-  const pins = snapshot ? [pinOf(latest.branch.name, snapshot, past?.tag)] : [];
-  return planCommit(look, state, undefined, pins, (work) => (isDiff ? splitsOfState : startSplits)(state, work));
+  const plain = stateAt({ branch: latest.branch, schema, snapshot }, request.settings);
+  const state = isDiff || isPast ? await underOwnRules(plain) : plain;
+  const pins = snapshot ? [pinOf(latest.branch.name, snapshot, tag)] : [];
+  const splitsOf = isDiff ? splitsOfState : startSplits;
+  return { ...(await planCommit(look, state, undefined, pins, (work) => splitsOf(state, work))), isPast };
+}
+
+/** A load that was begun goes on with the schema of its time, so that no ALTER can shift its splits. */
+async function planRowsAgain(look: Look, position: FollowPosition): Promise<PlannedCommit> {
+  const { branch, schema } = look.latest;
+  const kept = await keptState(branch, position);
+  return planRows(look, await schemaAt(branch, position, schema), kept, position.part?.isPast === true);
+}
+
+/** The newest schema when the position was reached, or else today's. */
+function schemaAt(branch: Branch, { schemaId }: FollowPosition, newest: TableSchema): Promise<TableSchema> {
+  return branch.schemas.byId(Math.min(schemaId ?? newest.id, newest.id));
 }
 
 async function planNext(look: Look, position: FollowPosition): Promise<FollowStep> {
@@ -96,7 +116,7 @@ async function planStreamed(look: Look, position: FollowPosition): Promise<Follo
   const pins = comparesStates(state, commit)
     ? [...before, pinOf(branch.name, commit)]
     : [pinOfChanges(branch.name, commit)];
-  return planCommit(look, state, position, pins, (work) => commitSplits(state, commit, work));
+  return planCommit(look, state, position, pins, (work) => commitSplits(state, commit, work, look.request.warn));
 }
 
 async function planDiff(look: Look, position: FollowPosition): Promise<FollowStep> {
@@ -108,7 +128,7 @@ async function planDiff(look: Look, position: FollowPosition): Promise<FollowSte
   const commit = next && kept?.tag === undefined ? next : await catchUpTarget(look.latest, position);
   if (!commit || isHeldBack(settings, commit)) return nothingYet(look, position, commit);
   const state = await stateOf(look, commit);
-  const latestSchema = await branch.schemas.byId(Math.min(position.schemaId ?? Infinity, state.schema.id));
+  const latestSchema = await schemaAt(branch, position, state.schema);
   const earlier = await underOwnRules({ ...state, snapshot: kept?.snapshot, latestSchema });
   const pins = [...(kept ? [pinOf(branch.name, kept.snapshot, kept.tag)] : []), pinOf(branch.name, commit)];
   return planCommit(look, state, position, pins, (work) => diffSplits(earlier, state, work));

@@ -8,13 +8,14 @@ import { loadAll, pause } from "../pacing.ts";
 import type { PlanRequest } from "../plan.ts";
 import { endOfChanges } from "../planner-options.ts";
 import { beginPlan, finishPlan } from "../scan/layout.ts";
-import { SnapshotScan } from "../scan/snapshot-scan.ts";
+import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { type Pin, type PinnedPlan, pinnedTo, pinOf, pinOfChanges } from "../table/pins.ts";
 import type { SnapshotHistory } from "../table/snapshot-history.ts";
 import { type TableState, underOwnRules } from "../table/state.ts";
 import { stateAt, type Table } from "../table/table.ts";
 import { inRealBucket, splitsOfLists } from "./change-splits.ts";
 import { diffSplits } from "./diff-splits.ts";
+import { lossesOf, type Warn } from "./losses.ts";
 
 export type ChangeMode = (typeof CHANGE_MODES)[number];
 
@@ -26,6 +27,7 @@ export interface ChangesRequest extends PlanRequest {
   to?: number | string | undefined;
   /** `auto` is a diff between two tags, else each commit's changelog if the table then produced one, else its delta. */
   mode?: ChangeMode | undefined;
+  warn?: Warn | undefined;
 }
 
 export async function planChanges(table: Table, request: ChangesRequest): Promise<PinnedPlan> {
@@ -61,25 +63,32 @@ export async function planChanges(table: Table, request: ChangesRequest): Promis
   const commits = [first, ...(await loadAll(laterIds, (id) => history.byId(id)))];
   // Expiry takes the oldest first and a rollback the newest, so the ends stand for all.
   const pins = [first, commits[commits.length - 1]].map((commit) => pinOfChanges(branch.name, commit));
-  return planned(splitsOfCommits(new SnapshotScan(state, last, work), state, commits, mode), pins);
+  return planned(splitsOfCommits(state, work, commits, mode, request.warn), pins);
 }
 
 async function splitsOfCommits(
-  scan: SnapshotScan,
-  { branch, latestSchema }: TableState,
+  state: TableState,
+  work: PlanWork,
   commits: readonly Snapshot[],
   mode: Exclude<ChangeMode, "diff">,
+  warn: Warn | undefined,
 ): Promise<Split[]> {
+  const { branch, latestSchema } = state;
   const producers = await loadAll(
     commits,
     async ({ schemaId }) => (await branch.schemas.byId(schemaId)).settings.changelogProducer,
   );
-  const lists = commits.flatMap((snapshot, i) => listOf(snapshot, mode, producers[i]) ?? []);
+  const listed = commits.map((commit, i) => ({ commit, list: listOf(commit, mode, producers[i]) }));
+  const lists = listed.flatMap(({ list }) => list ?? []);
   const producesNone = [...producers, latestSchema.settings.changelogProducer].every((one) => one === "none");
   if (mode === "changelog" && lists.length === 0 && producesNone) {
     throw invalid("The table has no changelog, as its changelog-producer is none. Use the mode delta.");
   }
-  return splitsOfLists(scan, lists, inRealBucket);
+  if (warn) {
+    const losses = await loadAll(listed, ({ commit, list }) => lossesOf(state, work, commit, list));
+    for (const loss of losses.flat()) warn(loss);
+  }
+  return splitsOfLists(new SnapshotScan(state, state.snapshot as Snapshot, work), lists, inRealBucket);
 }
 
 /** The list that holds a commit's changes, if it has any in this mode. */

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { PaimonScanError } from "@paimon-scan/base/errors";
+import type { Slice } from "@paimon-scan/reader/scan/split";
 import { joinPath } from "@paimon-scan/storage/paths";
 import { readIfPresent } from "@paimon-scan/storage/store";
 import { type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
@@ -20,6 +21,19 @@ export interface FollowPosition {
   mode?: "diff" | undefined;
   /** The table's newest schema at the time, where reading on depends on it: ALTER can change how a snapshot is read. */
   schemaId?: number | undefined;
+  /** Present while the snapshot's own rows have been read only in part. */
+  part?: LoadProgress | undefined;
+}
+
+export interface LoadProgress {
+  /** How many of the plan's splits are done. */
+  splits: number;
+  /** The slice to go on with, if the next split has been begun. */
+  slice?: Slice | undefined;
+  /** Tells these splits from those that another plan has in their places. */
+  digest: string;
+  /** The snapshot was chosen as a past state, and so is read under its own rules in either mode. */
+  isPast?: boolean | undefined;
 }
 
 /** A snapshot whose rows can be read. */

@@ -11,6 +11,7 @@ import { splitsOfState } from "../scan/splits-of-state.ts";
 import type { TableState } from "../table/state.ts";
 import { changeSplits, inRealBucket, splitsOfLists } from "./change-splits.ts";
 import { overwriteSplits } from "./diff-splits.ts";
+import { lossesOf, type Warn } from "./losses.ts";
 
 export function checkOverwritesComeOnce({ followsOverwrites, changelogProducer: producer }: TableSettings): void {
   if (!followsOverwrites || (producer !== "lookup" && producer !== "full-compaction")) return;
@@ -47,7 +48,12 @@ export function comparesStates({ schema, settings }: TableState, commit: Snapsho
 }
 
 /** `state` is the commit's, under its own rules. */
-export async function commitSplits(state: TableState, commit: Snapshot, work: PlanWork): Promise<Split[]> {
+export async function commitSplits(
+  state: TableState,
+  commit: Snapshot,
+  work: PlanWork,
+  warn: Warn | undefined,
+): Promise<Split[]> {
   const { settings, schema, branch } = state;
   if (comparesStates(state, commit)) {
     checkOverwritesComeOnce(settings);
@@ -60,6 +66,7 @@ export async function commitSplits(state: TableState, commit: Snapshot, work: Pl
       ? schema.primaryKeys.length === 0 && settings.followsAppendOverwrites
       : commit.commitKind === "APPEND" && !hasChangelog;
   const list = readsDelta ? commit.deltaList : hasChangelog ? commit.changelogList : undefined;
+  if (warn) for (const loss of await lossesOf(state, work, commit, list)) warn(loss);
   if (!list) return [];
   return splitsOfLists(new SnapshotScan(state, commit, work), [list], hasChangelog ? inRealBucket : () => true);
 }

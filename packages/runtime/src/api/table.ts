@@ -1,3 +1,4 @@
+import type { Warn } from "@paimon-scan/planner/changes/losses";
 import { TablePlanner } from "@paimon-scan/planner/table-planner";
 import { isRemote } from "@paimon-scan/storage/paths";
 import { type CommitScan, followCommits } from "../changes/follower.ts";
@@ -103,12 +104,14 @@ export class TableImpl implements Table {
     });
   }
 
-  changes(settings: ChangesSettings): ScanImpl {
-    return scanChanges(this.#opened, settings);
+  /** `warn` is not public. */
+  changes(settings: ChangesSettings, warn?: Warn): ScanImpl {
+    return scanChanges(this.#opened, settings, warn);
   }
 
-  follow(settings: FollowSettings = {}): AsyncGenerator<CommitScan, void> {
-    return followCommits(this.#opened, settings);
+  /** `warn` is not public. */
+  follow(settings: FollowSettings = {}, warn?: Warn): AsyncGenerator<CommitScan, void> {
+    return followCommits(this.#opened, settings, warn);
   }
 
   get(key: Key, settings: GetSettings = {}): Promise<Row | undefined> {

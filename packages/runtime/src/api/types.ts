@@ -170,6 +170,8 @@ export interface FollowSettings extends Omit<QuerySettings, "limit">, Pick<State
   from?: SnapshotOrTag | undefined;
   /** Start with the first commit at or after this time, given as for `asOf` or as `"now"`. It excludes `from`. */
   since?: Date | number | string | undefined;
+  /** Give the current rows as several commits of about this many stored rows, each with its own checkpoint. */
+  partRows?: number | undefined;
   /** If false, end once there is no newer commit. */
   wait?: boolean | undefined;
   /** How long to wait between looks for a new commit. The default is 1000. */
@@ -182,6 +184,8 @@ export interface Commit extends Scan {
   readonly snapshotId: number | null;
   /** True if the rows are the table's current rows, not changes. */
   readonly initial: boolean;
+  /** True if more of the current rows are to come, which needs `partRows`. */
+  readonly partial: boolean;
   /** Text to keep once the rows are dealt with. */
   readonly checkpoint: string;
   /** `APPEND`, `COMPACT`, `OVERWRITE` or `ANALYZE`. Like the time and the watermark, it is the snapshot's. */

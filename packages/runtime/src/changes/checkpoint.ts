@@ -1,11 +1,14 @@
 import type { FollowRequest } from "@paimon-scan/planner/changes/follow";
-import type { FollowPosition } from "@paimon-scan/planner/changes/position";
+import type { FollowPosition, LoadProgress } from "@paimon-scan/planner/changes/position";
+import type { Slice } from "@paimon-scan/reader/scan/split";
 import { invalidArgument } from "../api/arguments.ts";
-import { count, oneOf, openVersioned, optional, record, text } from "../splits/codec.ts";
+import { checked, count, flag, oneOf, openVersioned, optional, record, text } from "../splits/codec.ts";
 
-/** Version 2 adds the mode diff. A checkpoint that needs none of it is version 1, which every release reads. */
+/** Version 2 adds the mode diff and parts. A checkpoint that needs neither is version 1, which every release reads. */
 const VERSION = 2;
 
+const slice = checked(record<Slice>({ index: count, count }), (one) => one.index < one.count);
+const progress = record<LoadProgress>({ splits: count, slice: optional(slice), digest: text, isPast: optional(flag) });
 const position = record<FollowPosition>({
   snapshotId: count,
   identity: optional(text),
@@ -13,6 +16,7 @@ const position = record<FollowPosition>({
   origin: text,
   mode: optional(oneOf("diff")),
   schemaId: optional(count),
+  part: optional(progress),
 });
 
 export function checkpointOf(at: FollowPosition): string {
@@ -24,6 +28,11 @@ export function openCheckpoint(checkpoint: string, mode: FollowRequest["mode"]):
   if (at.mode === "diff" && mode !== "diff") {
     throw invalidArgument(
       "The checkpoint was made in the mode diff, and another would miss rows. Give that mode again.",
+    );
+  }
+  if (at.part && at.mode !== "diff" && mode === "diff") {
+    throw invalidArgument(
+      "The checkpoint is from part-way through a load in the mode auto. Finish the load in that mode.",
     );
   }
   return at;

@@ -1,7 +1,10 @@
 import { setTimeout } from "node:timers/promises";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import { FOLLOW_MODES } from "@paimon-scan/base/option-table";
-import type { FollowRequest, PlannedCommit } from "@paimon-scan/planner/changes/follow";
+import type { FollowRequest, FollowStep, PlannedCommit } from "@paimon-scan/planner/changes/follow";
+import type { Warn } from "@paimon-scan/planner/changes/losses";
+import type { FollowPosition } from "@paimon-scan/planner/changes/position";
+import { paced } from "@paimon-scan/planner/pacing";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
 import {
   checkSettings,
@@ -17,29 +20,28 @@ import { type Planned, ScanImpl } from "../api/scan.ts";
 import { traced } from "../api/tracing.ts";
 import type { Commit, CommitColumn, FollowSettings, Scan } from "../api/types.ts";
 import { scanSettings } from "../engine/caller-options.ts";
+import type { ReadSettings } from "../pool/protocol.ts";
 import { checkpointOf, openCheckpoint } from "./checkpoint.ts";
+import { LoadParts } from "./load-parts.ts";
 import { type OpenedTable, requestOf, snapshotOrTag } from "./read-changes.ts";
 
 const DEFAULT_POLL_MILLIS = 1000;
 const MAX_POLL_MILLIS = 24 * 60 * 60 * 1000;
 const FOLLOW_SETTINGS = [
   ...QUERY_SETTINGS.filter((name) => name !== "limit"),
-  ...["branch", "mode", "from", "since", "checkpoint", "wait", "pollMillis"],
+  ...["branch", "mode", "from", "since", "checkpoint", "partRows", "wait", "pollMillis"],
 ];
 
 export type CommitScan = ScanImpl & Commit;
 
-interface Follower {
-  /** The next commit, if there is one to give. */
-  look(): Promise<CommitScan | undefined>;
-  /** Waits until it is time for the next look. False, at once, if there is to be none. */
-  pause(): Promise<boolean>;
-}
-
-export async function* followCommits(table: OpenedTable, settings: FollowSettings): AsyncGenerator<CommitScan> {
+export async function* followCommits(
+  table: OpenedTable,
+  settings: FollowSettings,
+  warn: Warn | undefined,
+): AsyncGenerator<CommitScan> {
   let follower: Follower | undefined;
   const look = async (): Promise<CommitScan | undefined> => {
-    follower ??= followerOf(table, settings);
+    follower ??= new Follower(table, settings, warn);
     return follower.look();
   };
   for (;;) {
@@ -49,43 +51,88 @@ export async function* followCommits(table: OpenedTable, settings: FollowSetting
   }
 }
 
-function followerOf(table: OpenedTable, settings: FollowSettings): Follower {
-  checkSettings(settings, FOLLOW_SETTINGS, "follow()");
-  const { location, engine, context, planner } = table;
-  const { signal, checkpoint, mode = "auto", wait = true } = settings;
-  if (!FOLLOW_MODES.includes(mode)) {
-    throw invalidArgument(`The mode of follow must be ${FOLLOW_MODES.join(" or ")}, not ${describeValue(mode)}.`);
-  }
-  if (typeof wait !== "boolean") throw invalidArgument("wait must be true or false.");
-  const pollMillis = wholeNumber(settings.pollMillis, "pollMillis", 1) ?? DEFAULT_POLL_MILLIS;
-  if (pollMillis > MAX_POLL_MILLIS) throw invalidArgument(`pollMillis must be at most ${MAX_POLL_MILLIS}.`);
-  const options = scanSettings(table.options, settings.options);
-  const request = { ...requestOf(settings, options), ...startOf(settings), mode };
-  let position = checkpoint === undefined ? undefined : openCheckpoint(checkpoint, mode);
-  let waits = wait;
+class Follower {
+  private readonly signal: AbortSignal | undefined;
+  private readonly options: ReadSettings;
+  private readonly request: Omit<FollowRequest, "metrics">;
+  private readonly pollMillis: number;
+  private readonly partRows: number | undefined;
+  private waits: boolean;
+  private position: FollowPosition | undefined;
+  /** The first load, while parts of it are still to be given. */
+  private load: { whole: PlannedCommit; parts: LoadParts } | undefined;
 
-  const look = async (): Promise<CommitScan | undefined> => {
-    const planning: Metrics = {};
-    const step = await engine.run([signal], (signal) =>
-      context.query(signal, () => planner.planFollow(position, { ...request, metrics: planning, signal })),
-    );
-    position = step.position;
-    if (!("plan" in step)) {
-      if (step.hasEnded) waits = false;
-      return undefined;
+  constructor(
+    private readonly table: OpenedTable,
+    settings: FollowSettings,
+    warn: Warn | undefined,
+  ) {
+    checkSettings(settings, FOLLOW_SETTINGS, "follow()");
+    const { checkpoint, mode = "auto", wait = true } = settings;
+    if (!FOLLOW_MODES.includes(mode)) {
+      throw invalidArgument(`The mode of follow must be ${FOLLOW_MODES.join(" or ")}, not ${describeValue(mode)}.`);
     }
+    if (typeof wait !== "boolean") throw invalidArgument("wait must be true or false.");
+    this.waits = wait;
+    this.signal = settings.signal;
+    this.pollMillis = wholeNumber(settings.pollMillis, "pollMillis", 1) ?? DEFAULT_POLL_MILLIS;
+    if (this.pollMillis > MAX_POLL_MILLIS) throw invalidArgument(`pollMillis must be at most ${MAX_POLL_MILLIS}.`);
+    this.partRows = wholeNumber(settings.partRows, "partRows", 1);
+    this.options = scanSettings(table.options, settings.options);
+    this.request = { ...requestOf(settings, this.options), ...startOf(settings), mode, warn };
+    this.position = checkpoint === undefined ? undefined : openCheckpoint(checkpoint, mode);
+  }
+
+  /** The next commit, if there is one to give. */
+  look(): Promise<CommitScan | undefined> {
+    return this.table.engine.run([this.signal], async (signal) => {
+      const planning: Metrics = {};
+      const step = this.load ? await this.nextPart(this.load, signal) : await this.plan(planning, signal);
+      this.position = step.position;
+      if ("plan" in step) return this.scanOf(step, planning);
+      if (step.hasEnded) this.waits = false;
+      return undefined;
+    });
+  }
+
+  /** Waits until it is time for the next look. False, at once, if there is to be none. */
+  async pause(): Promise<boolean> {
+    if (!this.waits) return false;
+    const sleep = (signal: AbortSignal): Promise<void> => setTimeout(this.pollMillis, undefined, { signal });
+    // An abort or a close that cuts the pause short fails the next look, and is published with it.
+    await this.table.engine.run([this.signal], sleep).catch(() => {});
+    return true;
+  }
+
+  private async plan(metrics: Metrics, signal: AbortSignal): Promise<FollowStep> {
+    const { position, partRows } = this;
+    const { context, planner } = this.table;
+    const isParted = position ? position.part !== undefined : partRows !== undefined;
+    const request = { ...this.request, isSharded: isParted, metrics, signal };
+    const whole = await context.query(signal, () => planner.planFollow(position, request));
+    if (!isParted || !("plan" in whole) || !whole.isInitial) return whole;
+    const parts = new LoadParts(whole.plan.splits, partRows ?? Number.POSITIVE_INFINITY);
+    if (position?.part) await paced(parts.skipTo(position.part), signal);
+    return this.nextPart({ whole, parts }, signal);
+  }
+
+  private async nextPart(load: NonNullable<Follower["load"]>, signal: AbortSignal): Promise<PlannedCommit> {
+    const { plan, position, schema, isPast } = load.whole;
+    const { splits, progress } = await paced(load.parts.next(), signal);
+    this.load = progress && load;
+    const part = progress && { schemaId: schema.id, part: { ...progress, isPast: isPast || undefined } };
+    return { ...load.whole, plan: { ...plan, splits }, position: { ...position, ...part } };
+  }
+
+  private scanOf(commit: PlannedCommit, planning: Metrics): CommitScan {
+    const { options, signal } = this;
+    const { location, engine } = this.table;
     const plan = async (metrics: Metrics): Promise<Planned> => {
       Object.assign(metrics, planning);
-      return plannedTable(engine, location, step.plan);
+      return plannedTable(engine, location, commit.plan);
     };
-    return Object.assign(new ScanImpl(engine, { location, source: "commit", options, signal, plan }), factsOf(step));
-  };
-  const pause = async (): Promise<boolean> => {
-    // An abort or a close that cuts the pause short fails the next look, and is published with it.
-    if (waits) await engine.run([signal], (signal) => setTimeout(pollMillis, undefined, { signal })).catch(() => {});
-    return waits;
-  };
-  return { look, pause };
+    return Object.assign(new ScanImpl(engine, { location, source: "commit", options, signal, plan }), factsOf(commit));
+  }
 }
 
 function startOf({ from, since }: FollowSettings): Pick<FollowRequest, "from" | "since"> {
@@ -99,6 +146,7 @@ function factsOf({ snapshot, schema, latestSnapshotId, isInitial, position }: Pl
   return {
     snapshotId: snapshot?.id ?? null,
     initial: isInitial,
+    partial: position.part !== undefined,
     checkpoint: checkpointOf(position),
     commitKind: snapshot?.commitKind ?? null,
     commitTime: snapshot ? new Date(snapshot.timeMillis) : null,

@@ -1,4 +1,5 @@
 import type { Metrics } from "@paimon-scan/base/metrics";
+import type { Warn } from "@paimon-scan/planner/changes/losses";
 import type { PlannerContext } from "@paimon-scan/planner/context";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
 import type { TablePlanner } from "@paimon-scan/planner/table-planner";
@@ -22,7 +23,7 @@ export interface OpenedTable {
   options: ReadSettings;
 }
 
-export function scanChanges(table: OpenedTable, settings: ChangesSettings): ScanImpl {
+export function scanChanges(table: OpenedTable, settings: ChangesSettings, warn: Warn | undefined): ScanImpl {
   checkSettings(settings, [...QUERY_SETTINGS, "branch", "from", "to", "mode"], "changes()");
   const { location, engine, context, planner } = table;
   const from = snapshotOrTag(settings.from, "from");
@@ -34,7 +35,7 @@ export function scanChanges(table: OpenedTable, settings: ChangesSettings): Scan
     plannedTable(
       engine,
       location,
-      await context.query(signal, () => planner.planChanges({ ...request, metrics, signal })),
+      await context.query(signal, () => planner.planChanges({ ...request, warn, metrics, signal })),
     );
   return new ScanImpl(engine, { location, source: "changes", options, signal: settings.signal, plan });
 }

@@ -27,6 +27,7 @@ export const FLAGS = {
   to: { value: "ID|TAG", help: "end with this snapshot or tag (default: the latest)" },
   mode: { value: "MODE", help: "auto or diff; for changes also delta or changelog (default: auto)" },
   checkpoint: { value: "FILE", help: "resume from FILE if it exists, and update it after each commit's rows" },
+  "part-rows": { value: "N", help: "update the checkpoint after about every N of the current rows too" },
   "no-wait": { help: "end once there is no newer commit" },
   "poll-ms": { value: "N", help: "milliseconds between looks for a new commit (default: 1000)" },
   analyze: { help: "also run the scan, and report pages, requests, bytes, cache hits and times" },

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { unsupported } from "@paimon-scan/base/errors";
+import type { Warn } from "@paimon-scan/planner/changes/losses";
 import { invalidArgument } from "../../api/arguments.ts";
 import type { ChangesSettings, FollowSettings } from "../../api/types.ts";
 import type { CommitScan } from "../../changes/follower.ts";
@@ -33,7 +34,7 @@ export const changesCommand: Command = {
     const range = { from, to: args.text("to"), mode: args.text("mode") as ChangesSettings["mode"] };
     const settings = { ...querySettings(args), ...range, branch: args.text("branch"), signal };
     await printScan(invocation, async (overrides) => {
-      const scan = (await openTable(invocation)).changes({ ...settings, ...overrides });
+      const scan = (await openTable(invocation)).changes({ ...settings, ...overrides }, warnings());
       invocation.reportMetrics(() => scan.metrics());
       return scan;
     });
@@ -45,7 +46,18 @@ export const followCommand: Command = {
   ...ONE_TABLE,
   summary: "print the current rows, then the changes of each new commit",
   flags: [
-    ...(["mode", "checkpoint", "from", "since", "no-wait", "poll-ms", "columns", "where", "param"] as const),
+    ...([
+      "mode",
+      "checkpoint",
+      "from",
+      "since",
+      "part-rows",
+      "no-wait",
+      "poll-ms",
+      "columns",
+      "where",
+      "param",
+    ] as const),
     ...(["branch", "warehouse", "metrics", "format", "raw-csv", "bom"] as const),
   ],
   examples: [
@@ -61,7 +73,7 @@ export const followCommand: Command = {
     }
     const file = new CheckpointFile(args.text("checkpoint"));
     const table = await openTable(invocation);
-    const commits = table.follow({
+    const settings = {
       ...querySettings(args),
       branch: args.text("branch"),
       mode: args.text("mode") as FollowSettings["mode"],
@@ -70,8 +82,10 @@ export const followCommand: Command = {
       checkpoint: await file.read(),
       wait: !args.has("no-wait"),
       pollMillis: args.wholeNumber("poll-ms"),
+      partRows: args.wholeNumber("part-rows"),
       signal,
-    });
+    };
+    const commits = table.follow(settings, warnings());
     const checkpointed = savingCheckpoints(args.has("metrics") ? reporting(commits) : commits, file);
     if (format === "jsonl" || format === "table") return printEach(invocation, checkpointed);
     const first = await checkpointed.next();
@@ -84,11 +98,20 @@ export const followCommand: Command = {
   },
 };
 
+/** Says each thing once. */
+function warnings(): Warn {
+  const said = new Set<string>();
+  return (loss, advice = "--mode diff gives exactly what changed.") => {
+    if (!said.has(loss)) tell(`paimon-scan: ${loss} ${advice}`);
+    said.add(loss);
+  };
+}
+
 async function* reporting(commits: AsyncIterable<CommitScan>): AsyncGenerator<CommitScan> {
   for await (const commit of commits) {
     yield commit;
-    const { snapshotId, initial, commitKind, commitTime, watermark, latestSnapshotId, tableSchema } = commit;
-    const facts = JSON.stringify({ snapshotId, latestSnapshotId, initial, commitKind, commitTime });
+    const { snapshotId, initial, partial, commitKind, commitTime, watermark, latestSnapshotId, tableSchema } = commit;
+    const facts = JSON.stringify({ snapshotId, latestSnapshotId, initial, partial, commitKind, commitTime });
     const rest = JSON.stringify({ ...commit.metrics(), tableSchema });
     // JSON.stringify takes no bigint.
     tell(`${facts.slice(0, -1)},"watermark":${watermark},${rest.slice(1)}`);

@@ -1,0 +1,85 @@
+// What a commit did to the table's rows that its own files, read as changes, do not show.
+import { MERGING } from "@paimon-scan/base/option-table";
+import type { TableSettings } from "@paimon-scan/base/settings";
+import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
+import type { BucketedFile, ManifestEntry } from "../manifest/entry.ts";
+import type { ManifestListRef, Snapshot } from "../metadata/snapshot.ts";
+import { PartitionFilter } from "../scan/partition-filter.ts";
+import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
+import type { TableState } from "../table/state.ts";
+
+/** Is told of each loss, maybe many times in the same words. With no `advice`, the mode diff is the remedy. */
+export type Warn = (loss: string, advice?: string) => void;
+
+const UNSEEN_DELETES = "Rows of this append table were deleted or rewritten, and no -D is given for them.";
+const NO_CHANGELOG = "Commits made with changelog-producer=none have no changelog, and are skipped.";
+
+/** `list` is the one that is read for the commit, if any is. */
+export async function lossesOf(
+  state: TableState,
+  work: PlanWork,
+  commit: Snapshot,
+  list: ManifestListRef | undefined,
+): Promise<string[]> {
+  const scan = new SnapshotScan(state, commit, { ...work, stages: [], metrics: {} });
+  const own = (await scan.loadSchema(commit.schemaId)).settings;
+  const isSkipped = commit.commitKind === "OVERWRITE" && list !== commit.deltaList;
+  if (isSkipped || (!list && commit.commitKind === "APPEND" && own.changelogProducer === "none")) {
+    const isIdle = (await deltaOf(scan)).length === 0 && !(await addsVectors(scan, state, own));
+    return isIdle ? [] : [isSkipped ? `Snapshot ${commit.id} is an overwrite, and is skipped.` : NO_CHANGELOG];
+  }
+  if (state.schema.primaryKeys.length === 0) return (await removesRows(scan, state, own)) ? [UNSEEN_DELETES] : [];
+  const givesWrittenRecords = list && (list === commit.deltaList || own.changelogProducer === "input");
+  return givesWrittenRecords ? [...mergeLoss(own), ...filterLoss(scan)] : [];
+}
+
+function mergeLoss({ engine, sequenceFields, ignoreDelete }: TableSettings): string[] {
+  const causes = [
+    engine !== "deduplicate" && `${MERGING.engine.names[0]}=${engine}`,
+    sequenceFields.length > 0 && MERGING.sequenceFields.names[0],
+    ignoreDelete && MERGING.ignoreDelete.names[0],
+  ].filter(Boolean);
+  if (causes.length === 0) return [];
+  return [`These are the records that were written, and with ${causes.join(" and ")} they are not the resulting rows.`];
+}
+
+function filterLoss({ query, schema }: SnapshotScan): string[] {
+  const keys = [...schema.primaryKeys, ...schema.partitionKeys];
+  const other = fieldsOf(query.predicate).find(({ name }) => !keys.includes(name));
+  if (!other) return [];
+  const cause = `The filter tests ${JSON.stringify(other.name)}, which is no key`;
+  return [`${cause}, so a row that leaves the filter goes unseen unless the writer gave its -U.`];
+}
+
+async function removesRows(scan: SnapshotScan, state: TableState, own: TableSettings): Promise<boolean> {
+  const { id, commitKind, deltaRecordCount = 0 } = scan.snapshot;
+  // With vectors or updated columns, a compaction stores fewer rows and yet removes none.
+  if (commitKind === "COMPACT") return deltaRecordCount < 0 && !own.deletionVectors && !own.dataEvolution;
+  const firstNewRow = own.dataEvolution ? ((await state.branch.snapshots.findKept(id - 1))?.nextRowId ?? 0) : 0;
+  const removes = ({ deleted, firstRowId = firstNewRow }: ManifestEntry): boolean =>
+    deleted || firstRowId < firstNewRow;
+  return (await deltaOf(scan)).some(removes) || addsVectors(scan, state, own);
+}
+
+/** The files that the commit adds or deletes, where the filter looks. */
+async function deltaOf(scan: SnapshotScan): Promise<ManifestEntry[]> {
+  const manifests = scan.matchingManifests(await scan.loader.list(scan.snapshot.deltaList));
+  return inPartitions(scan, (await scan.loader.entries(manifests)).flat());
+}
+
+async function addsVectors(scan: SnapshotScan, { branch }: TableState, own: TableSettings): Promise<boolean> {
+  const { id, indexManifest } = scan.snapshot;
+  if (!own.deletionVectors || indexManifest === undefined) return false;
+  const earlier = (await branch.snapshots.find(id - 1))?.indexManifest;
+  if (earlier === indexManifest) return false;
+  const known = new Set((earlier ? await scan.loader.indexEntries(earlier) : []).map(({ fileName }) => fileName));
+  const added = (await scan.indexEntries()).filter(
+    (file) => file.deletionVectors.length > 0 && !known.has(file.fileName),
+  );
+  return inPartitions(scan, added).length > 0;
+}
+
+function inPartitions<File extends BucketedFile>(scan: SnapshotScan, files: readonly File[]): File[] {
+  const partitions = new PartitionFilter(scan.query.predicate, scan.partitionFields);
+  return files.filter((file) => partitions.accepts(scan.splitBase(file).partition));
+}
