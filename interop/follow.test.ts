@@ -1,12 +1,12 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import type { Commit, Scan } from "../packages/runtime/src/index.ts";
 import { gather } from "../test/support/changes.ts";
 import { editJson } from "../test/support/edit-metadata.ts";
 import { canonicalRows } from "../test/support/expected-arrow.ts";
 import { type Row, type RowKind, sortedLines } from "../test/support/expected-values.ts";
-import { catchingUp, commitMillis, snapshotFile } from "../test/support/following.ts";
+import { catchingUp, commitMillis, idsOf, snapshotFile } from "../test/support/following.ts";
 import { createRuntime } from "../test/support/runtime.ts";
 import { scratchFolder } from "../test/support/scratch.ts";
 import { Random, times } from "./data/random.ts";
@@ -119,11 +119,12 @@ describe("while Java commits", () => {
 describe("Java's streaming options", () => {
   let path: string;
   const timeOf = (id: number) => String(commitMillis(path, id));
-  beforeAll(async () => {
+  beforeEach(async () => {
     const random = new Random(11);
     path = await tableOf(keyed({ "write-only": "true" }), ...times(4, () => write(random, ["+I"])));
     for (const id of [1, 2, 3, 4]) {
       const timeMillis = id === 4 ? Date.now() : Date.UTC(2024, 0, id, 12);
+      // JSON.parse rounds the identifier to more than a long holds.
       editJson(snapshotFile(path, id), (json) =>
         Object.assign(json, { timeMillis, watermark: 10 * id, commitIdentifier: id }),
       );
@@ -152,11 +153,16 @@ describe("Java's streaming options", () => {
     ["a time as text", () => ({ "scan.timestamp": "2023-12-01 00:00:00" }), [1, 2, 3, 4]],
     ["the latest", () => ({ "scan.mode": "latest" }), []],
     ["a delay", () => ({ "scan.snapshot-id": "2", "streaming.read.snapshot.delay": "1 h" }), [2, 3]],
-    ["a last watermark", () => ({ "scan.snapshot-id": "1", "scan.bounded.watermark": "20" }), [1, 2]],
-    ["one before the start", () => ({ "scan.bounded.watermark": "20" }), [4]],
+    ["a watermark that is just reached", () => ({ "scan.snapshot-id": "3", "scan.bounded.watermark": "40" }), [3, 4]],
   ])("give what they give in Java: %s", async (_, options, ids) => {
     const [ours, javas] = await bothStreams(options());
     expect([ours, ours.map(([id]) => id)]).toEqual([javas, ids]);
+  });
+
+  test("a watermark that is passed ends both", async () => {
+    const options = { "scan.snapshot-id": "3", "scan.bounded.watermark": "39" };
+    await expect(java.stream(path, { with: options })).rejects.toThrow("EndOfScanException");
+    expect(idsOf(await gather((await runtime.openTable(path)).follow({ options })))).toEqual([3]);
   });
 
   test("a stored consumer starts where it does in Java", async () => {

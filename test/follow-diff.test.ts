@@ -3,7 +3,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import type { Commit, CommitColumn, FollowSettings } from "../packages/runtime/src/index.ts";
 import { gather, replayedTable } from "./support/changes.ts";
 import { jsonLines, runCli } from "./support/cli.ts";
-import { editJson } from "./support/edit-metadata.ts";
+import { alterSchema, editJson } from "./support/edit-metadata.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
 import {
   catchingUp,
@@ -28,6 +28,7 @@ describe("the mode diff", () => {
     ["flink_partial_update", 9],
     ["flink_stream_lookup", 9],
     ["spark_edits_keyed", 6],
+    ["spark_moved_keys", 4],
     ["pk_first_row", 5],
     ["pk_changelog_full_compaction", 4],
   ])("keeps a mirror equal to Java's read of each snapshot of %s", async (name, last) => {
@@ -40,6 +41,15 @@ describe("the mode diff", () => {
       expect([idsOf(commits), (await mirror.apply(...commits)).lines]).toEqual([[id], javaLines(name, id)]);
       checkpoint = commits[0].checkpoint;
     }
+  });
+
+  test("gives the rows that an ALTER between two commits has brought to light", async () => {
+    const { path, commit } = replayedTable("pk_dv_32", 1);
+    const [first] = await diffs(path);
+    alterSchema(path, (json) => Object.assign(json.options, { "deletion-vectors.merge-on-read": "true" }));
+    commit();
+    const mirror = await new Mirror().apply(first, ...(await diffs(path, { checkpoint: first.checkpoint })));
+    expect([await first.count(), mirror.lines]).toEqual([0, javaLines("pk_dv_32", 2)]);
   });
 
   test("takes no notice of the options for overwrites", async () => {

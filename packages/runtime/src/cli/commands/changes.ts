@@ -147,13 +147,15 @@ async function printAsOne(
   const start = await first.result();
   async function* into<S extends Sink>(sink: S): AsyncGenerator<OutputOf<S>> {
     yield* start.into(sink);
+    let printedId = first.snapshotId ?? 0;
     for await (const commit of commits) {
       const next = await commit.result();
       if (!isDeepStrictEqual(next.fields, start.fields)) {
-        const advice = `Start again from the checkpoint, or with --from ${Number(commit.snapshotId) - 1}.`;
+        const advice = `Start again from the checkpoint, or with --from ${printedId}.`;
         throw unsupported(`The table's columns changed, which only jsonl and table output can follow. ${advice}`);
       }
       yield* next.into(sink);
+      printedId = commit.snapshotId ?? 0;
     }
   }
   await printResult(invocation, { fields: start.fields, into }, { continues: "earlier run" });
