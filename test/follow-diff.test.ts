@@ -65,6 +65,17 @@ describe("the mode diff", () => {
     await expect(catchUp(path, { checkpoint: third.checkpoint })).rejects.toThrow("made in the mode diff");
   });
 
+  test.each(["pk_changelog_lookup", "pk_changelog_full_compaction", "pk_dv_32"])(
+    "first makes up for what the default mode had left to a compaction of %s",
+    async (name) => {
+      const streamed = (await catchUp(fixturePath(name), { from: 0 })).slice(0, 3);
+      const [settling, fourth] = await diffs(fixturePath(name), { checkpoint: streamed[2].checkpoint });
+      const mirror = await new Mirror().apply(...streamed, settling);
+      expect([settling.snapshotId, mirror.lines]).toEqual([3, javaLines(name, 3)]);
+      expect((await mirror.apply(fourth)).lines).toEqual(javaLines(name, 4));
+    },
+  );
+
   test("refuses a fallback branch, unless the option is blanked", async () => {
     const [path, option] = [fixturePath("fallback_branch"), "scan.fallback-branch"];
     await expect(diffs(path)).rejects.toMatchObject({ code: "UNSUPPORTED", option });

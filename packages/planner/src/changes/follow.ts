@@ -15,7 +15,7 @@ import { stateAt, type Table } from "../table/table.ts";
 import { diffSplits } from "./diff-splits.ts";
 import { type FollowRequest, startOf } from "./follow-start.ts";
 import { type FollowPosition, isAt, type KeptState, keptState, nextSnapshot, positionAt } from "./position.ts";
-import { checkOverwritesComeOnce, commitSplits, comparesStates, startSplits } from "./stream-splits.ts";
+import { checkOverwritesComeOnce, commitSplits, comparesStates, settlingSplits, startSplits } from "./stream-splits.ts";
 
 export type { FollowRequest };
 
@@ -58,7 +58,8 @@ export async function planFollow(
   checkFollowOptions(latest.settings, request.settings, isDiff);
   if (!isDiff) checkOverwritesComeOnce(latest.settings);
   const look = { table, request, latest };
-  if (position) return position.part ? planRowsAgain(look, position) : planNext(look, position);
+  if (position?.part) return planRowsAgain(look, position);
+  if (position) return isDiff && !position.mode ? planSwitchToDiffs(look, position) : planNext(look, position);
   const start = await startOf(latest, request);
   if (!start) return nothingYet(look, undefined);
   if (start.with === "rows") return planRows(look, latest.schema, start.past ?? latest, start.past !== undefined);
@@ -98,6 +99,19 @@ async function planRowsAgain(look: Look, position: FollowPosition): Promise<Plan
 /** The newest schema when the position was reached, or else today's. */
 function schemaAt(branch: Branch, { schemaId }: FollowPosition, newest: TableSchema): Promise<TableSchema> {
   return branch.schemas.byId(Math.min(schemaId ?? newest.id, newest.id));
+}
+
+/** A stream may be ahead of a scan or behind it, while written rows wait for a compaction. That is made up first. */
+async function planSwitchToDiffs(look: Look, position: FollowPosition): Promise<FollowStep> {
+  const { branch, schema } = look.latest;
+  if (position.snapshotId > 0) {
+    const { snapshot, tag } = await keptState(branch, position);
+    const state = await stateOf(look, snapshot);
+    const pins = [pinOf(branch.name, snapshot, tag)];
+    const settling = await planCommit(look, state, position, pins, (work) => settlingSplits(state, snapshot, work));
+    if (settling.plan.splits.length > 0) return settling;
+  }
+  return planNext(look, inMode(look.request, schema, position));
 }
 
 async function planNext(look: Look, position: FollowPosition): Promise<FollowStep> {

@@ -5,12 +5,15 @@ import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
-import type { Visibility } from "../scan/plan-keyed.ts";
+import { rulesOf } from "../scan/layout.ts";
+import { batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { splitsOfState } from "../scan/splits-of-state.ts";
-import type { TableState } from "../table/state.ts";
+import { type TableState, underOwnRules } from "../table/state.ts";
 import { changeSplits, inRealBucket, splitsOfLists } from "./change-splits.ts";
+import { bucketChanges } from "./changed-files.ts";
 import { overwriteSplits } from "./diff-splits.ts";
+import { keyedDiff } from "./keyed-diff.ts";
 import { lossesOf, type Warn } from "./losses.ts";
 
 export function checkOverwritesComeOnce({ followsOverwrites, changelogProducer: producer }: TableSettings): void {
@@ -40,6 +43,18 @@ function startVisibility(settings: TableSettings): Visibility {
   if (producer !== "full-compaction") return inRealBucket;
   const levels = settings.levels ?? settings.compactionTrigger + 1;
   return (entry) => inRealBucket(entry) && entry.level === levels - 1;
+}
+
+/** What leads from the rows that a stream has given up to a snapshot to those that a scan of it gives. */
+export async function settlingSplits(state: TableState, snapshot: Snapshot, work: PlanWork): Promise<Split[]> {
+  const rules = rulesOf(state);
+  if (!rules || state.settings.clusteringOverride) return [];
+  // The two sides are told apart by their settings, which are equal but not one object.
+  const streamed = await underOwnRules(state);
+  const changes = await bucketChanges(streamed, new SnapshotScan(state, snapshot, work), work, (settings) =>
+    (settings === state.settings ? batchVisibility : startVisibility)(settings),
+  );
+  return keyedDiff(changes, { rules, earlierRules: undefined, compactedUnder: undefined, mayOverwrite: false });
 }
 
 /** Whether the commit is read by comparing its state with the one before. */
