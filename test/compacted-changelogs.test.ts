@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, truncateSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, truncateSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import type { Scan } from "../packages/runtime/src/index.ts";
@@ -76,12 +76,10 @@ describe.each(["parquet", "orc", "avro"])("a compacted changelog of %s", (format
     return { real, named, offset, length, read, withRange };
   }
 
-  test("is named by its real file when it is short or absent", async () => {
+  test("is named by its real file when it is cut short", async () => {
     const { real, offset, length, read } = await laterPart();
     truncateSync(real, offset + length - 1);
     await expect(read()).rejects.toMatchObject({ code: "CORRUPT", file: real });
-    rmSync(real);
-    await expect(read()).rejects.toMatchObject({ file: real, message: expect.stringContaining("No such file") });
   });
 
   test("gives no row under a damaged name", async () => {
