@@ -166,7 +166,11 @@ test.each([
     expect(sortedLines(await applyDiff(table, states[from], states[to]))).toEqual(sortedLines(states[to].rows));
   }
   const [start] = await gather(
-    table.follow({ options: { "scan.snapshot-id": "2" }, where: "v LIKE '1%'", wait: false }),
+    table.follow({
+      options: { "scan.snapshot-id": "2", "scan.mode": "from-snapshot-full" },
+      where: "v LIKE '1%'",
+      wait: false,
+    }),
   );
   expect(await canonicalRows(start)).toEqual([["+I", ...states[1].rows[0]]]);
 });

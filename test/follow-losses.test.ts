@@ -3,7 +3,7 @@ import type { TableImpl } from "../packages/runtime/src/api/table.ts";
 import type { ChangesSettings } from "../packages/runtime/src/index.ts";
 import { gather } from "./support/changes.ts";
 import { runCli } from "./support/cli.ts";
-import { editJson, storeOptions } from "./support/edit-metadata.ts";
+import { alterSchema, editJson, storeOptions } from "./support/edit-metadata.ts";
 import { fixturePath } from "./support/expected.ts";
 import { snapshotFile } from "./support/following.ts";
 import { createRuntime } from "./support/runtime.ts";
@@ -64,6 +64,16 @@ test("an append table's deletes are told whatever kind of commit made them", asy
     editJson(snapshotFile(path, id), (json) => Object.assign(json, { commitKind }));
     expect(await lossesIn("follow", path, { from: 2 })).toContainEqual(expect.stringContaining("no -D"));
   }
+});
+
+test("records that expire are told, and so is a producer that leaves rows waiting", async () => {
+  const expiring = scratchTable("pk_changelog_lookup");
+  storeOptions(expiring, { "record-level.expire-time": "1 d" });
+  expect(await lossesIn("follow", expiring, {})).toEqual(saying(["record-level.expire-time"]));
+  const altered = scratchTable("pk_changelog_lookup");
+  alterSchema(altered, (json) => Object.assign(json.options, { "changelog-producer": "none" }));
+  editJson(snapshotFile(altered, 4), (json) => Object.assign(json, { schemaId: 1 }));
+  expect(await lossesIn("follow", altered, {})).toEqual(saying(["from lookup to none at snapshot 4"]));
 });
 
 test("ignore-delete is told, and so is a stored start", async () => {

@@ -38,7 +38,8 @@ describe.each(["altered_aggregates", "altered_sequence", "altered_writing"])("%s
 
   test("is followed from the rows of an old snapshot", async () => {
     const table = await runtime.openTable(fixturePath(name));
-    const [start] = await gather(table.follow({ options: { "scan.snapshot-id": "2" }, wait: false }));
+    const options = { "scan.snapshot-id": "2", "scan.mode": "from-snapshot-full" };
+    const [start] = await gather(table.follow({ options, wait: false }));
     const rows = (await canonicalRows(start)).map(([_kind, ...row]) => row);
     expect(sortedLines(rows)).toEqual(sortedLines(states[1].rows));
   });

@@ -80,7 +80,7 @@ function checkHoldsWholeRows(scan: SnapshotScan, entry: ManifestEntry): void {
   if (!written || !scan.settings.dataEvolution) return;
   if (scan.schemaOf(entry.schemaId).fields.every((field) => written.includes(field.name))) return;
   const message =
-    "A commit wrote only some columns under data-evolution.enabled, so it cannot be read as changed rows.";
+    "A commit wrote only some columns under data-evolution.enabled, so it cannot be read as changed rows. Use the mode diff.";
   throw unsupported(message, { option: "data-evolution.enabled", file: scan.dataFile(entry).path });
 }
 

@@ -1,4 +1,3 @@
-import type { TableSettings } from "@paimon-scan/base/settings";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { forEachPaced } from "../pacing.ts";
 import type { Visibility } from "../scan/plan-keyed.ts";
@@ -37,22 +36,25 @@ export async function bucketChanges(
   earlier: TableState,
   later: SnapshotScan,
   work: PlanWork,
-  visibilityOf: (settings: TableSettings) => Visibility,
+  [wasVisible, isVisible]: [Visibility, Visibility],
 ): Promise<BucketChange[]> {
   const scan = earlier.snapshot && new SnapshotScan(earlier, earlier.snapshot, { ...work, stages: [] });
   const [older, newer] = await Promise.all([scan ? bucketsOf(scan) : new Map<string, Bucket>(), bucketsOf(later)]);
-  const sideOf = (own: SnapshotScan, files: Bucket = []): BucketSide => {
-    const isVisible = visibilityOf(own.settings);
-    return { scan: own, files, isVisible, own: new Set(), revectored: new Set(), hasOwnHidden: false };
-  };
   const changes: BucketChange[] = [];
   for (const key of new Set([...older.keys(), ...newer.keys()])) {
-    const change = { before: sideOf(scan ?? later, older.get(key)), after: sideOf(later, newer.get(key)) };
+    const change = {
+      before: sideOf(scan ?? later, wasVisible, older.get(key)),
+      after: sideOf(later, isVisible, newer.get(key)),
+    };
     await later.pause();
     await compareFiles(change);
     changes.push(change);
   }
   return changes;
+}
+
+function sideOf(scan: SnapshotScan, isVisible: Visibility, files: Bucket = []): BucketSide {
+  return { scan, files, isVisible, own: new Set(), revectored: new Set(), hasOwnHidden: false };
 }
 
 async function bucketsOf(scan: SnapshotScan): Promise<Map<string, Bucket>> {

@@ -6,7 +6,7 @@ import { distinctFields } from "@paimon-scan/reader/types/data-type";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { resolveEarlierRules, rulesOf, shapeOf } from "../scan/layout.ts";
-import { BucketPlanner, batchVisibility } from "../scan/plan-keyed.ts";
+import { BucketPlanner, batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { type TableState, underOwnRules } from "../table/state.ts";
 import { bagDiff } from "./bag-diff.ts";
@@ -24,7 +24,8 @@ export async function diffSplits(earlier: TableState, later: TableState, work: P
   if (!rules && onlyCommit === "APPEND" && (await onlyAddsRows(earlier, scan))) {
     return splitsOfLists(scan, [to.deltaList], () => true);
   }
-  const changes = await bucketChanges(earlier, scan, work, rules ? batchVisibility : () => () => true);
+  const visibleIn = ({ settings }: TableState): Visibility => (rules ? batchVisibility(settings) : () => true);
+  const changes = await bucketChanges(earlier, scan, work, [visibleIn(earlier), visibleIn(later)]);
   // Postponed rows come to light in compactions of buckets other than their own.
   const postpones = [earlier, later].some(({ settings }) => settings.buckets === POSTPONED_BUCKET);
   const isCompaction = onlyCommit === "COMPACT" && scan.pruning && !postpones;
@@ -56,21 +57,18 @@ export async function overwriteSplits(
   const earlier = previous ? await underOwnRules({ ...state, snapshot: previous }) : { ...state, snapshot: previous };
   const earlierRules = rulesIfOther(earlier, state);
   const splitsOf = async (side: BucketSide): Promise<Split[]> => {
-    const isRead: BucketSide["isVisible"] = (entry) => (earlierRules ? inRealBucket(entry) : isChanged(side, entry));
+    const isRead: Visibility = (entry) => (earlierRules ? inRealBucket(entry) : isChanged(side, entry));
     return side.scan.paced((await BucketPlanner.of(side.scan)).splitsOf(side.files, isRead));
   };
-  const [removed, written]: Split[][][] = [[], []];
-  for (const change of await bucketChanges(
-    earlier,
-    new SnapshotScan(state, overwrite, work),
-    work,
-    () => inRealBucket,
-  )) {
+  const scan = new SnapshotScan(state, overwrite, work);
+  const removed: Split[] = [];
+  const written: Split[][] = [];
+  for (const change of await bucketChanges(earlier, scan, work, [inRealBucket, inRealBucket])) {
     const before = await splitsOf(change.before);
-    if (before.length > 0) removed.push([{ ...diffOf(before, []), earlierRules }]);
+    if (before.length > 0) removed.push({ ...diffOf(before, []), earlierRules });
     written.push(await splitsOf(change.after));
   }
-  return [...removed, ...written].flat();
+  return [...removed, ...written.flat()];
 }
 
 function rulesIfOther(earlier: TableState, later: TableState): EarlierRules | undefined {

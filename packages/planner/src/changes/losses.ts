@@ -12,6 +12,7 @@ import type { TableState } from "../table/state.ts";
 export type Warn = (loss: string, advice?: string) => void;
 
 const UNSEEN_DELETES = "Rows of this append table were deleted or rewritten, and no -D is given for them.";
+const EXPIRED_RECORDS = "With record-level.expire-time a compaction drops rows, which may be given no -D.";
 const NO_CHANGELOG = "Commits made with changelog-producer=none have no changelog, and are skipped.";
 
 /** `list` is the one that is read for the commit, if any is. */
@@ -23,6 +24,26 @@ export async function lossesOf(
 ): Promise<string[]> {
   const scan = new SnapshotScan(state, commit, { ...work, stages: [], metrics: {} });
   const own = (await scan.loadSchema(commit.schemaId)).settings;
+  return [...(await ownLosses(scan, state, own, list)), ...(await strandedRows(state, commit, own))];
+}
+
+/** Rows that awaited a compaction under the last commit's producer, which the new producer will not give. */
+async function strandedRows({ branch }: TableState, commit: Snapshot, own: TableSettings): Promise<string[]> {
+  const last = commit.schemaId > 0 ? await branch.snapshots.findKept(commit.id - 1) : undefined;
+  const earlier = last && (await branch.schemas.byId(last.schemaId)).settings.changelogProducer;
+  if ((earlier !== "lookup" && earlier !== "full-compaction") || earlier === own.changelogProducer) return [];
+  const change = `changelog-producer changed from ${earlier} to ${own.changelogProducer} at snapshot ${commit.id}`;
+  return [`The option ${change}, so rows that awaited a compaction may never be given.`];
+}
+
+async function ownLosses(
+  scan: SnapshotScan,
+  state: TableState,
+  own: TableSettings,
+  list: ManifestListRef | undefined,
+): Promise<string[]> {
+  const commit = scan.snapshot;
+  if (commit.commitKind === "COMPACT" && own.recordExpiry !== undefined) return [EXPIRED_RECORDS];
   const isSkipped = commit.commitKind === "OVERWRITE" && list !== commit.deltaList;
   if (isSkipped || (!list && commit.commitKind === "APPEND" && own.changelogProducer === "none")) {
     const isIdle = (await deltaOf(scan)).length === 0 && !(await addsVectors(scan, state, own));

@@ -9,7 +9,7 @@ import { rulesOf } from "../scan/layout.ts";
 import { batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { splitsOfState } from "../scan/splits-of-state.ts";
-import { type TableState, underOwnRules } from "../table/state.ts";
+import type { TableState } from "../table/state.ts";
 import { changeSplits, inRealBucket, splitsOfLists } from "./change-splits.ts";
 import { bucketChanges } from "./changed-files.ts";
 import { overwriteSplits } from "./diff-splits.ts";
@@ -49,11 +49,11 @@ function startVisibility(settings: TableSettings): Visibility {
 export async function settlingSplits(state: TableState, snapshot: Snapshot, work: PlanWork): Promise<Split[]> {
   const rules = rulesOf(state);
   if (!rules || state.settings.clusteringOverride) return [];
-  // The two sides are told apart by their settings, which are equal but not one object.
-  const streamed = await underOwnRules(state);
-  const changes = await bucketChanges(streamed, new SnapshotScan(state, snapshot, work), work, (settings) =>
-    (settings === state.settings ? batchVisibility : startVisibility)(settings),
-  );
+  const scan = new SnapshotScan(state, snapshot, work);
+  const changes = await bucketChanges(state, scan, work, [
+    startVisibility(state.settings),
+    batchVisibility(state.settings),
+  ]);
   return keyedDiff(changes, { rules, earlierRules: undefined, compactedUnder: undefined, mayOverwrite: false });
 }
 

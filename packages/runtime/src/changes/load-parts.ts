@@ -1,12 +1,13 @@
 // A follower's first load, cut into parts that can each be checkpointed. Checkpoints outlive releases, so what the
 // digest covers is fixed. The sizes of parts are not.
+
 import { createHash, type Hash } from "node:crypto";
 import { forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import type { LoadProgress } from "@paimon-scan/planner/changes/position";
 import { storedRowCount } from "@paimon-scan/planner/row-count";
-import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import type { Slice, Split } from "@paimon-scan/reader/scan/split";
 import { invalidArgument } from "../api/arguments.ts";
+import { isWorthSlicing } from "../engine/workload.ts";
 
 const DIGEST_LENGTH = 16;
 
@@ -43,7 +44,9 @@ export class LoadParts {
     for (let rows = 0; this.done < this.splits.length; ) {
       const split = this.splits[this.done];
       const stored = storedRowCount([split]);
-      const shares = isWorthSlicing(split) ? Math.max(1, Math.round(stored / this.partRows)) : 1;
+      // Changes must keep their order.
+      const shares =
+        split.kind !== "changes" && isWorthSlicing(split) ? Math.max(1, Math.round(stored / this.partRows)) : 1;
       const { index, count } = this.slice ?? { index: 0, count: shares };
       if (splits.length > 0 && rows + stored / count / 2 > this.partRows) {
         return { splits, progress: { splits: this.done, slice: this.slice, digest: this.digest() } };
@@ -67,10 +70,4 @@ export class LoadParts {
   private digest(): string {
     return this.hash.copy().digest("hex").slice(0, DIGEST_LENGTH);
   }
-}
-
-/** Changes keep their order, keys and indexes leave few rows, and an Avro file can only be read from its start. */
-function isWorthSlicing({ kind, keys, files }: Split): boolean {
-  if (kind === "changes" || keys) return false;
-  return files.every((file) => file.rows === undefined && extensionOf(file.path) !== "avro");
 }

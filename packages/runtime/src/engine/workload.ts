@@ -245,8 +245,12 @@ function needsData({ columns, predicate, limit }: Query): boolean {
 function isSliceable(split: Split, query: Query): boolean {
   // Even a count must read the keys of a merge.
   const isLong = needsData(query) || (split.kind === "merge" && query.limit === undefined);
-  if ("before" in split || "part" in split || !isLong || split.keys || split.slice) return false;
-  // An index has left few rows, and an Avro file can only be read from its start.
+  return isLong && isWorthSlicing(split);
+}
+
+/** Keys and indexes have left few rows, and an Avro file can only be read from its start. */
+export function isWorthSlicing(split: Split): boolean {
+  if ("before" in split || "part" in split || split.keys || split.slice) return false;
   return split.files.every((file) => file.rows === undefined && extensionOf(file.path) !== "avro");
 }
 
