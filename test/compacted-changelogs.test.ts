@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, truncateSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
+import { statsAsRead } from "../packages/reader/src/predicate/altered-times.ts";
 import type { Scan } from "../packages/runtime/src/index.ts";
 import { gather } from "./support/changes.ts";
 import { FIXTURES, fixtureFiles, fixturePath, loadExpected } from "./support/expected.ts";
@@ -107,4 +108,13 @@ describe.each(["parquet", "orc", "avro"])("a compacted changelog of %s", (format
     const read = async () => (await runtime.openFile(real)).scan().rows();
     await expect(read()).rejects.toMatchObject({ code: "UNSUPPORTED", file: real });
   });
+});
+
+test.each([
+  [{ kind: "timestamp", precision: 3 }, 0n],
+  [{ kind: "float64" }, 0],
+])("the bounds of %j are trusted no more in a compacted changelog than in any ORC file", (type, bound) => {
+  const stats = { rowCount: 1, min: bound, max: bound };
+  expect(statsAsRead(stats, type as never, "a.cc-orc")).toEqual(statsAsRead(stats, type as never, "a.orc"));
+  expect(statsAsRead(stats, type as never, "a.cc-orc")).not.toEqual(stats);
 });

@@ -97,9 +97,10 @@ export class SqliteCopy {
   }
 }
 
-/** Without a primary key, only all of its values identify a row. */
-function keyOf({ columns, primaryKeys }) {
-  return primaryKeys.length === 0 ? columns : primaryKeys.map((key) => columns.find(({ name }) => name === key));
+/** Without a primary key, only all of its values identify a row. A key that is moving may be in two partitions. */
+function keyOf({ columns, primaryKeys, partitionKeys }) {
+  const names = [...new Set([...primaryKeys, ...partitionKeys])];
+  return primaryKeys.length === 0 ? columns : names.map((key) => columns.find(({ name }) => name === key));
 }
 
 function definition(column) {

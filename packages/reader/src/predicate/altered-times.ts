@@ -6,6 +6,8 @@ import { type ColumnStats, type Leaf, literalsOf, mapLeaves, type Predicate, TRU
 const SECONDS_AT_1583 = BigInt(Date.UTC(1583, 0, 1) / 1000);
 /** No two time zones are further apart, and no clocks have skipped more. */
 const LARGEST_SHIFT_SECONDS = 36n * 3600n;
+/** Also a part of a compacted changelog. */
+const ORC_NAME = /\.(cc-)?orc$/;
 
 /**
  * Java's ORC writer takes a timestamp from before the Gregorian calendar for a Julian one, and so moves it by some
@@ -29,7 +31,7 @@ export function withoutAlteredTimes(predicate: Predicate): Predicate {
  * the writer's zone, which moves one that its clocks skipped, and gives a local-zone timestamp in the reader's zone.
  */
 export function mayShift(type: DataType, fileName: string): boolean {
-  return type.kind === "timestamp" && fileName.endsWith(".orc");
+  return type.kind === "timestamp" && ORC_NAME.test(fileName);
 }
 
 /** A manifest's statistics, widened to hold the values as they are read. */
@@ -38,7 +40,7 @@ export function statsAsRead(stats: ColumnStats, type: DataType, fileName: string
   if (min === undefined || max === undefined) return stats;
   if (mayLosePadding(type)) return unpaddedStats(stats);
   // They are copied from the ORC file, without the sum that tells whether a NaN has spoilt them.
-  if (isFloat(type) && fileName.endsWith(".orc")) return { ...stats, min: undefined, max: undefined };
+  if (isFloat(type) && ORC_NAME.test(fileName)) return { ...stats, min: undefined, max: undefined };
   if (type.kind !== "timestamp" || !mayShift(type, fileName)) return stats;
   const shift = LARGEST_SHIFT_SECONDS * UNITS_PER_SECOND[timestampUnit(type.precision)];
   return { ...stats, min: (min as bigint) - shift, max: (max as bigint) + shift };
