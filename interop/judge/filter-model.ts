@@ -55,6 +55,11 @@ export function truthOf(filter: Filter, row: Row): Truth {
   return likeExpression(filter.pattern).test(String(value));
 }
 
+export function columnsIn(filter: Filter): Column[] {
+  if ("filters" in filter) return filter.filters.flatMap(columnsIn);
+  return filter.op === "not" ? columnsIn(filter.filter) : [filter.column];
+}
+
 /** OR is decided by one true, and AND by one false. */
 function combine(decisive: boolean, truths: Truth[]): Truth {
   if (truths.includes(decisive)) return decisive;

@@ -10,6 +10,7 @@ import { JavaDrivers } from "../java/driver.ts";
 import { allStates, recordRead } from "../java/record.ts";
 import { fields } from "../java/steps.ts";
 import { SMALL_LOOKUP_CACHE } from "./lookups.ts";
+import { MirrorTrial } from "./mirror/trial.ts";
 import { TABLE_KINDS } from "./tables/design.ts";
 import { drawDesign } from "./tables/draw-design.ts";
 import { tableOf } from "./tables/generate.ts";
@@ -25,7 +26,7 @@ afterAll(() => Promise.all([drivers.close(), runtime.close()]));
 
 async function faultsIn(subject) {
   const { differences, refusals } = await new Trial(runtime, subject).run();
-  return [...differences, ...refusals];
+  return [...differences, ...refusals, ...(await new MirrorTrial(runtime, subject).run()).differences];
 }
 
 test.each(SEEDS)("reads what Java reads (npm run judge -- --seeds %i --verbose)", async (seed) => {

@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { createRuntime } from "../../test/support/runtime.ts";
 import { JavaDrivers } from "../java/driver.ts";
 import { SMALL_LOOKUP_CACHE } from "./lookups.ts";
+import { MirrorTrial } from "./mirror/trial.ts";
 import { type GeneratedTable, tableOf } from "./tables/generate.ts";
 import { Trial, type Verdict } from "./trial.ts";
 
@@ -50,10 +51,14 @@ function report(table: GeneratedTable, { differences, refusals }: Verdict): void
 const drivers = new JavaDrivers();
 const runtime = await createRuntime({ workers: 1, options: SMALL_LOOKUP_CACHE });
 const totals = { tables: 0, unreadableByJava: 0, states: 0, checks: 0, withRefusals: 0, withDifferences: 0 };
+const mirrored: Record<string, number> = {};
 for await (const table of tablesOf(parseSeeds(flags.seeds), drivers)) {
   totals[table.reads.length > 0 ? "tables" : "unreadableByJava"]++;
   if (flags["generate-only"]) continue;
   const verdict = await new Trial(runtime, table).run();
+  const mirror = await new MirrorTrial(runtime, table).run();
+  verdict.differences.push(...mirror.differences);
+  for (const [name, count] of Object.entries(mirror.counts)) mirrored[name] = (mirrored[name] ?? 0) + count;
   report(table, verdict);
   totals.states += table.reads.length;
   totals.checks += verdict.checks;
@@ -61,5 +66,5 @@ for await (const table of tablesOf(parseSeeds(flags.seeds), drivers)) {
   if (verdict.differences.length > 0) totals.withDifferences++;
 }
 await Promise.all([drivers.close(), runtime.close()]);
-console.log(JSON.stringify(totals));
+console.log(JSON.stringify({ ...totals, mirrored }));
 if (totals.withDifferences + totals.withRefusals > 0) process.exitCode = 1;

@@ -22,8 +22,12 @@ export class QueryMaker {
     private readonly state: ExpectedRows,
     private readonly otherStates: ExpectedRows[],
     favoured: string[],
+    /** The columns that queries may name; by default all. */
+    among?: string[],
   ) {
-    this.columns = state.fields.map(({ name, type }, index) => ({ name, index, type: describeType(type) }));
+    this.columns = state.fields
+      .map(({ name, type }, index) => ({ name, index, type: describeType(type) }))
+      .filter(({ name }) => among?.includes(name) ?? true);
     this.favoured = this.columns.filter(({ name }) => favoured.includes(name));
   }
 
@@ -37,7 +41,7 @@ export class QueryMaker {
     };
   }
 
-  private filter(depth: number): Filter {
+  filter(depth: number): Filter {
     const { random } = this;
     const filter: Filter =
       depth === 0
