@@ -15,7 +15,7 @@ export interface Groups {
 /** A question with one right answer, whoever is asked. */
 export interface Query {
   /** `get` is a filtered scan to runners with no call for it; `stream` drops its batches. */
-  kind: "scan" | "get" | "count" | "plan" | "stream" | "soak" | "export" | "top" | "group";
+  kind: "scan" | "get" | "count" | "plan" | "stream" | "soak" | "export" | "top" | "group" | "follow";
   table: string;
   columns?: string[];
   filter?: Filter;
@@ -95,6 +95,8 @@ export interface Job extends Query, Tuning {
   s3?: { endpoint: string; region: string; accessKey: string; secretKey: string };
   /** The folder that an `export` writes into. */
   scratch?: string;
+  /** The snapshot after which a `follow` starts. Each job then takes one commit. */
+  from?: number;
   /** Makes a `get` many lookups. */
   lookups?: LookupLoad;
   /** What a soak draws from. */

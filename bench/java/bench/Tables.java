@@ -14,6 +14,8 @@ import org.apache.paimon.utils.Range;
 
 /** Usage: Tables WAREHOUSE NAME… Writes each table with Java Paimon, and prints its name once it is whole. */
 public final class Tables {
+  private static final long KEYS = 2_000_000;
+
   private final Catalog catalog;
 
   private Tables(String warehouse) throws Exception {
@@ -40,8 +42,11 @@ public final class Tables {
       case "wide" -> append(name, Shape.wide(), 1_000_000, 8);
       case "wide_orc" -> append(name, Shape.wide().option("file.format", "orc"), 1_000_000, 8);
       case "lookup" -> index(append(name, Shape.lookup(), 2 * Shape.LOOKUP_KEYS, 51));
-      case "upserts" -> upserts(name, 2_000_000);
-      case "upserts_10x" -> upserts(name, 20_000_000);
+      case "upserts" -> upserts(name, Shape.upserts(), KEYS);
+      case "upserts_10x" -> upserts(name, Shape.upserts(), 10 * KEYS);
+      case "followed" -> new Followed(copy("upserts", name)).commitChanges(KEYS).compactBuckets().save();
+      case "followed_10x" -> new Followed(copy("upserts_10x", name)).commitChanges(10 * KEYS).save();
+      case "followed_sums" -> new Followed(upserts(name, Followed.sums(), KEYS)).commitChanges(KEYS).compactBuckets().save();
       case "evolved" -> Evolved.write(create(name, Evolved.shape()), 17_670, 2_186);
       case "evolved_quarter" -> Evolved.write(create(name, Evolved.shape()), 4_418, 546);
       case "many_runs" -> Uncompacted.write(create(name, Uncompacted.shape()));
@@ -66,6 +71,11 @@ public final class Tables {
     return (FileStoreTable) catalog.getTable(Identifier.create("bench", name));
   }
 
+  private FileStoreTable copy(String source, String name) throws Exception {
+    Followed.copy(open(source), name);
+    return open(name);
+  }
+
   private FileStoreTable create(String name, Shape shape) throws Exception {
     catalog.createTable(Identifier.create("bench", name), shape.schema().build(), false);
     return open(name);
@@ -88,8 +98,7 @@ public final class Tables {
   }
 
   /** The first commit holds every key; each of the other four rewrites a random quarter. */
-  private void upserts(String name, long keys) throws Exception {
-    Shape shape = Shape.upserts();
+  private FileStoreTable upserts(String name, Shape shape, long keys) throws Exception {
     FileStoreTable table = create(name, shape);
     SplittableRandom random = new SplittableRandom(7);
     for (int round = 0; round < 5; round++) {
@@ -101,6 +110,7 @@ public final class Tables {
         commit(table, write.prepareCommit());
       }
     }
+    return table;
   }
 
   /** Row IDs equal `id`, because the files were committed in order. */

@@ -156,7 +156,7 @@ class Lane {
   }
 }
 
-function combine(samples: Measurement[], summarize: (values: number[]) => number): Measurement {
+export function combine(samples: Measurement[], summarize: (values: number[]) => number): Measurement {
   const [first] = samples;
   const of = (pick: (sample: Measurement) => number | undefined): number =>
     summarize(samples.map((sample) => pick(sample) ?? 0));

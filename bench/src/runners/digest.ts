@@ -21,6 +21,10 @@ export function digestOf(row: Row | null | undefined): number {
   return hash === NO_ROW ? 1 : hash;
 }
 
+export function digestOfDelete(key: number): number {
+  return mix(2, key);
+}
+
 function mix(hash: number, word: number): number {
   return Math.imul(hash ^ word, PRIME);
 }

@@ -3,9 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type { Job } from "../protocol.ts";
 import { checksumBatches, hashValue, hundredths, weigh } from "./checksum.ts";
+import { nextCommit } from "./follow.ts";
 import { holdObjects, streamInService } from "./in-service.ts";
 import { lookUp } from "./lookups.ts";
-import { openTable, type Product, type Runtime, type Scan, scanRequest, type Table } from "./product.ts";
+import { io, openTable, type Product, type Runtime, type Scan, scanRequest, type Table } from "./product.ts";
 import { type Held, serve } from "./serve.ts";
 import { soak } from "./soak.ts";
 import { startThreadTimes, watchForActor } from "./thread-times.ts";
@@ -45,6 +46,7 @@ async function run(job: Job): Promise<Held> {
   if (job.lookups)
     return lookUp(opened.table, job.lookups, async (name) => openTable(await runtimeFor(job), job, name));
   if (job.kind === "get") return get(opened.table, job);
+  if (job.kind === "follow") return nextCommit(opened.table, job);
   if (job.pausedScans) return streamBesidePaused(opened.table, job, job.pausedScans);
   const scan = opened.table.scan(scanRequest(job));
   if (job.kind === "plan") return plan(scan);
@@ -106,12 +108,6 @@ function checksumUpsert({ id, ts, kind, quantity, amount, note }: Record<string,
   const millis = Date.parse(`${String(ts).replace(" ", "T")}Z`);
   const hashes = [id, millis, kind, quantity, hundredths(Number(amount)), note].map(hashValue);
   return hashes.reduce((sum, hash, position) => sum + weigh(Number(id), position, hash), 0) >>> 0;
-}
-
-/** Data-file reads by the product's own count. On a remote table the store's count replaces it. */
-function io(scan: Scan): Record<string, number> {
-  const metrics = scan.metrics();
-  return { requests: metrics["read-ahead-cache.io.count"], bytes: metrics["read-ahead-cache.io.bytes"] };
 }
 
 await serve({

@@ -17,6 +17,7 @@ export type Row = Record<string, unknown>;
 export interface Table {
   scan(request: ScanRequest): Scan;
   get(key: number | Row, options?: { signal?: AbortSignal }): Promise<Row | null | undefined>;
+  follow(request: { mode: "diff"; from?: number; where?: string; wait: boolean }): AsyncIterable<Scan>;
   getMany(keys: number[]): Promise<(Row | undefined)[]>;
 }
 
@@ -38,6 +39,12 @@ export interface Scan extends AsyncIterable<RecordBatch> {
 
 export function scanRequest({ columns, filter, limit }: Query): ScanRequest {
   return { columns, where: filter && toSql(filter), limit };
+}
+
+/** Data-file reads by the product's own count. On a remote table the store's count replaces it. */
+export function io(scan: Scan): Record<string, number> {
+  const metrics = scan.metrics();
+  return { requests: metrics["read-ahead-cache.io.count"], bytes: metrics["read-ahead-cache.io.bytes"] };
 }
 
 export function openTable(runtime: Runtime, { warehouse }: Job, table: string): Promise<Table> {

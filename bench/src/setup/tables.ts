@@ -3,7 +3,12 @@ import { join } from "node:path";
 import { BENCH, CACHE, DATABASE, WAREHOUSE } from "../paths.ts";
 import { java, python, run } from "./toolchains.ts";
 
-const MADE_FROM: Record<string, string | undefined> = { events_10x: "events", no_page_index: "wide" };
+const MADE_FROM: Record<string, string | undefined> = {
+  events_10x: "events",
+  no_page_index: "wide",
+  followed: "upserts",
+  followed_10x: "upserts_10x",
+};
 const KEYS: Record<string, number> = { upserts: 2_000_000, upserts_10x: 20_000_000 };
 
 export function tablePath(table: string): string {
@@ -52,7 +57,7 @@ export function readWords(file: string): Int32Array {
   return new Int32Array(buffer, byteOffset, length / 4);
 }
 
-/** Relative to the table. Nothing is ever compacted or deleted, so every file on disk is live. */
+/** Relative to the table. In a table that is raced, nothing is compacted or deleted, so every file on disk is live. */
 export function dataFiles(table: string): string[] {
   return readdirSync(tablePath(table), { recursive: true, encoding: "utf8" }).filter(isDataFile).sort();
 }

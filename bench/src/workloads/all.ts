@@ -2,6 +2,7 @@ import { ANSWERS } from "./answers.ts";
 import { BURST } from "./burst.ts";
 import { CLIFFS } from "./cliffs.ts";
 import { EVENT_LOOP } from "./event-loop.ts";
+import { FOLLOW } from "./follow.ts";
 import { GETS, GETS_LARGE } from "./gets.ts";
 import { GETS_BESIDE_SCANS } from "./gets-beside-scans.ts";
 import { IN_SERVICE } from "./in-service.ts";
@@ -35,6 +36,7 @@ export const GROUPS: Record<string, Workload[]> = {
     LARGE_METADATA,
     IN_SERVICE,
   ],
+  following: [FOLLOW],
   resources: [START_UP, ...SCALING, SOAK],
   cliffs: CLIFFS,
   planning: PLANNING,
