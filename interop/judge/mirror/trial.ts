@@ -102,22 +102,21 @@ export class MirrorTrial {
       const then = await this.runtime.openTable(folder);
       const settings = { ...view.settings, mode: "diff", wait: false, partRows } as const;
       let commits = then.follow(settings)[Symbol.asyncIterator]();
-      let [checkpoint, parts]: [string | undefined, number] = [undefined, 0];
-      for (let next = await commits.next(); !next.done && next.value.initial; next = await commits.next()) {
-        const part: Commit = next.value;
-        if ((part.snapshotId ?? 0) !== state.id) throw new BrokenContract(`a part is of snapshot ${part.snapshotId}`);
-        if (++parts > 1 && !partRows) throw new BrokenContract("the first rows came in parts");
+      for (let parts = 1; ; parts++) {
+        const part: Commit | undefined = (await commits.next()).value;
+        if (!part?.initial || (part.snapshotId ?? 0) !== state.id) throw unexpected(part);
+        if (part.partial && !partRows) throw new BrokenContract("the first rows came in parts");
         mirror.load(await view.read(part));
-        checkpoint = part.checkpoint;
-        if (!partRows || random.chance(0.5)) continue;
+        const { checkpoint } = part;
+        if (part.partial && random.chance(0.5)) continue;
         await commits.return?.();
+        if (!part.partial) {
+          view.compare(mirror, state);
+          this.count(parts > 1 ? "partedLoads" : "wholeLoads");
+          return { checkpoint };
+        }
         commits = (random.chance(0.5) ? today : then).follow({ ...settings, checkpoint })[Symbol.asyncIterator]();
       }
-      await commits.return?.();
-      if (parts === 0) throw new BrokenContract("there were no first rows");
-      view.compare(mirror, state);
-      this.count(parts > 1 ? "partedLoads" : "wholeLoads");
-      return { checkpoint };
     } finally {
       rmSync(folder, { recursive: true });
     }
@@ -131,9 +130,7 @@ export class MirrorTrial {
     for (const [i, state] of states.slice(1).entries()) {
       this.doing = `commit ${state.id} (${state.commitKind})`;
       const { value: commit } = await commits.next();
-      if (commit?.snapshotId !== state.id || commit.initial) {
-        throw new BrokenContract(`got ${commit?.initial ? "the first rows of " : ""}snapshot ${commit?.snapshotId}`);
-      }
+      if (commit?.snapshotId !== state.id || commit.initial) throw unexpected(commit);
       const changes = await view.read(commit);
       const needless = mirror.apply(changes);
       view.compare(mirror, state);
@@ -165,7 +162,8 @@ export class MirrorTrial {
       (options["deletion-vectors.enabled"] === "true" ||
         options["merge-engine"] === "first-row" ||
         options.bucket === "-2");
-    if (commitKind !== "COMPACT" || showsHiddenRecords || rows === 0 || !before.rows || !after.rows) return;
+    if (commitKind !== "COMPACT" || showsHiddenRecords || this.timeline.hidesChanges) return;
+    if (rows === 0 || !before.rows || !after.rows) return;
     if (!differenceOf(before.rows, after.rows)) throw new BrokenContract(`${rows} rows, though no row changed`);
   }
 
@@ -179,14 +177,14 @@ export class MirrorTrial {
     let reached: State | undefined;
     for await (const commit of table.follow({ ...view.settings, ...start, mode: "diff", wait: false })) {
       reached = snapshots.find(({ id }) => id === commit.snapshotId);
-      if (!reached || commit.initial) throw new BrokenContract(`got the first rows, or snapshot ${commit.snapshotId}`);
+      if (!reached || commit.initial) throw unexpected(commit);
       mirror.apply(await view.read(commit));
       view.compare(mirror, reached);
       // Only a tag that directly precedes the earliest snapshot has missed none.
       if (reached.id === tagged.id + 1) break;
       if (reached !== snapshots.at(-1)) throw new BrokenContract(`the step ends at snapshot ${reached.id}`);
     }
-    if (!reached) throw new BrokenContract("there was no commit");
+    if (!reached) throw unexpected(undefined);
     this.count("catchUps");
   }
 
@@ -248,4 +246,9 @@ export class MirrorTrial {
   private count(name: string, more = 1): void {
     this.verdict.counts[name] = (this.verdict.counts[name] ?? 0) + more;
   }
+}
+
+function unexpected(commit: Commit | undefined): BrokenContract {
+  if (!commit) return new BrokenContract("got no commit");
+  return new BrokenContract(`got the ${commit.initial ? "first rows" : "changes"} of snapshot ${commit.snapshotId}`);
 }

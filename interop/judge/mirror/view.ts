@@ -31,7 +31,7 @@ export class View {
     const some = new Set([...key, ...random.sample(all, random.int(1, all.length))]);
     this.names = projects ? random.sample([...some], some.size) : all;
     this.positions = timeline.positions(this.names);
-    this.filter = filtering === "none" ? undefined : this.drawFilter(random, filtering);
+    this.filter = filtering === "none" || all.length === 0 ? undefined : this.drawFilter(random, filtering);
     this.settings = {
       columns: projects || all.length < schema.fields.length ? this.names : undefined,
       where: this.filter && toSql(this.filter),
@@ -44,7 +44,7 @@ export class View {
     const { key, schema } = this.timeline;
     const exact = this.filter !== undefined && columnsIn(this.filter).some(({ name }) => !this.isKeyOrPartition(name));
     // Otherwise a row may have changed where the mirror cannot see it.
-    const seesAll = this.names.length === schema.fields.length && this.subject.unordered.length === 0;
+    const seesAll = this.names.length === schema.fields.length && !this.timeline.hidesChanges;
     const partition = this.within(schema.partitionKeys).filter((at) => at >= 0);
     const rules = { key: this.within(key), partition, exactDeletes: exact, exactPuts: exact && seesAll };
     return new Mirror(rules, this.select(rows));
