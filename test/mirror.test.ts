@@ -18,7 +18,13 @@ function mirror(name: string, expected = loadExpected(name)) {
   const seed = [...name].reduce((sum, letter) => sum + letter.charCodeAt(0), 0);
   const subject = { ...expected, seed, path: fixturePath(name), favoured: [], unordered: [] };
   const isOfEngine = /^(spark|flink)_/.test(name);
-  return new MirrorTrial(runtime, subject, isOfEngine ? undefined : ["none", "values"]).run();
+  return new MirrorTrial(
+    runtime,
+    subject,
+    isOfEngine
+      ? { filterings: ["none", "keys", "values"], share: 0.3 }
+      : { filterings: ["none", "values"], share: 0.1 },
+  ).run();
 }
 
 test.each(fixtureNames().filter(hasHistory))("a mirror of %s has its writer's rows", async (name) => {

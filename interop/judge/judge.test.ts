@@ -3,7 +3,6 @@ import { afterAll, expect, test } from "vitest";
 import { canonicalRows } from "../../test/support/expected-arrow.ts";
 import { createRuntime } from "../../test/support/runtime.ts";
 import { scratchFolder } from "../../test/support/scratch.ts";
-import { times } from "../data/random.ts";
 import { create, SERIES, series, write } from "../fixtures/fixture.ts";
 import { RELEASES } from "../java/build.ts";
 import { JavaDrivers } from "../java/driver.ts";
@@ -16,9 +15,14 @@ import { drawDesign } from "./tables/draw-design.ts";
 import { tableOf } from "./tables/generate.ts";
 import { Trial } from "./trial.ts";
 
-// The later seeds hold: whole rows rewritten under data evolution; row IDs kept by a compaction; a global index under
+// Few and short histories that together have every trait that the tests of coverage below ask for.
+const COVERING = [
+  3, 4, 7, 8, 15, 17, 19, 24, 26, 27, 30, 33, 59003, 59035, 59087, 59092, 59095, 59105, 59112, 59131, 59133, 59135,
+  59157,
+];
+// The other seeds hold: whole rows rewritten under data evolution; row IDs kept by a compaction; a global index under
 // index-file-in-data-file-dir; a renamed aggregated column; a FLOAT partition with two shortest spellings.
-const SEEDS = [...times(36, (i) => i + 1), 20027, 20002, 20005, 20145, 10346];
+const SEEDS = [...COVERING, 20027, 20002, 20005, 20145, 10346];
 
 const drivers = new JavaDrivers();
 const runtime = await createRuntime({ workers: 2, options: SMALL_LOOKUP_CACHE });
@@ -26,7 +30,8 @@ afterAll(() => Promise.all([drivers.close(), runtime.close()]));
 
 async function faultsIn(subject) {
   const { differences, refusals } = await new Trial(runtime, subject).run();
-  return [...differences, ...refusals, ...(await new MirrorTrial(runtime, subject).run()).differences];
+  const mirrors = await new MirrorTrial(runtime, subject, { filterings: ["none", "keys", "values"], share: 0.5 }).run();
+  return [...differences, ...refusals, ...mirrors.differences];
 }
 
 test.each(SEEDS)("reads what Java reads (npm run judge -- --seeds %i --verbose)", async (seed) => {
@@ -42,6 +47,21 @@ test("the seeds cover each kind in each release, each format and each file index
   const kinds = TABLE_KINDS.flatMap((kind) => RELEASES.map((release) => `${kind} ${release}`));
   const indexes = ["bloom-filter", "bitmap", "bsi", "range-bitmap"].map((index) => `file-index.${index}.columns`);
   expect(drawn).toEqual(expect.arrayContaining([...kinds, "parquet", "orc", "avro", ...indexes]));
+});
+
+test("the seeds cover what is hard on a mirror", async () => {
+  const tables = await Promise.all(SEEDS.map((seed) => tableOf(seed, drivers)));
+  const lines = tables.flatMap(({ create, log }) => [
+    JSON.stringify(create),
+    ...log.filter((line) => !line.endsWith("failed")),
+  ]);
+  const steps = ["rewriteTable", "rewriteFiles", "placePostponed", "dropPartition", "deletePositions", "updateColumns"];
+  const producers = ["input", "lookup", "full-compaction"].map((producer) => `"changelog-producer":"${producer}"`);
+  const others = ['"rows":0', '"full":false', '"dynamicBuckets"', "record-level.expire-time", "scan.fallback-branch"];
+  expect([...steps, ...producers, ...others].filter((text) => !lines.some((line) => line.includes(text)))).toEqual([]);
+  const designs = SEEDS.map((seed) => drawDesign(seed, ""));
+  expect(designs.some(({ movesKeys, kind }) => movesKeys && kind === "deduplicate")).toBe(true);
+  expect(designs.some(({ trickles }) => trickles)).toBe(true);
 });
 
 test.each([

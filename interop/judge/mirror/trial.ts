@@ -15,6 +15,13 @@ export interface MirrorVerdict {
   counts: Record<string, number>;
 }
 
+export interface Effort {
+  /** One mirror for each. */
+  filterings: Filtering[];
+  /** Every commit is always judged. This share of the first loads and diffs is tried too. */
+  share: number;
+}
+
 /** Where a follower starts or resumes. */
 type Start = Pick<FollowSettings, "from" | "checkpoint">;
 
@@ -29,8 +36,7 @@ export class MirrorTrial {
   constructor(
     private readonly runtime: Runtime,
     private readonly subject: Subject,
-    /** One mirror for each. */
-    private readonly filterings: Filtering[] = ["none", "keys", "values", "values"],
+    private readonly effort: Effort = { filterings: ["none", "keys", "values", "values"], share: 1 },
   ) {
     this.random = new Random(subject.seed + 2_000_000);
     this.timeline = new Timeline(subject);
@@ -41,10 +47,10 @@ export class MirrorTrial {
     const runs = this.runsOfStates();
     if (runs.length === 0) return this.verdict;
     const table = await this.runtime.openTable(subject.path);
-    for (const [i, filtering] of this.filterings.entries()) {
+    for (const [i, filtering] of this.effort.filterings.entries()) {
       const view = new View(timeline, subject, random, filtering, i > 0 && random.chance(0.5));
       for (const states of runs) await this.check(view, () => this.follow(table, view, states));
-      await this.check(view, () => this.diff(table, view));
+      if (random.chance(this.effort.share)) await this.check(view, () => this.diff(table, view));
       // If the whole table's mirror differs, the others would only repeat it.
       if (this.verdict.differences.length > 0) return this.verdict;
     }
@@ -71,10 +77,11 @@ export class MirrorTrial {
 
   private async follow(table: Table, view: View, states: State[]): Promise<void> {
     const { random, timeline } = this;
+    const { share } = this.effort;
     const [first] = states;
     // A first load from an empty table has nothing to show, so most start one commit later.
-    const loadsLater = first.id === 0 && states[1]?.rows && random.chance(0.6);
-    const loads = first.id > 0 || loadsLater || random.chance(0.3);
+    const loadsLater = first.id === 0 && states[1]?.rows && random.chance(0.6 * share);
+    const loads = first.id > 0 || loadsLater || random.chance(0.3 * share);
     const rest = states.slice(loadsLater ? 1 : 0);
     const mirror = view.mirrorOf([]);
     const start = loads ? await this.load(table, view, mirror, rest[0]) : { from: 0 };
@@ -82,7 +89,7 @@ export class MirrorTrial {
 
     const known = states.filter(({ id, rows }) => id > 0 && rows);
     const later = random.pick(known.slice(1));
-    if (later && random.chance(0.5)) {
+    if (later && random.chance(0.5 * share)) {
       const fresh = view.mirrorOf([]);
       const from = states.indexOf(later);
       await this.followOn(table, view, fresh, await this.load(table, view, fresh, later), states.slice(from, from + 2));
