@@ -17,7 +17,7 @@ import { Trial } from "./trial.ts";
 
 // Few and short histories that together have every trait that the tests of coverage below ask for.
 const COVERING = [
-  3, 4, 7, 8, 15, 17, 19, 24, 26, 27, 30, 33, 59003, 59035, 59087, 59092, 59095, 59105, 59112, 59131, 59133, 59135,
+  3, 4, 7, 8, 15, 17, 19, 24, 26, 27, 30, 33, 34, 59003, 59035, 59087, 59092, 59095, 59105, 59112, 59131, 59133, 59135,
   59157,
 ];
 // The other seeds hold: whole rows rewritten under data evolution; row IDs kept by a compaction; a global index under

@@ -26,7 +26,7 @@ test.each([
   [{ "merge-engine": "first-row" }, "newer", 0],
   [{ "merge-engine": "partial-update" }, "older", 0],
   [sums("int64"), "newer", 0],
-  [sums("float64"), "none", 0],
+  [sums("float64"), "none", 1],
 ])("under %j, beside %s files and with %d deletes, a compaction keeps every row", (options, others, deletes) => {
   expect(isPassedOver(options, others, deletes)).toBe(true);
 });
@@ -37,7 +37,8 @@ test.each([
   ["floats are added in another order", sums("float64"), "older", 0],
   ["a record between the merged ones moves", { "merge-engine": "partial-update" }, "between", 0],
   ["a later record may belong between them", { ...sums("int64"), "sequence.field": "float64" }, "newer", 0],
-  ["a delete is folded away", { ...sums("int64"), "aggregation.remove-record-on-delete": "true" }, "older", 1],
+  ["a retraction may be folded into a null", sums("int64"), "older", 1],
+  ["a delete is folded away", { ...sums("int64"), "aggregation.remove-record-on-delete": "true" }, "none", 1],
 ])("a compaction is read where %s", (_, options, others, deletes) => {
   expect(isPassedOver(options, others, deletes)).toBe(false);
 });

@@ -4,9 +4,10 @@ import { isDeepStrictEqual } from "node:util";
 import { isRefusal } from "@paimon-scan/base/option-parsers";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
+import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import { type FieldFunction, type MergeRules, picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import { sequenceRange } from "@paimon-scan/reader/scan/split";
-import { type Field, isFloat } from "@paimon-scan/reader/types/data-type";
+import { childTypes, type DataType, type Field, isFloat } from "@paimon-scan/reader/types/data-type";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import type { BucketChange } from "./changed-files.ts";
@@ -25,8 +26,9 @@ const REPEATABLE = ["sum", "product", "listagg", "collect", "merge_map"];
 /** Whether the new files give each value that they keep as the old ones did, and no record was due to expire. */
 export function keepsValues({ removed, added }: Rewrite, { before, after }: BucketChange): boolean {
   if (removed.length === 0 || added.length === 0 || after.scan.settings.recordExpiry !== undefined) return false;
-  // ORC alters some text and times.
+  // ORC cuts the padding of text that comes from another format, and moves some times at every rewrite.
   if (new Set([...removed, ...added].map(({ fileName }) => extensionOf(fileName))).size > 1) return false;
+  if (after.scan.schema.fields.some(({ type }) => mayShiftWithin(type, added[0].fileName))) return false;
   const sources = new Set(removed.map(({ schemaId }) => before.scan.schemaOf(schemaId)));
   const targets = new Set(added.map(({ schemaId }) => after.scan.schemaOf(schemaId)));
   const shown = new Set(after.scan.schema.fields.map(({ id }) => id));
@@ -38,6 +40,10 @@ export function keepsValues({ removed, added }: Rewrite, { before, after }: Buck
   return [...targets].every(
     (target) => target.settings.recordExpiry === undefined && [...sources].every((one) => holdsAll(target, one)),
   );
+}
+
+function mayShiftWithin(type: DataType, fileName: string): boolean {
+  return mayShift(type, fileName) || childTypes(type).some((child) => mayShiftWithin(child, fileName));
 }
 
 /** Whether a key's records merge into the same row after the rewrite. `others` are the files that may have more of them. */
@@ -58,7 +64,6 @@ export function keepsMergedRows(
     // A delete that is dropped may have hidden a later record with an earlier sequence value.
     return !mayRetract || (rules.engine === "deduplicate" && !rules.ignoreDelete && (isInAgeOrder || !others.length));
   }
-  if (mayRetract) return false;
   const all = (passes: (given: FieldFunction, field: Field) => boolean): boolean =>
     Object.entries(rules.functions).every(
       ([id, given]) => given === undefined || (!isRefusal(given) && passes(given, rules.fields[Number(id)])),
@@ -66,7 +71,11 @@ export function keepsMergedRows(
   const isAssociative = ({ name }: FieldFunction, { type }: Field): boolean =>
     ASSOCIATIVE.test(name) || (name === "sum" && !isFloat(type));
   // A lookup folds even a lone record, which a read takes as it is.
-  if (others.length > 0 || rules.lookup) return isInAgeOrder && rules.sequenceGroups.length === 0 && all(isAssociative);
+  if (others.length > 0 || rules.lookup) {
+    return !mayRetract && isInAgeOrder && rules.sequenceGroups.length === 0 && all(isAssociative);
+  }
+  // Releases differ on what is left of a row after a delete has removed it.
+  if (mayRetract && (rules.engine !== "aggregation" || rules.removeOnDelete)) return false;
   return all(
     (given, field) =>
       isAssociative(given, field) || (REPEATABLE.includes(given.name) && !("distinct" in given && given.distinct)),

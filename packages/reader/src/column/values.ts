@@ -1,4 +1,4 @@
-import { type DataType, mapEntryType } from "../types/data-type.ts";
+import { childTypes, type DataType } from "../types/data-type.ts";
 import type { Scalar, Value } from "../types/scalar.ts";
 import { allocateBitmap, isValid, setBit } from "./bitmap.ts";
 import { allocateFixed, type Column, type FixedColumn } from "./column.ts";
@@ -62,12 +62,6 @@ export function columnFromValues(type: DataType, values: readonly Value[]): Colu
 
 export function constantColumn(type: DataType, value: Value, length: number): Column {
   return take(columnFromValues(type, [value]), new Int32Array(length));
-}
-
-function childTypes(type: DataType): DataType[] {
-  if (type.kind === "list") return [type.element];
-  if (type.kind === "map") return [mapEntryType(type)];
-  return type.kind === "struct" ? type.fields.map((field) => field.type) : [];
 }
 
 function fixedValueAt({ values }: FixedColumn, type: DataType, index: number): Scalar {

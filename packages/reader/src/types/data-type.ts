@@ -109,3 +109,9 @@ export function unsupportedTypeIn(type: DataType): string | undefined {
       return undefined;
   }
 }
+
+export function childTypes(type: DataType): DataType[] {
+  if (type.kind === "list") return [type.element];
+  if (type.kind === "map") return [mapEntryType(type)];
+  return type.kind === "struct" ? type.fields.map((field) => field.type) : [];
+}
