@@ -1,12 +1,12 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
-import type { Commit, Scan } from "../packages/runtime/src/index.ts";
+import type { Commit, FollowSettings, Scan } from "../packages/runtime/src/index.ts";
 import { gather } from "../test/support/changes.ts";
 import { editJson } from "../test/support/edit-metadata.ts";
 import { canonicalRows } from "../test/support/expected-arrow.ts";
 import { type Row, type RowKind, sortedLines } from "../test/support/expected-values.ts";
-import { catchingUp, commitMillis, idsOf, snapshotFile } from "../test/support/following.ts";
+import { catchingUp, commitMillis, idsOf, KeyedCopy, snapshotFile } from "../test/support/following.ts";
 import { createRuntime } from "../test/support/runtime.ts";
 import { scratchFolder } from "../test/support/scratch.ts";
 import { Random, times } from "./data/random.ts";
@@ -129,8 +129,6 @@ describe("Java's streaming options", () => {
         Object.assign(json, { timeMillis, watermark: 10 * id, commitIdentifier: id }),
       );
     }
-    mkdirSync(join(path, "consumer"));
-    writeFileSync(join(path, "consumer", "consumer-job"), '{"nextSnapshot":3}');
   });
 
   /** The rows of each commit that has any, by snapshot ID. */
@@ -151,7 +149,7 @@ describe("Java's streaming options", () => {
     ["a whole snapshot", () => ({ "scan.mode": "from-snapshot-full", "scan.snapshot-id": "2" }), [2, 3, 4]],
     ["a commit's time", () => ({ "scan.timestamp-millis": timeOf(2) }), [2, 3, 4]],
     ["a time as text", () => ({ "scan.timestamp": "2023-12-01 00:00:00" }), [1, 2, 3, 4]],
-    ["the latest", () => ({ "scan.mode": "latest" }), []],
+    ["a snapshot to come", () => ({ "scan.snapshot-id": "9" }), []],
     ["a delay", () => ({ "scan.snapshot-id": "2", "streaming.read.snapshot.delay": "1 h" }), [2, 3]],
     ["a watermark that is just reached", () => ({ "scan.snapshot-id": "3", "scan.bounded.watermark": "40" }), [3, 4]],
   ])("give what they give in Java: %s", async (_, options, ids) => {
@@ -164,11 +162,67 @@ describe("Java's streaming options", () => {
     await expect(java.stream(path, { with: options })).rejects.toThrow("EndOfScanException");
     expect(idsOf(await gather((await runtime.openTable(path)).follow({ options })))).toEqual([3]);
   });
+});
 
-  test("a stored consumer starts where it does in Java", async () => {
-    await java.apply(path, { op: "alter", changes: [{ kind: "setOption", key: "consumer-id", value: "job" }] });
-    const [ours, javas] = await bothStreams({});
-    expect([ours, ours.map(([id]) => id)]).toEqual([javas, [3, 4]]);
+describe("a mirror ends with Java's rows", () => {
+  const create = (columns: Record<string, string>, options: TableOptions, partitionKeys: string[] = []): Create => ({
+    op: "create",
+    fields: fields(columns),
+    primaryKeys: ["k"],
+    partitionKeys,
+    options: { bucket: "1", ...options },
+  });
+  const rows = (written: Row[], kinds?: RowKind[]): Write => ({ op: "write", rows: written, kinds, dynamicBuckets: 2 });
+  const sums = { "merge-engine": "aggregation", "fields.v.aggregate-function": "sum" };
+
+  test.each<[string, Step[], FollowSettings]>([
+    [
+      "where a compaction cuts a decimal sum that has outgrown its type",
+      [
+        create({ k: "INT", v: "DECIMAL(9, 0)" }, sums),
+        ...times(3, () => rows([[1, "999999999"]])),
+        { op: "compact", full: true },
+      ],
+      { mode: "diff" },
+    ],
+    [
+      "where a computed filter would fail on the delete of an absent key",
+      [create({ k: "STRING" }, {}), rows([["4"], ["9"]]), rows([["5x"]], ["-D"])],
+      { mode: "diff", where: "cast(k AS INT) > 3" },
+    ],
+    [
+      "where keys come back to their partition in another bucket",
+      // The driver chooses a bucket by the key's spelling.
+      [
+        create({ k: "BIGINT", part: "INT" }, { bucket: "-1" }, ["part"]),
+        rows([
+          ["1", 0],
+          ["2", 0],
+        ]),
+        rows(
+          [
+            ["1", 0],
+            ["2", 0],
+            ["+1", 0],
+            ["+2", 0],
+          ],
+          ["-D", "-D", "+I", "+I"],
+        ),
+      ],
+      { where: "part = 0" },
+    ],
+  ])("%s", async (_, steps, settings) => {
+    const path = await tableOf(...steps);
+    const mirror = await new KeyedCopy().apply(...(await catchUp(path, { ...settings, from: 0 })));
+    expect(mirror.lines).toEqual(sortedLines((await java.read(path)).rows));
+  });
+
+  test("where a column that is left out cannot be cast", async () => {
+    const retype: Step = { op: "alter", changes: [{ kind: "retype", path: ["s"], type: "INT" }] };
+    const columns = { k: "INT", v: "INT", s: "STRING" };
+    const path = await tableOf(create(columns, sums), rows([[1, 1, "n/a"]]), retype, rows([[1, 2, 5]]));
+    const commits = await catchUp(path, { mode: "diff", from: 1, columns: ["k", "v"] });
+    expect((await new KeyedCopy().apply(...commits)).lines).toEqual(["[1,3]"]);
   });
 });
 

@@ -10,7 +10,7 @@ import {
   commitMillis,
   idsOf,
   javaLines,
-  Mirror,
+  KeyedCopy,
   removeSnapshots,
   snapshotFile,
   tagSnapshot,
@@ -33,7 +33,7 @@ describe("the mode diff", () => {
     ["pk_changelog_full_compaction", 4],
   ])("keeps a mirror equal to Java's read of each snapshot of %s", async (name, last) => {
     const { path, commit } = replayedTable(name, 1);
-    const mirror = new Mirror();
+    const mirror = new KeyedCopy();
     let checkpoint: string | undefined;
     for (let id = 1; id <= last; id++) {
       if (id > 1) commit();
@@ -48,7 +48,7 @@ describe("the mode diff", () => {
     const [first] = await diffs(path);
     alterSchema(path, (json) => Object.assign(json.options, { "deletion-vectors.merge-on-read": "true" }));
     commit();
-    const mirror = await new Mirror().apply(first, ...(await diffs(path, { checkpoint: first.checkpoint })));
+    const mirror = await new KeyedCopy().apply(first, ...(await diffs(path, { checkpoint: first.checkpoint })));
     expect([await first.count(), mirror.lines]).toEqual([0, javaLines("pk_dv_32", 2)]);
   });
 
@@ -70,11 +70,39 @@ describe("the mode diff", () => {
     async (name) => {
       const streamed = (await catchUp(fixturePath(name), { from: 0 })).slice(0, 3);
       const [settling, fourth] = await diffs(fixturePath(name), { checkpoint: streamed[2].checkpoint });
-      const mirror = await new Mirror().apply(...streamed, settling);
+      const mirror = await new KeyedCopy().apply(...streamed, settling);
       expect([settling.snapshotId, mirror.lines]).toEqual([3, javaLines(name, 3)]);
       expect((await mirror.apply(fourth)).lines).toEqual(javaLines(name, 4));
     },
   );
+
+  test("refuses to go on once the filter's column is another, or retyped", async () => {
+    const resumeAfter = async (where: string, edit: (fields: Record<string, unknown>[]) => void) => {
+      const { path, commit } = replayedTable("pk_changelog_input", 1);
+      const [{ checkpoint }] = await diffs(path, { where });
+      alterSchema(path, (json) => edit(json.fields));
+      commit();
+      return diffs(path, { where, checkpoint }).then(idsOf, (error) => error.message);
+    };
+    const city = (change: object) => (fields: Record<string, unknown>[]) =>
+      Object.assign(fields.find(({ name }) => name === "city") ?? {}, change);
+    expect(await resumeAfter("city IS NULL", city({ id: 99 }))).toContain('"city" has been replaced');
+    expect(await resumeAfter("city IS NULL", city({ type: "VARCHAR(2)" }))).toContain('"city" has been retyped');
+    expect(await resumeAfter("id > 1", city({ type: "VARCHAR(2)" }))).toEqual([2]);
+  });
+
+  test("fails if a table with no commit is re-created", async () => {
+    const { path, commit } = replayedTable("pk_changelog_input", 0);
+    const [{ checkpoint }] = await diffs(path);
+    editJson(`${path}/schema/schema-0`, (json) => json.timeMillis++);
+    commit();
+    await expect(diffs(path, { checkpoint })).rejects.toMatchObject({ code: "SNAPSHOT_NOT_FOUND" });
+  });
+
+  test("takes no checkpoint of the default mode while its rows are postponed", async () => {
+    const [{ checkpoint }] = await catchUp(fixturePath("pk_postpone"));
+    await expect(diffs(fixturePath("pk_postpone"), { checkpoint })).rejects.toThrow("still postponed");
+  });
 
   test("refuses a fallback branch, unless the option is blanked", async () => {
     const [path, option] = [fixturePath("fallback_branch"), "scan.fallback-branch"];
@@ -95,7 +123,7 @@ describe("a mirror of snapshot 2 of 6", () => {
   async function resumeAfter(change: (path: string) => void, start?: FollowSettings): Promise<unknown> {
     const path = scratchTable(NAME);
     const [first, second] = await diffs(path, { from: 0 });
-    const mirror = await new Mirror().apply(first, second);
+    const mirror = await new KeyedCopy().apply(first, second);
     change(path);
     const commits = await diffs(path, start ?? { checkpoint: second.checkpoint }).catch((error) => error);
     if (commits instanceof Error) return commits;
@@ -122,7 +150,7 @@ describe("a mirror of snapshot 2 of 6", () => {
     for (let id = 3; id <= 6; id++) commit();
     removeSnapshots(path, 3);
     const rest = await gather(commits);
-    expect([idsOf(rest), (await new Mirror().apply(first, ...rest)).lines]).toEqual([[6], javaLines(NAME)]);
+    expect([idsOf(rest), (await new KeyedCopy().apply(first, ...rest)).lines]).toEqual([[6], javaLines(NAME)]);
   });
 
   test("names the tag if it is deleted during the read", async () => {

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import type { TableImpl } from "../packages/runtime/src/api/table.ts";
 import type { ChangesSettings } from "../packages/runtime/src/index.ts";
@@ -64,6 +65,12 @@ test("an append table's deletes are told whatever kind of commit made them", asy
     editJson(snapshotFile(path, id), (json) => Object.assign(json, { commitKind }));
     expect(await lossesIn("follow", path, { from: 2 })).toContainEqual(expect.stringContaining("no -D"));
   }
+});
+
+test("an overwrite is told even if only its changelog is left", async () => {
+  const path = scratchTable("spark_edits_keyed");
+  editJson(snapshotFile(path, 5), (json) => rmSync(`${path}/manifest/${json.deltaManifestList}`));
+  expect(await lossesIn("follow", path, { from: 4 })).toEqual(saying(overwrites(5, 6)));
 });
 
 test("records that expire are told, and so is a producer that leaves rows waiting", async () => {

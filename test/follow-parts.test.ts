@@ -9,7 +9,7 @@ import { alterSchema } from "./support/edit-metadata.ts";
 import { fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
-import { catchingUp, idsOf, javaLines, Mirror, removeSnapshots, tagSnapshot } from "./support/following.ts";
+import { catchingUp, idsOf, javaLines, KeyedCopy, removeSnapshots, tagSnapshot } from "./support/following.ts";
 import { createRuntime } from "./support/runtime.ts";
 import { scratchFolder } from "./support/scratch.ts";
 
@@ -71,7 +71,7 @@ describe("a load in parts", () => {
       removeSnapshots(path, 1, 2);
       const [rest, next] = await catchUp(path, { mode, checkpoint: first.checkpoint });
       expect(await linesOf([first, rest])).toEqual(javaLines("pk_deduplicate", 2));
-      expect((await new Mirror().apply(first, rest, next)).lines).toEqual(javaLines("pk_deduplicate"));
+      expect((await new KeyedCopy().apply(first, rest, next)).lines).toEqual(javaLines("pk_deduplicate"));
       expect([rest.tableSchema.id, next.tableSchema.columns[1].name]).toEqual([0, "renamed"]);
     },
   );

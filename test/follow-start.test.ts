@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import type { FollowSettings, Options } from "../packages/runtime/src/index.ts";
@@ -10,7 +10,7 @@ import {
   catchingUp,
   idsOf,
   javaLines,
-  Mirror,
+  KeyedCopy,
   removeSnapshots,
   snapshotFile,
   tagSnapshot,
@@ -94,7 +94,7 @@ describe("since", () => {
     const [{ checkpoint }] = await catchUp(path, { since: "now" });
     commit();
     const commits = await catchUp(path, { since: "now", checkpoint });
-    expect((await new Mirror().apply(...commits)).lines).toEqual(javaLines(NAME, 1));
+    expect((await new KeyedCopy().apply(...commits)).lines).toEqual(javaLines(NAME, 1));
   });
 
   test("now loses nothing if the command is restarted before any commit", async () => {
@@ -111,11 +111,12 @@ describe("Java's streaming options", () => {
     [{ "scan.snapshot-id": "3" }, "3, 4"],
     [{ "scan.snapshot-id": "0" }, "1, 2, 3, 4"],
     [{ "scan.snapshot-id": "5" }, ""],
+    [{ "scan.snapshot-id": "9" }, ""],
     [{ "scan.version": "3" }, "3, 4"],
     [{ "scan.mode": "from-snapshot-full", "scan.snapshot-id": "3" }, "rows 3, 4"],
     [{ "scan.timestamp-millis": String(day(3)) }, "3, 4"],
     [{ "scan.mode": "from-timestamp", "scan.timestamp": "2024-01-03T01:00Z" }, "4"],
-    [{ "scan.mode": "latest" }, "at 4"],
+    [{ "scan.mode": "latest" }, "rows 4"],
     [{ "scan.mode": "latest-full" }, "rows 4"],
     [{ "scan.tag-name": "second" }, "rows 2, 3, 4"],
     [{ "scan.version": "second" }, "rows 2, 3, 4"],
@@ -135,26 +136,20 @@ describe("Java's streaming options", () => {
     expect(idsOf(await gather(table.follow({ wait: false })))).toEqual([3, 4]);
   });
 
-  test.each<[string, string, Options]>([
-    ["scan.mode", "latest", { "scan.mode": "latest-full" }],
-    ["scan.snapshot-id", "3", { "scan.mode": "latest-full" }],
-    ["consumer-id", "job", { "consumer.ignore-progress": true }],
-  ])("a stored %s does not leave a mirror without its rows", async (option, value, undoing) => {
+  test.each<[string, string, Options, string]>([
+    ["scan.snapshot-id", "3", { "scan.mode": "latest-full" }, "3, 4"],
+    ["scan.bounded.watermark", "30", { "scan.bounded.watermark": "" }, "rows 4"],
+  ])("a stored %s does not leave a mirror without its rows", async (option, value, undoing, streamed) => {
     const path = datedTable({ [option]: value });
-    mkdirSync(join(path, "consumer"));
-    writeFileSync(join(path, "consumer", "consumer-job"), '{"nextSnapshot":3}');
-    expect(await outline(path)).toBe(value === "latest" ? "at 4" : "3, 4");
+    expect(await outline(path)).toBe(streamed);
     await expect(catchUp(path, { mode: "diff" })).rejects.toMatchObject({ code: "UNSUPPORTED", option });
     expect(await outline(path, { mode: "diff", options: undoing })).toBe("rows 4");
   });
 
   test.each([
     ["scan.mode", "compacted-full", "UNSUPPORTED"],
-    ["scan.mode", "from-snapshot", "INVALID_OPTION"],
     ["scan.snapshot-id", "1", "SNAPSHOT_EXPIRED"],
-    ["scan.snapshot-id", "7", "SNAPSHOT_NOT_FOUND"],
     ["scan.timestamp-millis", "0", "SNAPSHOT_EXPIRED"],
-    ["consumer-id", "job", "UNSUPPORTED"],
   ])("%s=%s is refused by name", async (option, value, code) => {
     const following = catchUp(fixturePath("history"), { options: { [option]: value } });
     await expect(following).rejects.toMatchObject({ code, option, message: expect.stringContaining(option) });
@@ -172,9 +167,9 @@ describe("Java's streaming options", () => {
   });
 
   test("a mirror catches up only as far as they allow", async () => {
-    const path = datedTable({ "scan.bounded.watermark": "30" });
+    const path = datedTable();
     removeSnapshots(path, 1, 2);
-    expect(await outline(path, { mode: "diff", from: "second" })).toBe("3");
+    expect(await outline(path, { mode: "diff", from: "second", options: { "scan.bounded.watermark": 30 } })).toBe("3");
   });
 
   test.each(["incremental-between", "incremental-between-timestamp", "incremental-to-auto-tag"])(
@@ -202,5 +197,5 @@ test.each([
 ])("the current rows of %s are all there after its producer has become %s", async (name, producer) => {
   const { path } = replayedTable(name, 3);
   alterSchema(path, (json) => Object.assign(json.options, { "changelog-producer": producer }));
-  expect((await new Mirror().apply(...(await catchUp(path)))).lines).toEqual(javaLines(name, 3));
+  expect((await new KeyedCopy().apply(...(await catchUp(path)))).lines).toEqual(javaLines(name, 3));
 });

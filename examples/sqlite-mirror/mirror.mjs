@@ -8,6 +8,7 @@ const GAPS = ["SNAPSHOT_EXPIRED", "SNAPSHOT_NOT_FOUND"];
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
   options: {
+    help: { type: "boolean" },
     name: { type: "string" },
     "no-wait": { type: "boolean" },
     "part-rows": { type: "string", default: "100000" },
@@ -15,7 +16,7 @@ const { values: flags, positionals } = parseArgs({
   },
 });
 const [location, file] = positionals;
-if (positionals.length !== 2 || !file) {
+if (flags.help || positionals.length !== 2 || !file) {
   console.error("Usage: node mirror.mjs TABLE DATABASE [--name NAME] [--no-wait] [--part-rows N] [--poll-ms N]");
   process.exit(2);
 }
@@ -23,7 +24,7 @@ if (positionals.length !== 2 || !file) {
 const runtime = await createRuntime();
 try {
   const table = await runtime.openTable(location);
-  const copy = new SqliteCopy(file, flags.name ?? basename(table.location));
+  const copy = new SqliteCopy(file, flags.name ?? basename(table.location), table.location);
   let obstacle = await follow(table, copy, copy.checkpoint);
   while (obstacle) {
     console.error(`Starting afresh. ${obstacle}`);

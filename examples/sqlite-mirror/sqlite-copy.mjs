@@ -4,19 +4,22 @@ import Database from "libsql";
 export class SqliteCopy {
   #db;
   #name;
+  #source;
   #rows;
   #saved;
   #statements;
 
-  constructor(file, name) {
+  constructor(file, name, source) {
     this.#db = new Database(file);
     this.#name = name;
+    this.#source = source;
     this.#rows = quoted(`_rows of ${name}`);
     this.#db.exec(`
       PRAGMA busy_timeout = 60000;
       PRAGMA journal_mode = WAL;
       CREATE TABLE IF NOT EXISTS _mirrors (
-        name TEXT PRIMARY KEY COLLATE NOCASE, checkpoint TEXT, snapshot_id INTEGER, partial INTEGER, schema TEXT
+        name TEXT PRIMARY KEY COLLATE NOCASE, source TEXT,
+        checkpoint TEXT, snapshot_id INTEGER, partial INTEGER, schema TEXT
       )`);
     this.#saved = this.#load();
   }
@@ -48,8 +51,8 @@ export class SqliteCopy {
         if (!isRemoval) insert(row);
         changes++;
       }
-      const state = [this.#name, checkpoint, snapshotId, partial ? 1 : 0, JSON.stringify(schema)];
-      this.#db.prepare("REPLACE INTO _mirrors VALUES (?, ?, ?, ?, ?)").run(state);
+      const state = [this.#name, this.#source, checkpoint, snapshotId, partial ? 1 : 0, JSON.stringify(schema)];
+      this.#db.prepare("REPLACE INTO _mirrors VALUES (?, ?, ?, ?, ?, ?)").run(state);
       this.#db.exec("COMMIT");
     } finally {
       if (this.#db.inTransaction) this.#db.exec("ROLLBACK");
@@ -59,7 +62,9 @@ export class SqliteCopy {
   }
 
   #load() {
-    const [row] = this.#db.prepare("SELECT checkpoint, schema FROM _mirrors WHERE name = ?").all([this.#name]);
+    const [row] = this.#db.prepare("SELECT source, checkpoint, schema FROM _mirrors WHERE name = ?").all([this.#name]);
+    if (row && row.source !== this.#source)
+      throw new Error(`That name is taken by ${row.source}. Give another --name.`);
     return row && { checkpoint: row.checkpoint, schema: JSON.parse(row.schema) };
   }
 

@@ -12,11 +12,11 @@ export function catchingUp(runtime: Runtime): (path: string, settings?: FollowSe
 
 export const idsOf = (commits: Commit[]) => commits.map(({ snapshotId }) => snapshotId);
 
-/** Java's read of a snapshot, as `Mirror.lines` gives it. */
+/** Java's read of a snapshot, as `KeyedCopy.lines` gives it. */
 export const javaLines = (name: string, snapshot?: number) => sortedLines(expectedRead(name, { snapshot }).rows);
 
 /** A copy of a table with a primary key, kept by applying commits in order. */
-export class Mirror {
+export class KeyedCopy {
   private readonly rows = new Map<string, Row>();
 
   async apply(...commits: Commit[]): Promise<this> {

@@ -130,8 +130,6 @@ export const PLANNING = section("scan", {
   followsAppendOverwrites: option("streaming-read-append-overwrite", parsers.flag, false),
   lastWatermark: option("scan.bounded.watermark", parsers.unlessBlank(parsers.int64)),
   commitDelayMillis: option("streaming.read.snapshot.delay", parsers.unlessBlank(parsers.millis)),
-  consumerId: option("consumer-id", parsers.unlessBlank(parsers.verbatim)),
-  ignoresConsumer: option("consumer.ignore-progress", parsers.flag, false),
   incrementalBetween: option("incremental-between", parsers.unlessBlank(parsers.verbatim)),
   /** With any value, a compaction may drop rows. */
   recordExpiry: option("record-level.expire-time", parsers.verbatim),

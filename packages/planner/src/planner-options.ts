@@ -55,13 +55,11 @@ export function checkScanOptions(settings: TableSettings): void {
 /** Refuses what a follower cannot heed, whether it starts or resumes. */
 export function checkFollowOptions(settings: TableSettings, caller: ReadingSettings, isDiff: boolean): void {
   refuseIfSet(settings, INCREMENTS, `A follower has no end: read the table's changes, or ${UNSET}.`);
-  if (caller.consumerId !== undefined) {
-    const advice = "Nothing is written to a table, so no consumer's progress is kept. Use a checkpoint.";
-    throw refusal(STORED.consumerId.names[0], caller.consumerId, advice);
-  }
   if (!isDiff) return;
   const advice = `In the mode diff, the rows would differ from a scan's. To follow this branch alone, ${UNSET}.`;
   refuseIfSet(settings, ["fallbackBranch", "primaryBranch"], advice);
+  if ("lastWatermark" in caller) return;
+  refuseIfSet(settings, ["lastWatermark"], `It would end a mirror unasked. Pass it to end there, or ${UNSET}.`);
 }
 
 /** The end of a range of changes. `incremental-between` may restate the range or give its end, but not contradict it. */

@@ -1,6 +1,6 @@
 import { mergeRulesOf } from "@paimon-scan/reader/merge/merge-options";
 import { expect, test } from "vitest";
-import { keepsMergedRows } from "../src/changes/compactions.ts";
+import { keepsMergedRows, mayTie } from "../src/changes/compactions.ts";
 
 const fields = ["int32", "int64", "float64"].map((kind, id) => ({ id, name: kind, type: { kind, nullable: true } }));
 const file = (minSequence, maxSequence, deleteRowCount = 0) => ({
@@ -45,4 +45,15 @@ test.each([
 
 test("a compaction is read if its writer had other rules", () => {
   expect(isPassedOver(sums("int64"), "none", 0, { "merge-engine": "aggregation" })).toBe(false);
+});
+
+test("records may tie only where both keys and sequence numbers overlap", () => {
+  const ties = (min, from) => {
+    const ranged = [
+      { min: [0], max: [9], entry: file(0n, 9n) },
+      { min: [min], max: [min + 9], entry: file(from, from + 9n) },
+    ];
+    return mayTie({ ranged, unranged: [] } as never);
+  };
+  expect([ties(9, 9n), ties(10, 9n), ties(9, 10n)]).toEqual([true, false, false]);
 });

@@ -54,8 +54,8 @@ export async function* readSplit(
     case "diff":
       return yield* (await import("./changes/read-diff.ts")).readDiff(split, layout, query, context);
     case "bag":
-      return yield* (await import("./changes/read-bag.ts")).readBag(split, layout, query, context, (part, asked) =>
-        readSplit(part, layout, asked, context),
+      return yield* (await import("./changes/read-bag.ts")).readBag(split, layout, query, context, (part, asked, own) =>
+        readSplit(part, layout, asked, own),
       );
   }
 }

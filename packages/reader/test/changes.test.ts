@@ -19,7 +19,10 @@ import {
 } from "./support/merge-table.ts";
 
 vi.mock("../src/scan/table-file.ts", () => ({ openTableFile: async (file: never) => new MemoryFile(file) }));
-vi.mock("../src/scan/deletion-vector.ts", () => ({ liveRowsOf: async (file: never) => liveRowsIn(file) }));
+vi.mock("../src/scan/deletion-vector.ts", () => ({
+  VECTORS_AT_ONCE: 2,
+  liveRowsOf: async (file: never) => liveRowsIn(file),
+}));
 
 afterEach(() => {
   expect(activity.openFiles).toBe(0);

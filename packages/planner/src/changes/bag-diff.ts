@@ -12,7 +12,7 @@ import { forEachPaced } from "../pacing.ts";
 import { knownRowCount } from "../row-count.ts";
 import { BucketPlanner } from "../scan/plan-keyed.ts";
 import { StatsFilter } from "../scan/stats-filter.ts";
-import { type BucketChange, type BucketSide, changedFilesOf, isChanged } from "./changed-files.ts";
+import { type BucketChange, type BucketSide, changedFilesOf, comparing, isChanged } from "./changed-files.ts";
 import { keepsValues } from "./compactions.ts";
 
 /** Where both sides have more rows than this, none are matched: all the old ones are removed and all the new added. */
@@ -30,18 +30,13 @@ export async function bagDiff(changes: readonly BucketChange[], isCompaction: bo
     const sides: Sides = [await splitsOf(before, change, true), await splitsOf(after, change, true)];
     for (const group of comparedTogether(sides, after.scan.settings.dataEvolution)) groups.push(group);
   }
+  const bagOf = (sides: Sides, part: ChangePart): Split => ({ kind: "bag", ...comparing(...sides), part });
   const removals = groups.flatMap((sides) => (sides[0].length > 0 ? [bagOf(sides, "removals")] : []));
   const additions = groups.flatMap((sides) => {
     if (sides[0].length === 0) return sides[1];
     return sides[1].length > 0 ? [bagOf(sides, "additions")] : [];
   });
   return [...removals, ...additions];
-}
-
-function bagOf([before, after]: Sides, part: ChangePart): Split {
-  const { layout, partition, bucket } = after[0] ?? before[0];
-  const files = [...before, ...after].flatMap((split) => split.files);
-  return { kind: "bag", layout, partition, bucket, files, before, after, part };
 }
 
 /** Older releases commit deletes as compactions, so the rows are counted. */

@@ -2,17 +2,14 @@ import { unsupported } from "@paimon-scan/base/errors";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { ManifestListRef } from "../metadata/snapshot.ts";
-import type { TableSchema } from "../metadata/table-schema.ts";
+import { keysCrossPartitions } from "../metadata/table-schema.ts";
 import { forEachPaced, loadAll } from "../pacing.ts";
-import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import type { PlanStage } from "../plan.ts";
 import type { Visibility } from "../scan/plan-keyed.ts";
 import { type Bucket, fileCount, type SnapshotScan } from "../scan/snapshot-scan.ts";
 import { StatsFilter } from "../scan/stats-filter.ts";
 
 type Changes = Split & { kind: "changes" };
-
-export const inRealBucket: Visibility = (entry) => entry.bucket !== POSTPONED_BUCKET;
 
 /**
  * The files that these delta or changelog lists add, as splits whose rows are neither merged nor deleted. They come
@@ -59,12 +56,7 @@ export async function changeSplits(scan: SnapshotScan, buckets: readonly Bucket[
     if (files.length > 0) splits.push({ kind: "changes", ...scan.splitBase(group[0]), files });
   });
   scan.record("statistics", "files", fileCount(buckets), fileCount(splits.map((split) => split.files)));
-  const partitions = new Set(buckets.map(([entry]) => entry.partitionKey));
-  return keysCrossPartitions(scan.schema) && partitions.size > 1 ? removalsFirst(splits) : splits;
-}
-
-export function keysCrossPartitions({ primaryKeys, partitionKeys }: TableSchema): boolean {
-  return primaryKeys.length > 0 && partitionKeys.some((name) => !primaryKeys.includes(name));
+  return keysCrossPartitions(scan.schema) && splits.length > 1 ? removalsFirst(splits) : splits;
 }
 
 function removalsFirst(splits: readonly Changes[]): Split[] {

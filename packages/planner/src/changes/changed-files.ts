@@ -1,3 +1,4 @@
+import type { Diff, Split } from "@paimon-scan/reader/scan/split";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { forEachPaced } from "../pacing.ts";
 import type { Visibility } from "../scan/plan-keyed.ts";
@@ -31,6 +32,12 @@ export function changedFilesOf({ own, revectored }: BucketSide): ManifestEntry[]
   return [...own, ...revectored];
 }
 
+/** What a split that compares these two sides has, whatever its kind. */
+export function comparing(before: Split[], after: Split[]): Omit<Diff, "kind"> {
+  const { layout, partition, bucket } = after[0] ?? before[0];
+  return { layout, partition, bucket, files: [...before, ...after].flatMap((split) => split.files), before, after };
+}
+
 /** The buckets that can hold a passing row in either state, each with the files that differ. */
 export async function bucketChanges(
   earlier: TableState,
@@ -40,6 +47,7 @@ export async function bucketChanges(
 ): Promise<BucketChange[]> {
   const scan = earlier.snapshot && new SnapshotScan(earlier, earlier.snapshot, { ...work, stages: [] });
   const [older, newer] = await Promise.all([scan ? bucketsOf(scan) : new Map<string, Bucket>(), bucketsOf(later)]);
+  const seesAlike = wasVisible === isVisible && scan?.hasVectorsOf(later) === true;
   const changes: BucketChange[] = [];
   for (const key of new Set([...older.keys(), ...newer.keys()])) {
     const change = {
@@ -47,10 +55,15 @@ export async function bucketChanges(
       after: sideOf(later, isVisible, newer.get(key)),
     };
     await later.pause();
-    await compareFiles(change);
+    if (!seesAlike || !areSame(change.before.files, change.after.files)) await compareFiles(change);
     changes.push(change);
   }
   return changes;
+}
+
+/** The entries of a cached manifest are the same objects in every state. */
+function areSame(a: Bucket, b: Bucket): boolean {
+  return a === b || (a.length === b.length && a.every((entry, i) => entry === b[i]));
 }
 
 function sideOf(scan: SnapshotScan, isVisible: Visibility, files: Bucket = []): BucketSide {
@@ -81,8 +94,7 @@ async function compareFiles({ before, after }: BucketChange): Promise<void> {
       after.revectored.add(now);
     }
   };
-  // A cached bucket that has not changed is one array.
-  if (before.files === after.files) return forEachPaced(after.files, (entry) => compare(entry, entry));
+  if (areSame(before.files, after.files)) return forEachPaced(after.files, (entry) => compare(entry, entry));
   const unmatched = new Map<string, ManifestEntry>();
   await forEachPaced(before.files, (old) => unmatched.set(old.fileName, old));
   await forEachPaced(after.files, (now) => {

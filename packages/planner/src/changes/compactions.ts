@@ -7,9 +7,13 @@ import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import { type FieldFunction, type MergeRules, picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import { sequenceRange } from "@paimon-scan/reader/scan/split";
-import { childTypes, type DataType, type Field, isFloat } from "@paimon-scan/reader/types/data-type";
+import { childTypes, type DataType, type Field, isFloat, type TypeOfKind } from "@paimon-scan/reader/types/data-type";
+import type { SortedBucket } from "../keys/key-filter.ts";
+import { compareKeys, type KeyedFile } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
+import type { ScanScope } from "../scan/scope.ts";
+import { fileStatsReader } from "../scan/stats-filter.ts";
 import type { BucketChange } from "./changed-files.ts";
 
 /** What one compaction did to some keys or rows. */
@@ -78,7 +82,8 @@ export function keepsMergedRows(
   if (mayRetract && (rules.engine !== "aggregation" || rules.removeOnDelete)) return false;
   return all(
     (given, field) =>
-      isAssociative(given, field) || (REPEATABLE.includes(given.name) && !("distinct" in given && given.distinct)),
+      isAssociative(given, field) ||
+      (REPEATABLE.includes(given.name) && field.type.kind !== "decimal" && !("distinct" in given && given.distinct)),
   );
 }
 
@@ -86,4 +91,35 @@ export function keepsMergedRows(
 function liesApart(removed: readonly ManifestEntry[], others: readonly ManifestEntry[]): boolean {
   const { least, greatest } = sequenceRange(removed);
   return others.every(({ minSequence, maxSequence }) => maxSequence < least || minSequence > greatest);
+}
+
+/** Writers that ran side by side number their records alike, and which of two such comes last is then left to chance. */
+export function mayTie({ ranged, unranged }: SortedBucket): boolean {
+  let open: KeyedFile[] = [];
+  for (const file of ranged) {
+    open = open.filter(({ max }) => compareKeys(max, file.min) >= 0);
+    const overlapping = open.map(({ entry }) => entry);
+    if (!liesApart([file.entry], overlapping)) return true;
+    open.push(file);
+  }
+  return unranged.length > 0;
+}
+
+/** A read keeps a decimal sum that has outgrown its precision, and a file does not. */
+export function sumsFit(files: readonly ManifestEntry[], rules: MergeRules, scan: ScanScope): boolean {
+  const summed = Object.values(rules.fields).filter(({ id, type }) => {
+    const given = rules.functions[id];
+    return type.kind === "decimal" && !isRefusal(given) && given?.name === "sum";
+  });
+  const stats = summed.length > 0 ? files.map(fileStatsReader(scan, summed)) : [];
+  return summed.every(({ id, type }) => {
+    let room = 10n ** BigInt((type as TypeOfKind<"decimal">).precision);
+    for (const { columns, isExact } of stats) {
+      const { min, max, nullCount, rowCount } = columns.get(id) ?? {};
+      if (nullCount !== undefined && nullCount === rowCount) continue;
+      if (!isExact || typeof min !== "bigint" || typeof max !== "bigint") return false;
+      room -= max + min > 0n ? max : -min;
+    }
+    return room > 0n;
+  });
 }

@@ -6,13 +6,15 @@ import { distinctFields } from "@paimon-scan/reader/types/data-type";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { resolveEarlierRules, rulesOf, shapeOf } from "../scan/layout.ts";
-import { BucketPlanner, batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
+import { BucketPlanner, batchVisibility, inRealBucket, type Visibility } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { type TableState, underOwnRules } from "../table/state.ts";
 import { bagDiff } from "./bag-diff.ts";
-import { inRealBucket, splitsOfLists } from "./change-splits.ts";
-import { type BucketSide, bucketChanges, isChanged } from "./changed-files.ts";
-import { diffOf, keyedDiff } from "./keyed-diff.ts";
+import { splitsOfLists } from "./change-splits.ts";
+import { type BucketSide, bucketChanges, comparing, isChanged } from "./changed-files.ts";
+import { keyedDiff } from "./keyed-diff.ts";
+
+const everyFile: Visibility = () => true;
 
 /** What leads from one state to a later one. Each is under its own rules, and both have the same columns. */
 export async function diffSplits(earlier: TableState, later: TableState, work: PlanWork): Promise<Split[]> {
@@ -21,10 +23,10 @@ export async function diffSplits(earlier: TableState, later: TableState, work: P
   const scan = new SnapshotScan(later, to, work);
   const onlyCommit = to.id === (earlier.snapshot?.id ?? 0) + 1 ? to.commitKind : undefined;
   const rules = rulesOf(later);
-  if (!rules && onlyCommit === "APPEND" && (await onlyAddsRows(earlier, scan))) {
-    return splitsOfLists(scan, [to.deltaList], () => true);
+  if (!rules && onlyCommit === "APPEND" && (await onlyAddsRows(earlier, scan, work))) {
+    return splitsOfLists(scan, [to.deltaList], everyFile);
   }
-  const visibleIn = ({ settings }: TableState): Visibility => (rules ? batchVisibility(settings) : () => true);
+  const visibleIn = ({ settings }: TableState): Visibility => (rules ? batchVisibility(settings) : everyFile);
   const changes = await bucketChanges(earlier, scan, work, [visibleIn(earlier), visibleIn(later)]);
   // Postponed rows come to light in compactions of buckets other than their own.
   const postpones = [earlier, later].some(({ settings }) => settings.buckets === POSTPONED_BUCKET);
@@ -37,12 +39,10 @@ export async function diffSplits(earlier: TableState, later: TableState, work: P
 }
 
 /** If so, the commit's own files are its diff, however many the table has. */
-async function onlyAddsRows(earlier: TableState, { loader, snapshot, settings }: SnapshotScan): Promise<boolean> {
-  const readsVectors = settings.deletionVectors || earlier.settings.deletionVectors;
-  const keepsVectors =
-    settings.deletionVectors === earlier.settings.deletionVectors &&
-    snapshot.indexManifest === earlier.snapshot?.indexManifest;
-  if (settings.dataEvolution || (readsVectors && !keepsVectors)) return false;
+async function onlyAddsRows(earlier: TableState, scan: SnapshotScan, work: PlanWork): Promise<boolean> {
+  const { loader, snapshot, settings } = scan;
+  const keepsVectors = earlier.snapshot && new SnapshotScan(earlier, earlier.snapshot, work).hasVectorsOf(scan);
+  if (settings.dataEvolution || !keepsVectors) return false;
   const manifests = await loader.entries(await loader.list(snapshot.deltaList));
   return !manifests.some((entries) => entries.some((entry) => entry.deleted));
 }
@@ -65,7 +65,7 @@ export async function overwriteSplits(
   const written: Split[][] = [];
   for (const change of await bucketChanges(earlier, scan, work, [inRealBucket, inRealBucket])) {
     const before = await splitsOf(change.before);
-    if (before.length > 0) removed.push({ ...diffOf(before, []), earlierRules });
+    if (before.length > 0) removed.push({ kind: "diff", ...comparing(before, []), earlierRules });
     written.push(await splitsOf(change.after));
   }
   return [...removed, ...written.flat()];

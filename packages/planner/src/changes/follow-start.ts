@@ -1,13 +1,9 @@
 // Where a follower with no checkpoint starts: as the caller says, else as Java's streaming options do.
 import { hasCode, PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { type FOLLOW_MODES, PLANNING } from "@paimon-scan/base/option-table";
-import { joinPath } from "@paimon-scan/storage/paths";
-import { readIfPresent } from "@paimon-scan/storage/store";
-import { parseJsonObject } from "../metadata/record.ts";
 import type { PlanRequest } from "../plan.ts";
 import { checkScanOptions } from "../planner-options.ts";
 import type { Branch } from "../table/branch.ts";
-import { checkName, parseFile } from "../table/metadata-files.ts";
 import type { TableState } from "../table/state.ts";
 import { selectorsIn, type Travel, travelOfSettings, travelOfVersion, travelTo } from "../table/time-travel.ts";
 import type { Warn } from "./losses.ts";
@@ -35,7 +31,7 @@ const LATEST_ROWS_MODES = ["latest-full", "full"];
 const ROWS_MODES = [...LATEST_ROWS_MODES, "from-snapshot-full"];
 const [SCAN_MODE] = PLANNING.scanMode.names;
 
-/** Absent if the time to start at has had no commit yet. */
+/** Absent if the commit to start with is still to come. */
 export async function startOf(latest: TableState, request: FollowRequest): Promise<Start | undefined> {
   const { branch, snapshot } = latest;
   const { from, since } = request;
@@ -49,42 +45,36 @@ export async function startOf(latest: TableState, request: FollowRequest): Promi
   return { with: "commits", after: await positionBefore(branch, since) };
 }
 
-async function startByOptions({ branch, settings, caller }: TableState, request: FollowRequest): Promise<Start> {
-  const { scanMode, consumerId } = settings;
-  const next = consumerId === undefined || settings.ignoresConsumer ? undefined : await progressOf(branch, consumerId);
-  if (next !== undefined) {
-    const [option] = PLANNING.consumerId.names;
-    checkStoredSkip(request, option, `${PLANNING.ignoresConsumer.names[0]}=true`);
-    return naming(option, startAt(branch, { by: "id", id: next }, false));
-  }
+async function startByOptions(
+  { branch, settings, caller }: TableState,
+  request: FollowRequest,
+): Promise<Start | undefined> {
+  const { scanMode } = settings;
   checkScanOptions(settings);
-  const isCallers = selectorsIn(caller).length > 0 || ["latest", ...LATEST_ROWS_MODES].includes(caller.scanMode ?? "");
+  const isCallers = selectorsIn(caller).length > 0 || LATEST_ROWS_MODES.includes(caller.scanMode ?? "");
   const chosen = isCallers ? caller : settings;
   const travel = travelOfSettings(chosen);
-  const [option = SCAN_MODE] = selectorsIn(chosen);
-  const wantsRows = ROWS_MODES.includes(scanMode);
-  const start = travel ? await naming(option, startAt(branch, travel, wantsRows)) : byMode(scanMode);
-  if (!isCallers && start.with !== "rows") checkStoredSkip(request, option, `${SCAN_MODE}=latest-full`);
+  if (!travel) {
+    if (scanMode === "latest")
+      request.warn?.(`${SCAN_MODE} does not choose the start.`, "--since now skips the current rows.");
+    return { with: "rows" };
+  }
+  const [option] = selectorsIn(chosen);
+  const start = await naming(option, startAt(branch, travel, ROWS_MODES.includes(scanMode)));
+  if (!isCallers && start?.with !== "rows") checkStoredSkip(request, option);
   return start;
 }
 
 /** An option that is stored for the sake of some streaming job must not leave a mirror without its rows. */
-function checkStoredSkip({ mode, warn }: FollowRequest, option: string, undoing: string): void {
+function checkStoredSkip({ mode, warn }: FollowRequest, option: string): void {
   const loss = `The table's option ${option} leaves out the current rows.`;
-  const advice = `Pass the option ${undoing} to get them, or say where to start with from or since.`;
+  const advice = `Pass the option ${SCAN_MODE}=latest-full to get them, or say where to start with from or since.`;
   if (mode === "diff") throw unsupported(`${loss} ${advice}`, { option });
   warn?.(loss, advice);
 }
 
-function byMode(scanMode: string): Start {
-  if (scanMode === "latest") return { with: "new commits" };
-  if (scanMode === "default" || LATEST_ROWS_MODES.includes(scanMode)) return { with: "rows" };
-  const [needed] = PLANNING[scanMode === "from-timestamp" ? "timestampMillis" : "snapshotId"].names;
-  throw new PaimonScanError("INVALID_OPTION", `${SCAN_MODE}=${scanMode} needs ${needed}.`, { option: SCAN_MODE });
-}
-
 /** Java streams from no tag and no watermark. Here they give their state's rows first, as they do in a scan. */
-async function startAt(branch: Branch, travel: Travel, wantsRows: boolean): Promise<Start> {
+async function startAt(branch: Branch, travel: Travel, wantsRows: boolean): Promise<Start | undefined> {
   const history = branch.snapshots;
   if (travel.by === "version") {
     const { name } = travel;
@@ -93,7 +83,9 @@ async function startAt(branch: Branch, travel: Travel, wantsRows: boolean): Prom
   if (travel.by === "id" && !wantsRows) {
     // Where Java would pass over commits that have expired, this fails.
     const id = Math.max(travel.id, 1);
-    if (!(await history.findKept(id)) && (await history.ids())[0] > id) await history.byId(id);
+    const ids = (await history.findKept(id)) ? undefined : await history.ids();
+    if (ids && ids[0] > id) await history.byId(id);
+    if (ids && (ids.at(-1) ?? 0) < id - 1) return undefined;
     return { with: "commits", after: await positionAfter(branch, id - 1) };
   }
   if (travel.by === "time" && !wantsRows)
@@ -113,15 +105,8 @@ async function positionBefore(branch: Branch, millis: number): Promise<FollowPos
   throw new PaimonScanError("SNAPSHOT_EXPIRED", message, { file: branch.folder });
 }
 
-/** The snapshot that one of Java's consumers is to read next. */
-async function progressOf({ context, folder }: Branch, consumerId: string): Promise<number | undefined> {
-  const path = joinPath(folder, "consumer", `consumer-${checkName("consumer", consumerId)}`);
-  const bytes = await readIfPresent(context.store, path);
-  return bytes && parseFile(path, bytes, (json) => parseJsonObject(json).number("nextSnapshot"));
-}
-
 /** The option may be a stored one, of which the caller knows nothing. */
-function naming(option: string, finding: Promise<Start>): Promise<Start> {
+function naming(option: string, finding: Promise<Start | undefined>): Promise<Start | undefined> {
   return finding.catch((cause) => {
     if (!hasCode(cause, "SNAPSHOT_EXPIRED") && !hasCode(cause, "SNAPSHOT_NOT_FOUND")) throw cause;
     const { code, message, file } = cause as PaimonScanError;

@@ -1,3 +1,4 @@
+import { PLANNING } from "@paimon-scan/base/option-table";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
@@ -14,7 +15,16 @@ import { type TableState, underOwnRules } from "../table/state.ts";
 import { stateAt, type Table } from "../table/table.ts";
 import { diffSplits } from "./diff-splits.ts";
 import { type FollowRequest, startOf } from "./follow-start.ts";
-import { type FollowPosition, isAt, type KeptState, keptState, nextSnapshot, positionAt } from "./position.ts";
+import { checkColumnsKept } from "./losses.ts";
+import {
+  checkOrigin,
+  type FollowPosition,
+  isAt,
+  type KeptState,
+  keptState,
+  nextSnapshot,
+  positionAt,
+} from "./position.ts";
 import { checkOverwritesComeOnce, commitSplits, comparesStates, settlingSplits, startSplits } from "./stream-splits.ts";
 
 export type { FollowRequest };
@@ -67,6 +77,7 @@ export async function planFollow(
   return planCommit(look, latest, undefined, [], async () => []);
 }
 
+/** A diff can cross snapshots that are missing between two that are kept, as in a copy of a table. */
 function headPastGaps(branch: Branch, { snapshotId }: FollowPosition): Promise<Head> {
   const finding = Promise.all([branch.snapshots.latest(), branch.snapshots.hintedAfter(snapshotId + 1)]);
   return branch.withSchema(
@@ -135,17 +146,20 @@ async function planStreamed(look: Look, position: FollowPosition): Promise<Follo
 
 async function planDiff(look: Look, position: FollowPosition): Promise<FollowStep> {
   const { branch, settings } = look.latest;
-  const [kept, next] = await Promise.all([
-    position.snapshotId > 0 ? keptState(branch, position) : undefined,
-    branch.snapshots.find(position.snapshotId + 1),
-  ]);
+  // In this order, the position's snapshot vouches for the next: a rollback past it removes both.
+  const next = await branch.snapshots.find(position.snapshotId + 1);
+  if (position.snapshotId === 0) await checkOrigin(branch, position);
+  const kept = position.snapshotId > 0 ? await keptState(branch, position) : undefined;
   const commit = next && kept?.tag === undefined ? next : await catchUpTarget(look.latest, position);
   if (!commit || isHeldBack(settings, commit)) return nothingYet(look, position, commit);
   const state = await stateOf(look, commit);
   const latestSchema = await schemaAt(branch, position, state.schema);
   const earlier = await underOwnRules({ ...state, snapshot: kept?.snapshot, latestSchema });
   const pins = [...(kept ? [pinOf(branch.name, kept.snapshot, kept.tag)] : []), pinOf(branch.name, commit)];
-  return planCommit(look, state, position, pins, (work) => diffSplits(earlier, state, work));
+  return planCommit(look, state, position, pins, (work) => {
+    checkColumnsKept(latestSchema, state.schema, work.query, look.request.warn);
+    return diffSplits(earlier, state, work);
+  });
 }
 
 /** The latest snapshot that may be given, else the first that is held back. */
@@ -170,7 +184,10 @@ function isPastEnd({ lastWatermark }: TableSettings, { watermark }: Snapshot): b
 async function nothingYet(look: Look, position: FollowPosition | undefined, reached?: Snapshot): Promise<FollowStep> {
   // So that a wrong column or filter is reported at once.
   await beginPlan(look.latest, look.request, [VALUE_KIND]);
-  return { position, hasEnded: reached !== undefined && isPastEnd(look.latest.settings, reached) };
+  const hasEnded = reached !== undefined && isPastEnd(look.latest.settings, reached);
+  if (hasEnded)
+    look.request.warn?.(`Snapshot ${reached.id} is past ${PLANNING.lastWatermark.names[0]}.`, "Following ends.");
+  return { position, hasEnded };
 }
 
 /** A commit's state under its own rules. It may be newer than the look, and so may its schema. */

@@ -1,15 +1,14 @@
 import type { Steps } from "@paimon-scan/base/steps";
-import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
+import { fieldsOf, hasResidual } from "@paimon-scan/reader/predicate/predicate";
 import type { MergeRules } from "@paimon-scan/reader/scan/merge-rules";
-import { type EarlierRules, type Split, sequenceRange } from "@paimon-scan/reader/scan/split";
+import { type Diff, type EarlierRules, type Split, sequenceRange } from "@paimon-scan/reader/scan/split";
 import type { SortedBucket } from "../keys/key-filter.ts";
 import { byKeyRange, compareKeys, type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
-import type { TableSchema } from "../metadata/table-schema.ts";
+import { keysCrossPartitions, type TableSchema } from "../metadata/table-schema.ts";
 import { BucketPlanner } from "../scan/plan-keyed.ts";
-import { keysCrossPartitions } from "./change-splits.ts";
-import { type BucketChange, type BucketSide, changedFilesOf, isChanged } from "./changed-files.ts";
-import { keepsMergedRows, keepsValues } from "./compactions.ts";
+import { type BucketChange, type BucketSide, changedFilesOf, comparing, isChanged } from "./changed-files.ts";
+import { keepsMergedRows, keepsValues, mayTie, type Rewrite, sumsFit } from "./compactions.ts";
 
 export interface KeyedStep {
   rules: MergeRules;
@@ -19,8 +18,6 @@ export interface KeyedStep {
   /** Whether the step may hold an overwrite, which deals keys to buckets anew. */
   mayOverwrite: boolean;
 }
-
-type Diff = Split & { kind: "diff" };
 
 /** A split for each range of a bucket's keys in which files have changed. */
 export async function keyedDiff(changes: readonly BucketChange[], step: KeyedStep): Promise<Split[]> {
@@ -73,10 +70,11 @@ class BucketDiff {
 
   *splits(): Steps<Planned[]> {
     const { sides, planners, step } = this;
+    const hasChanged = sides.some(({ own, revectored }) => own.size + revectored.size > 0);
+    if (!hasChanged && !step.earlierRules) return [];
     const isMerged = sides.some((side, i) => planners[i].needsMerge(side.files.filter(side.isVisible)));
     // Under other rules, the same files may merge into other rows.
     const isAllChanged = isMerged && step.earlierRules !== undefined;
-    if (!isAllChanged && sides.every((side) => changedFilesOf(side).length === 0)) return [];
     const visible: SortedBucket[] = [];
     for (const [i, side] of sides.entries()) {
       const { ranged, unranged } = yield* planners[i].filesByKey(side.files, side.isVisible);
@@ -109,25 +107,36 @@ class BucketDiff {
     const removed = old.filter((entry) => change.before.own.has(entry));
     const added = now.filter((entry) => change.after.own.has(entry));
     const others = now.filter((entry) => !change.after.own.has(entry));
-    if (this.isPlainCompaction(removed, added, others)) return undefined;
+    if (this.isPlainCompaction({ removed, added }, others, section[0])) return undefined;
     const onlyAdds = !step.earlierRules && !old.some((entry) => isChanged(change.before, entry));
     const mayRetract = added.some(({ deleteRowCount }) => deleteRowCount !== 0);
-    // A delete of a key that is not here could hit its row elsewhere.
-    const isWhole =
-      !(onlyAdds && this.outranks(added, others)) || (mayRetract && (this.mayMove || step.rules.ignoreDelete));
+    // A delete of a key that is not here could hit its row elsewhere, or fail a computed filter.
+    const mindsDeletes = this.mayMove || step.rules.ignoreDelete || hasResidual(change.after.scan.query.predicate);
+    const isWhole = !(onlyAdds && this.outranks(added, others)) || (mayRetract && mindsDeletes);
     const isRead = (entry: ManifestEntry): boolean => isWhole || change.after.own.has(entry);
     const before = isWhole ? yield* this.mergeOf(section[0], change.before, () => true) : [];
     const after = yield* this.mergeOf(section[1], change.after, isRead);
-    const diff: Diff = { ...diffOf(before, after), earlierRules: step.earlierRules, isWhole: isWhole || undefined };
+    const diff: Diff = {
+      kind: "diff",
+      ...comparing(before, after),
+      earlierRules: step.earlierRules,
+      isWhole: isWhole || undefined,
+    };
     const picksAdditions = onlyAdds && !mayRetract && !this.filtersValues && step.rules.engine === "deduplicate";
     return { diff, mayRemove: before.length > 0 && !picksAdditions };
   }
 
-  private isPlainCompaction(removed: ManifestEntry[], added: ManifestEntry[], others: ManifestEntry[]): boolean {
+  private isPlainCompaction(rewrite: Rewrite, others: ManifestEntry[], before: SortedBucket): boolean {
     const { change, step } = this;
+    const { scan } = change.after;
     if (!step.compactedUnder || step.earlierRules || this.sides.some((side) => side.hasOwnHidden)) return false;
-    const writers = { committed: step.compactedUnder, schemaOf: (id: number) => change.after.scan.schemaOf(id) };
-    return keepsValues({ removed, added }, change) && keepsMergedRows({ removed, added }, others, step.rules, writers);
+    const writers = { committed: step.compactedUnder, schemaOf: (id: number) => scan.schemaOf(id) };
+    return (
+      keepsValues(rewrite, change) &&
+      keepsMergedRows(rewrite, others, step.rules, writers) &&
+      !mayTie(before) &&
+      sumsFit(entriesOf(before), step.rules, change.before.scan)
+    );
   }
 
   /** Whether the added records are the new rows as they stand, whatever the older files hold. */
@@ -156,12 +165,6 @@ class BucketDiff {
       { kind: "merge", ...scan.splitBase(entries[0]), files: entries.map((entry) => scan.dataFile(entry)), runs },
     ];
   }
-}
-
-export function diffOf(before: Split[], after: Split[]): Diff {
-  const { layout, partition, bucket } = after[0] ?? before[0];
-  const files = [...before, ...after].flatMap((split) => split.files);
-  return { kind: "diff", layout, partition, bucket, files, before, after };
 }
 
 function entriesOf({ ranged, unranged }: SortedBucket): ManifestEntry[] {

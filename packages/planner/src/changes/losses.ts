@@ -1,9 +1,17 @@
-// What a commit did to the table's rows that its own files, read as changes, do not show.
+// What a commit or an ALTER did to the table's rows that a follower is not given.
+
+import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
 import { MERGING } from "@paimon-scan/base/option-table";
 import type { TableSettings } from "@paimon-scan/base/settings";
+import { keepsValues } from "@paimon-scan/reader/cast/type-change";
+import { fixedWidth } from "@paimon-scan/reader/column/column";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
+import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
+import { childTypes, type DataType, type Field, isNested } from "@paimon-scan/reader/types/data-type";
+import { isInteger } from "@paimon-scan/reader/types/integer-range";
 import type { BucketedFile, ManifestEntry } from "../manifest/entry.ts";
 import type { ManifestListRef, Snapshot } from "../metadata/snapshot.ts";
+import type { TableSchema } from "../metadata/table-schema.ts";
 import { PartitionFilter } from "../scan/partition-filter.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import type { TableState } from "../table/state.ts";
@@ -11,7 +19,7 @@ import type { TableState } from "../table/state.ts";
 /** Is told of each loss, maybe many times in the same words. With no `advice`, the mode diff is the remedy. */
 export type Warn = (loss: string, advice?: string) => void;
 
-const UNSEEN_DELETES = "Rows of this append table were deleted or rewritten, and no -D is given for them.";
+const UNSEEN_DELETES = "Rows of this append table may have been deleted or rewritten, and no -D is given for them.";
 const EXPIRED_RECORDS = "With record-level.expire-time a compaction drops rows, which may be given no -D.";
 const NO_CHANGELOG = "Commits made with changelog-producer=none have no changelog, and are skipped.";
 
@@ -25,6 +33,26 @@ export async function lossesOf(
   const scan = new SnapshotScan(state, commit, { ...work, stages: [], metrics: {} });
   const own = (await scan.loadSchema(commit.schemaId)).settings;
   return [...(await ownLosses(scan, state, own, list)), ...(await strandedRows(state, commit, own))];
+}
+
+/** For a mirror that was built with the columns of `then`. No commit gives its rows again after an ALTER. */
+export function checkColumnsKept(then: TableSchema, now: TableSchema, query: Query, warn: Warn | undefined): void {
+  if (then.id === now.id) return;
+  const isRetyped = ({ id, type }: Field): boolean =>
+    then.fields.some((old) => old.id === id && !readsAlike(old.type, type));
+  const isOther = ({ id, name }: Field): boolean => then.fields.some((old) => old.name === name && old.id !== id);
+  const tested = columnsNamedBy({ columns: [], predicate: query.predicate }).find(
+    (one) => isOther(one) || isRetyped(one),
+  );
+  if (tested) {
+    const change = `has been ${isOther(tested) ? "replaced by another" : "retyped"} since the rows before were read`;
+    const message = `The filter's column ${JSON.stringify(tested.name)} ${change}, so other rows may pass. Start afresh.`;
+    throw new PaimonScanError("INVALID_ARGUMENT", message);
+  }
+  for (const { name } of columnsNamedBy(query).filter(isRetyped)) {
+    const loss = `Column ${JSON.stringify(name)} has been retyped in schema ${now.id}, which may change its old values.`;
+    warn?.(loss, "Start afresh to get them.");
+  }
 }
 
 /** Rows that awaited a compaction under the last commit's producer, which the new producer will not give. */
@@ -46,12 +74,28 @@ async function ownLosses(
   if (commit.commitKind === "COMPACT" && own.recordExpiry !== undefined) return [EXPIRED_RECORDS];
   const isSkipped = commit.commitKind === "OVERWRITE" && list !== commit.deltaList;
   if (isSkipped || (!list && commit.commitKind === "APPEND" && own.changelogProducer === "none")) {
-    const isIdle = (await deltaOf(scan)).length === 0 && !(await addsVectors(scan, state, own));
-    return isIdle ? [] : [isSkipped ? `Snapshot ${commit.id} is an overwrite, and is skipped.` : NO_CHANGELOG];
+    const changesRows = deltaOf(scan).then((files) => files.length > 0 || addsVectors(scan, state, own));
+    if (!(await orAssumed(changesRows))) return [];
+    return [isSkipped ? `Snapshot ${commit.id} is an overwrite, and is skipped.` : NO_CHANGELOG];
   }
-  if (state.schema.primaryKeys.length === 0) return (await removesRows(scan, state, own)) ? [UNSEEN_DELETES] : [];
+  if (state.schema.primaryKeys.length === 0)
+    return (await orAssumed(removesRows(scan, state, own))) ? [UNSEEN_DELETES] : [];
   const givesWrittenRecords = list && (list === commit.deltaList || own.changelogProducer === "input");
   return givesWrittenRecords ? [...mergeLoss(own), ...filterLoss(scan)] : [];
+}
+
+/** A changelog may outlive the manifests that would tell. */
+function orAssumed(loses: Promise<boolean>): Promise<boolean> {
+  return loses.catch((error) => hasCode(error, "NOT_FOUND") || Promise.reject(error));
+}
+
+/** Whether the old values stand as they are, in a copy that is altered to match. */
+function readsAlike(from: DataType, to: DataType): boolean {
+  if (from.kind === "struct" && to.kind === "struct") {
+    return to.fields.every(({ id, type }) => from.fields.every((old) => old.id !== id || readsAlike(old.type, type)));
+  }
+  if (isNested(from)) return from.kind === to.kind && readsAlike(childTypes(from)[0], childTypes(to)[0]);
+  return keepsValues(from, to) || (isInteger(from) && isInteger(to) && fixedWidth(from) <= fixedWidth(to));
 }
 
 function mergeLoss({ engine, sequenceFields, ignoreDelete }: TableSettings): string[] {

@@ -8,12 +8,13 @@ import { loadAll, pause } from "../pacing.ts";
 import type { PlanRequest } from "../plan.ts";
 import { endOfChanges } from "../planner-options.ts";
 import { beginPlan, finishPlan } from "../scan/layout.ts";
+import { inRealBucket } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { type Pin, type PinnedPlan, pinnedTo, pinOf, pinOfChanges } from "../table/pins.ts";
 import type { SnapshotHistory } from "../table/snapshot-history.ts";
 import { type TableState, underOwnRules } from "../table/state.ts";
 import { stateAt, type Table } from "../table/table.ts";
-import { inRealBucket, splitsOfLists } from "./change-splits.ts";
+import { splitsOfLists } from "./change-splits.ts";
 import { diffSplits } from "./diff-splits.ts";
 import { lossesOf, type Warn } from "./losses.ts";
 

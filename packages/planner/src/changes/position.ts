@@ -79,7 +79,7 @@ export async function nextSnapshot(branch: Branch, position: FollowPosition): Pr
   const last = current ?? (id === 0 ? undefined : await history.findChangelog(id));
   if (last && !isAt(position, last)) throw rewritten(branch, id);
   if (current) return found;
-  if (id > 0 && (await originOf(branch)) !== position.origin) throw rewritten(branch, id);
+  if (id > 0) await checkOrigin(branch, position);
   const next = found ?? (await history.findKept(id + 1));
   if (next && !last && !continues(position, next)) throw rewritten(branch, id);
   if (next) return next;
@@ -112,8 +112,12 @@ export async function keptState(branch: Branch, position: FollowPosition): Promi
   const held = tags.findIndex((tag) => isAt(position, tag));
   if (tags[held]) return { snapshot: tags[held], tag: names[held] };
   if (tags.some((tag) => tag?.id === id)) throw rewritten(branch, id);
-  const message = `Snapshot ${id} has expired, and its rows are needed to go on from it. A tag on it would have kept it. Start afresh.`;
+  const message = `Snapshot ${id} has expired, and what follows it needs its rows. A tag on it would have kept it. Start with the current rows.`;
   throw new PaimonScanError("SNAPSHOT_EXPIRED", message, { file: branch.folder });
+}
+
+export async function checkOrigin(branch: Branch, { origin, snapshotId }: FollowPosition): Promise<void> {
+  if ((await originOf(branch)) !== origin) throw rewritten(branch, snapshotId);
 }
 
 function continues({ recordCount }: FollowPosition, { totalRecordCount, deltaRecordCount }: Snapshot): boolean {

@@ -6,11 +6,11 @@ import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { rulesOf } from "../scan/layout.ts";
-import { batchVisibility, type Visibility } from "../scan/plan-keyed.ts";
+import { aboveLevelZero, batchVisibility, inRealBucket, type Visibility } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { splitsOfState } from "../scan/splits-of-state.ts";
 import type { TableState } from "../table/state.ts";
-import { changeSplits, inRealBucket, splitsOfLists } from "./change-splits.ts";
+import { changeSplits, splitsOfLists } from "./change-splits.ts";
 import { bucketChanges } from "./changed-files.ts";
 import { overwriteSplits } from "./diff-splits.ts";
 import { keyedDiff } from "./keyed-diff.ts";
@@ -39,7 +39,7 @@ export async function startSplits(state: TableState, work: PlanWork): Promise<Sp
 
 function startVisibility(settings: TableSettings): Visibility {
   const producer = settings.changelogProducer;
-  if (producer === "lookup") return (entry) => inRealBucket(entry) && entry.level > 0;
+  if (producer === "lookup") return aboveLevelZero;
   if (producer !== "full-compaction") return inRealBucket;
   const levels = settings.levels ?? settings.compactionTrigger + 1;
   return (entry) => inRealBucket(entry) && entry.level === levels - 1;
@@ -54,6 +54,13 @@ export async function settlingSplits(state: TableState, snapshot: Snapshot, work
     startVisibility(state.settings),
     batchVisibility(state.settings),
   ]);
+  if (state.settings.changelogProducer === "none" && changes.some(({ before }) => !inRealBucket(before.files[0]))) {
+    const cause = "The checkpoint is of the mode auto, which has given rows that are still postponed.";
+    throw new PaimonScanError(
+      "INVALID_ARGUMENT",
+      `${cause} Stay in that mode until they are compacted, or start afresh.`,
+    );
+  }
   return keyedDiff(changes, { rules, earlierRules: undefined, compactedUnder: undefined, mayOverwrite: false });
 }
 

@@ -61,3 +61,7 @@ export function impliedStatsColumns({ fields, settings }: TableSchema): string[]
   const end = fields.findIndex(mayBeApart);
   return fields.slice(0, end < 0 || !settings.dataEvolution ? fields.length : end).map((field) => field.name);
 }
+
+export function keysCrossPartitions({ primaryKeys, partitionKeys }: TableSchema): boolean {
+  return primaryKeys.length > 0 && partitionKeys.some((name) => !primaryKeys.includes(name));
+}

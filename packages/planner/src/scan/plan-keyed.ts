@@ -20,10 +20,13 @@ const MAX_CARRIED_KEYS = 1_000_000;
 /** Which of a primary-key table's live files a read sees. */
 export type Visibility = (entry: ManifestEntry) => boolean;
 
+export const inRealBucket: Visibility = (entry) => entry.bucket !== POSTPONED_BUCKET;
+export const aboveLevelZero: Visibility = (entry) => inRealBucket(entry) && entry.level > 0;
+
 /** A batch read sees no postponed file, and no level-0 file where the writer promises that no merge is needed. */
 export function batchVisibility(settings: TableSettings): Visibility {
   const hidesLevelZero = settings.deletionVectors ? !settings.vectorsMergeOnRead : settings.engine === "first-row";
-  return (entry) => entry.bucket !== POSTPONED_BUCKET && !(hidesLevelZero && entry.level === 0);
+  return hidesLevelZero ? aboveLevelZero : inRealBucket;
 }
 
 export function hasKeyIndexes({ btreeColumns, bitmapColumns }: TableSettings): boolean {

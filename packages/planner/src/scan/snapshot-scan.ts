@@ -257,6 +257,12 @@ export class SnapshotScan implements ScanScope {
     return findVector(this.vectorFiles, entry);
   }
 
+  /** Whether a file has the same deletion vector in both scans. */
+  hasVectorsOf({ settings, snapshot }: SnapshotScan): boolean {
+    if (this.settings.deletionVectors !== settings.deletionVectors) return false;
+    return !settings.deletionVectors || this.snapshot.indexManifest === snapshot.indexManifest;
+  }
+
   splitBase(file: BucketedFile): Pick<Split, "layout" | "partition" | "bucket"> {
     return { layout: 0, partition: this.locator.partitionValues(file), bucket: file.bucket };
   }

@@ -15,12 +15,10 @@ import { allOf, type Predicate } from "../predicate/predicate.ts";
 import { MergeBudget } from "../scan/merge-memory.ts";
 import type { MergeRules } from "../scan/merge-rules.ts";
 import { columnsNamedBy, type Query, type ReadContext } from "../scan/read-context.ts";
-import type { DataFile, Split, TableLayout } from "../scan/split.ts";
+import type { DataFile, Diff, TableLayout } from "../scan/split.ts";
 import { distinctFields, type Field, unsupportedTypeIn } from "../types/data-type.ts";
 import { VALUE_KIND } from "../types/system-fields.ts";
 import { touchedKeys, versionOf } from "./touched-keys.ts";
-
-type Diff = Split & { kind: "diff" };
 
 interface Comparison {
   split: Diff;
@@ -46,13 +44,23 @@ export async function* readDiff(
   const rules = layout.merge;
   if (!rules) throw unsupported("Two states can be compared by key only if the table has a primary key.");
   const { onKeys, rest } = splitByKeys(query.predicate, rules);
-  const canBeMerged = ({ id }: Field): boolean =>
-    ![rules, split.earlierRules?.merge].some((own) => isRefusal(own?.functions[id]));
-  const compared = layout.fields.filter((field) => !unsupportedTypeIn(field.type) && canBeMerged(field));
+  const compared = comparedFields(split, layout, query);
   const comparison = { split, layout, rules, compared, query: { ...query, predicate: rest }, context };
   for await (const keys of touchedKeys(split, { layout, rules, predicate: onKeys, context })) {
     yield* compareKeys(comparison, allOf([onKeys, keys]));
   }
+}
+
+/** All but the columns that were not asked for and may fail to read, as text that was retyped to a number may. */
+function comparedFields({ earlierRules }: Diff, { fields, merge, fileSchemas }: TableLayout, query: Query): Field[] {
+  const idsOf = (some: Field[]): Set<number> => new Set(some.map(({ id }) => id));
+  const asked = idsOf(columnsNamedBy(query));
+  const wasText = idsOf(Object.values(fileSchemas).flatMap((own) => own.filter(({ type }) => type.kind === "string")));
+  const mayFail = ({ id, type }: Field): boolean =>
+    unsupportedTypeIn(type) !== undefined ||
+    [merge, earlierRules?.merge].some((rules) => isRefusal(rules?.functions[id])) ||
+    (wasText.has(id) && type.kind !== "string");
+  return fields.filter((field) => asked.has(field.id) || !mayFail(field));
 }
 
 async function* compareKeys(comparison: Comparison, keys: Predicate): AsyncGenerator<Batch> {

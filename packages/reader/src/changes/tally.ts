@@ -1,8 +1,10 @@
 // Counts rows without holding them. A row is known by 96 bits of a hash whose seeds no writer of rows can know.
+
 import { getRandomValues } from "node:crypto";
 import type { Steps } from "@paimon-scan/base/steps";
 import type { Batch, Column } from "../column/column.ts";
 import { withCopies } from "../kernels/calls.ts";
+import type { Slice } from "../scan/split.ts";
 
 /**
  * Four words for each row. The first is the same in every process, so it may decide where a row goes. The others tell
@@ -32,11 +34,6 @@ export function* fingerprintsOf({ rowCount, columns }: Batch, depth = 0): Steps<
   return prints;
 }
 
-/** Which of `count` groups a row is in. */
-export function groupOf(prints: Fingerprints, row: number, count: number): number {
-  return (prints[WORDS * row] >>> 0) % count;
-}
-
 function absorb(column: Column, prints: Fingerprints, ofChildren: Fingerprints): void {
   const isFlat = column.layout === "fixed" || column.layout === "bytes";
   const items = column.layout === "fixed" ? column.values : column.layout === "bytes" ? column.data : ofChildren;
@@ -50,8 +47,30 @@ function absorb(column: Column, prints: Fingerprints, ofChildren: Fingerprints):
 /** A bag of rows. */
 export class Tally {
   /** A slot has a fingerprint whose first word is the count plus one, or 0 if the slot is free. */
-  private slots = new Int32Array(WORDS * FIRST_SLOTS);
+  private slots: Int32Array;
   private used = 0;
+
+  /** `addAll` and `takeAll` pass over the rows outside `share`. */
+  constructor(
+    expectedRows = 0,
+    private readonly share: Slice = { index: 0, count: 1 },
+  ) {
+    this.slots = new Int32Array(WORDS * 2 ** Math.ceil(Math.log2(Math.max(FIRST_SLOTS, expectedRows / MAX_LOAD))));
+  }
+
+  addAll(prints: Fingerprints): void {
+    for (let row = 0; row < prints.length / WORDS; row++) if (this.covers(prints, row)) this.add(prints, row);
+  }
+
+  /** Takes out what it has of these rows. Returns the positions of those that it had, or of those that it had not. */
+  takeAll(prints: Fingerprints, had: boolean): Int32Array {
+    const positions = new Int32Array(prints.length / WORDS);
+    let count = 0;
+    for (let row = 0; row < positions.length; row++) {
+      if (this.covers(prints, row) && this.take(prints, row) === had) positions[count++] = row;
+    }
+    return positions.subarray(0, count);
+  }
 
   has(prints: Fingerprints, row: number): boolean {
     return this.slots[this.slotOf(prints, WORDS * row)] > 1;
@@ -73,6 +92,10 @@ export class Tally {
     if (this.slots[slot] <= 1) return false;
     this.slots[slot]--;
     return true;
+  }
+
+  private covers(prints: Fingerprints, row: number): boolean {
+    return (prints[WORDS * row] >>> 2) % this.share.count === this.share.index;
   }
 
   private slotOf(prints: Fingerprints, at: number): number {

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { valueAt } from "../column/values.ts";
 import { groupByKey } from "../merge/group-by-key.ts";
 import { type Key, keysBetween } from "../merge/key-slice.ts";
@@ -5,10 +6,11 @@ import { Records } from "../merge/records.ts";
 import { type RunRequest, readRun, runsOf } from "../merge/sorted-runs.ts";
 import { refuseUnsorted, windowsOf } from "../merge/windows.ts";
 import { allOf, anyOf, FALSE, oneOf, type Predicate, TRUE } from "../predicate/predicate.ts";
-import { liveRowsOf } from "../scan/deletion-vector.ts";
+import { liveRowsOf, VECTORS_AT_ONCE } from "../scan/deletion-vector.ts";
 import { MergeBudget, USUAL_MERGE_BYTES } from "../scan/merge-memory.ts";
 import { isOn } from "../scan/read-context.ts";
-import { type DataFile, type Split, withOnlyRows } from "../scan/split.ts";
+import { type DataFile, type Diff, withOnlyRows } from "../scan/split.ts";
+import { RowSelection } from "../selection/row-selection.ts";
 import { type Field, isFloat, isNested } from "../types/data-type.ts";
 import { distinctAscending, type Scalar } from "../types/scalar.ts";
 
@@ -30,7 +32,7 @@ export function versionOf({ path, level, deletionVector: vector }: DataFile): st
  * Filters that between them pass each key with a record in only one of the two states. They may pass others too, but no
  * key twice.
  */
-export async function* touchedKeys(split: Split & { kind: "diff" }, request: Request): AsyncGenerator<Predicate> {
+export async function* touchedKeys(split: Diff, request: Request): AsyncGenerator<Predicate> {
   const { rules, context } = request;
   // A filter takes the two zeros of a float for one value, and a merge does not.
   const canBeListed = rules.keys.length > 0 && rules.keys.every(({ type }) => !isFloat(type) && !isNested(type));
@@ -65,29 +67,25 @@ export async function* touchedKeys(split: Split & { kind: "diff" }, request: Req
 }
 
 /** The records that only one state has: those of whole files, and those on which two deletion vectors differ. */
-async function touchedRuns(
-  split: Split & { kind: "diff" },
-  { context }: Request,
-): Promise<{ runs: DataFile[][]; rowCount: number }> {
+async function touchedRuns(split: Diff, { context }: Request): Promise<{ runs: DataFile[][]; rowCount: number }> {
   const sides = [split.before, split.after].map((splits) => splits.flatMap(runsOf));
   const nameOf = ({ path, level }: DataFile): string => `${level} ${path}`;
   const byName = sides.map((runs) => new Map(runs.flat().map((file) => [nameOf(file), file])));
-  let rowCount = 0;
-  const touchedPart = async (file: DataFile, other: DataFile | undefined): Promise<DataFile[]> => {
-    if (other && versionOf(other) === versionOf(file)) return [];
-    const own = await liveRowsOf(file, context);
-    const rows = other ? own.subtract(await liveRowsOf(other, context)) : own;
-    rowCount += rows.count;
-    return rows.isEmpty ? [] : [withOnlyRows(file, rows)];
+  const touched = new Map<DataFile, RowSelection>();
+  const compare = async (name: string): Promise<void> => {
+    const files = byName.map((side) => side.get(name));
+    if (files[0] && files[1] && versionOf(files[0]) === versionOf(files[1])) return;
+    const live = await Promise.all(files.map((file) => (file ? liveRowsOf(file, context) : RowSelection.EMPTY)));
+    for (const [side, file] of files.entries()) if (file) touched.set(file, live[side].subtract(live[1 - side]));
   };
-  const runs: DataFile[][] = [];
-  for (const [side, own] of sides.entries()) {
-    for (const run of own) {
-      const parts = await Promise.all(run.map((file) => touchedPart(file, byName[1 - side].get(nameOf(file)))));
-      if (parts.some((part) => part.length > 0)) runs.push(parts.flat());
-    }
-  }
-  return { runs, rowCount };
+  await pMap(new Set(byName.flatMap((side) => [...side.keys()])), compare, { concurrency: VECTORS_AT_ONCE });
+  const touchedPart = (file: DataFile): DataFile[] => {
+    const rows = touched.get(file);
+    return rows && !rows.isEmpty ? [withOnlyRows(file, rows)] : [];
+  };
+  const runs = sides.flat().map((run) => run.flatMap(touchedPart));
+  const rowCount = [...touched.values()].reduce((total, rows) => total + rows.count, 0);
+  return { runs: runs.filter((run) => run.length > 0), rowCount };
 }
 
 /** A list for each column lets other keys by, which the range keeps to one round. */

@@ -1,6 +1,7 @@
+import pMap from "p-map";
 import { rowOrder } from "../predicate/compare-rows.ts";
 import { TRUE } from "../predicate/predicate.ts";
-import { liveRowsOf } from "../scan/deletion-vector.ts";
+import { liveRowsOf, VECTORS_AT_ONCE } from "../scan/deletion-vector.ts";
 import { probe } from "../scan/probe-pass.ts";
 import { columnsNamedBy, type Query, type ReadContext } from "../scan/read-context.ts";
 import { placeOf, type Split, type TableLayout, withOnlyRows } from "../scan/split.ts";
@@ -24,13 +25,14 @@ export async function touchedRows(
   context: ReadContext,
 ): Promise<Side[]> {
   const live = new Map<Split, RowSelection>();
-  for (const split of [...before, ...after]) {
+  const load = async (split: Split): Promise<unknown> => {
     const ofFiles = await Promise.all(split.files.map((file) => liveRowsOf(file, context)));
-    live.set(
+    return live.set(
       split,
       ofFiles.reduce((a, b) => a.intersect(b)),
     );
-  }
+  };
+  await pMap([...before, ...after], load, { concurrency: VECTORS_AT_ONCE });
   const rowsOf = (split: Split): RowSelection => live.get(split) as RowSelection;
   const later = new Map(after.map((split) => [placeOf(split), split]));
   for (const old of before) {

@@ -1,5 +1,6 @@
 import type { Batch } from "../column/column.ts";
 import { fieldsOf } from "../predicate/predicate.ts";
+import { inTurn, REMOTE_FILES_AT_ONCE } from "../scan/in-turn.ts";
 import { MergeBudget } from "../scan/merge-memory.ts";
 import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
@@ -11,8 +12,6 @@ import { Records } from "./records.ts";
 import { areInAgeOrder, locateRun, type RunRequest } from "./sorted-runs.ts";
 import { windowsOf } from "./windows.ts";
 import { Winners } from "./winners.ts";
-
-const FILES_READ_AT_ONCE = { local: 1, remote: 6 };
 
 /** The records of a window that are to be read. Windows come in key order. */
 export type Picker = (histories: Histories, window: Records) => Int32Array;
@@ -68,32 +67,15 @@ function flagsAt(positions: Int32Array, length: number): Uint8Array {
   return flags;
 }
 
-/** Starts on the next files while one is being read, so that their requests overlap. */
-async function* readWinners(
+function readWinners(
   files: readonly Winners[],
   query: Query,
   context: ReadContext,
   { windowBytes }: MergeBudget,
 ): AsyncGenerator<Batch> {
-  const atOnce = context.remote ? FILES_READ_AT_ONCE.remote : FILES_READ_AT_ONCE.local;
+  const atOnce = context.remote ? REMOTE_FILES_AT_ONCE : 1;
   const readers = files
     .filter(({ bytes }) => bytes > 0)
     .map((winners) => winners.read(query, context, windowBytes / atOnce));
-  const started: Promise<IteratorResult<Batch>>[] = [];
-  try {
-    while (readers.length > 0) {
-      for (const reader of readers.slice(started.length, atOnce)) {
-        const first = reader.next();
-        // A failure is raised when its turn comes.
-        first.catch(() => undefined);
-        started.push(first);
-      }
-      const first = await started.shift();
-      if (first && !first.done) yield first.value;
-      yield* readers[0];
-      readers.shift();
-    }
-  } finally {
-    await Promise.allSettled(readers.map((reader) => reader.return(undefined)));
-  }
+  return inTurn(readers, atOnce);
 }

@@ -1,6 +1,7 @@
 import { allocateFixed, type Batch, batchBytes, type Column } from "../column/column.ts";
 import { constantColumn } from "../column/values.ts";
 import { allOf, conjunctsOf, fieldsOf, hasResidual, type Predicate } from "../predicate/predicate.ts";
+import { inTurn, REMOTE_FILES_AT_ONCE } from "../scan/in-turn.ts";
 import { type MergeBudget, runsIn } from "../scan/merge-memory.ts";
 import { hasIdOf, type MergeRules } from "../scan/merge-rules.ts";
 import { probe } from "../scan/probe-pass.ts";
@@ -75,13 +76,13 @@ export function recordFields(rules: MergeRules, inAgeOrder: boolean, others: rea
   ]);
 }
 
-export async function* readRun(
+export function readRun(
   files: readonly DataFile[],
   request: RunRequest,
   budget: MergeBudget,
 ): AsyncGenerator<RecordChunk> {
   const { split, layout, context } = request;
-  for (const file of files) {
+  async function* readFile(file: DataFile): AsyncGenerator<RecordChunk> {
     const source = await openTableFile(file, split, layout, context);
     try {
       const query = storedQuery(file, request);
@@ -93,6 +94,7 @@ export async function* readRun(
       source.close();
     }
   }
+  return inTurn(files.map(readFile), context.remote ? Math.min(REMOTE_FILES_AT_ONCE, budget.filesWithin(files)) : 1);
 }
 
 /** Also tells where records lie. A file that yields any is left in `open`, for the caller to read again and close. */

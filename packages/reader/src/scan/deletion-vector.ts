@@ -14,6 +14,9 @@ const MAGIC_64_LITTLE_ENDIAN = 1681511377;
 const HEADER_BYTES = 8;
 const SIZE_AND_CRC_BYTES = 8;
 
+/** Enough to hide the latency of a remote store. */
+export const VECTORS_AT_ONCE = 32;
+
 /** The rows that are not deleted, and that planning did not rule out. */
 export async function liveRowsOf(file: DataFile, context: ReadContext): Promise<RowSelection> {
   let rows = RowSelection.range(0, file.rowCount);

@@ -113,6 +113,12 @@ export class MergeBudget {
     this.readsAtOnce = fitting >= runs.length ? runs.length : Math.ceil(some);
   }
 
+  /** How many of a run's files could be held whole within its share. */
+  filesWithin(run: readonly DataFile[]): number {
+    const largest = run.reduce((most, { size }) => Math.max(most, size), 1);
+    return Math.max(1, Math.floor(this.shareOf(run) / (largest * EXPANSION)));
+  }
+
   /** For the pages and records of one run. */
   shareOf(run: readonly DataFile[]): number {
     // Half is dealt evenly, as a small run must keep up with the windows too.

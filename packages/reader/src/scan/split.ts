@@ -94,6 +94,8 @@ export type Split = {
     }
 );
 
+export type Diff = Split & { kind: "diff" };
+
 /** Where one split may add what another removes, each is read as these two, and all the removals go first. */
 export type ChangePart = "removals" | "additions";
 
