@@ -10,7 +10,7 @@ const refusal = (option, message = option) =>
 const RUNTIME_KEYS = { "s3.access-key": "a", "s3.secret-key": "b", "s3.session.token": "t" };
 
 test("no two options share a spelling, and no two settings of a table share a key", () => {
-  const { STORED, COLUMN, CHANGE_MODES, ...sections } = table;
+  const { STORED, COLUMN, CHANGE_MODES, FOLLOW_MODES, ...sections } = table;
   const rows = Object.values(sections).flatMap((section) => Object.values(section));
   const names = rows.flatMap((row) => row.names);
   expect(new Set(names).size).toBe(names.length);

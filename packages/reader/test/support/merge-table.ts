@@ -136,7 +136,7 @@ export function fieldsFrom(columns: Table["columns"]): Field[] {
 export function layoutOf({ columns, keys = ["k"], options = {} }: Table): TableLayout {
   const shape = { fields: fieldsFrom(columns), partitionKeys: [], primaryKeys: keys };
   // As a worker gets them.
-  return structuredClone({ ...shape, merge: mergeRulesOf(shape, options) }) as TableLayout;
+  return structuredClone({ ...shape, fileSchemas: {}, merge: mergeRulesOf(shape, options) }) as TableLayout;
 }
 
 export function splitOf(table: Table, runs: StoredFile[][]): Split {
