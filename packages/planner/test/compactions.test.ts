@@ -12,11 +12,11 @@ const file = (minSequence, maxSequence, deleteRowCount = 0) => ({
 const OTHERS = { none: [], older: [file(0n, 9n)], newer: [file(30n, 39n)], between: [file(15n, 24n)] };
 const sums = (column) => ({ "merge-engine": "aggregation", [`fields.${column}.aggregate-function`]: "sum" });
 
-function isPassedOver(options, others, deletes = 0, writtenUnder = options) {
+function isPassedOver(options, others, deletes = 0, { writtenUnder = options, writerVersion = "java-2.0.0" } = {}) {
   const rules = mergeRulesOf({ fields, primaryKeys: ["int32"], partitionKeys: [] } as never, options);
   const rewrite = { removed: [file(10n, 19n), file(20n, 29n, deletes)], added: [file(10n, 29n)] };
-  const writers = { committed: { options }, schemaOf: () => ({ options: writtenUnder }) };
-  return keepsMergedRows(rewrite as never, OTHERS[others], rules, writers as never);
+  const [compaction, scan] = [{ schema: { options }, writerVersion }, { schemaOf: () => ({ options: writtenUnder }) }];
+  return keepsMergedRows(rewrite as never, OTHERS[others], rules, compaction as never, scan as never);
 }
 
 test.each([
@@ -44,7 +44,13 @@ test.each([
 });
 
 test("a compaction is read if its writer had other rules", () => {
-  expect(isPassedOver(sums("int64"), "none", 0, { "merge-engine": "aggregation" })).toBe(false);
+  expect(isPassedOver(sums("int64"), "none", 0, { writtenUnder: { "merge-engine": "aggregation" } })).toBe(false);
+});
+
+test("deletes that remove rows are passed over only in whole histories, compacted by the release that is followed", () => {
+  const options = { "merge-engine": "partial-update", "partial-update.remove-record-on-delete": "true" };
+  const beside = (others) => isPassedOver(options, others, 1, { writerVersion: "java-2.1.0-3a5ffe7" });
+  expect([beside("none"), beside("older")]).toEqual([true, false]);
 });
 
 test("records may tie only where both keys and sequence numbers overlap", () => {

@@ -16,12 +16,19 @@ import type { ScanScope } from "../scan/scope.ts";
 import { fileStatsReader } from "../scan/stats-filter.ts";
 import type { BucketChange } from "./changed-files.ts";
 
+/** A commit that only compacts. */
+export interface Compaction {
+  schema: TableSchema;
+  writerVersion: string | undefined;
+}
+
 /** What one compaction did to some keys or rows. */
 export interface Rewrite {
   removed: readonly ManifestEntry[];
   added: readonly ManifestEntry[];
 }
 
+const RELEASE_THAT_MERGES_FOLLOW = "java-2.1.";
 /** These give the same however a key's records are grouped. So does a sum of exact numbers. */
 const ASSOCIATIVE = /^(min|max|bool_.+|first_.+|last_.+)$/;
 /** These give the same if all the records are folded at once. Releases differ on the functions that drop repeats. */
@@ -29,7 +36,7 @@ const REPEATABLE = ["sum", "product", "listagg", "collect", "merge_map"];
 
 /** Whether the new files give each value that they keep as the old ones did, and no record was due to expire. */
 export function keepsValues({ removed, added }: Rewrite, { before, after }: BucketChange): boolean {
-  if (removed.length === 0 || added.length === 0 || after.scan.settings.recordExpiry !== undefined) return false;
+  if (removed.length === 0 || added.length === 0) return false;
   // ORC cuts the padding of text that comes from another format, and moves some times at every rewrite.
   if (new Set([...removed, ...added].map(({ fileName }) => extensionOf(fileName))).size > 1) return false;
   if (after.scan.schema.fields.some(({ type }) => mayShiftWithin(type, added[0].fileName))) return false;
@@ -55,11 +62,12 @@ export function keepsMergedRows(
   { removed, added }: Rewrite,
   others: readonly ManifestEntry[],
   rules: MergeRules,
-  writers: { committed: TableSchema; schemaOf(schemaId: number): TableSchema },
+  compaction: Compaction,
+  scan: Pick<ScanScope, "schemaOf">,
 ): boolean {
-  const options = mergeOptionsIn(writers.committed.options);
+  const options = mergeOptionsIn(compaction.schema.options);
   const schemaIds = new Set(added.map(({ schemaId }) => schemaId));
-  if (![...schemaIds].every((id) => isDeepStrictEqual(mergeOptionsIn(writers.schemaOf(id).options), options))) {
+  if (![...schemaIds].every((id) => isDeepStrictEqual(mergeOptionsIn(scan.schemaOf(id).options), options))) {
     return false;
   }
   const mayRetract = [...removed, ...others].some(({ deleteRowCount }) => deleteRowCount !== 0);
@@ -79,7 +87,8 @@ export function keepsMergedRows(
     return !mayRetract && isInAgeOrder && rules.sequenceGroups.length === 0 && all(isAssociative);
   }
   // Releases differ on what is left of a row after a delete has removed it.
-  if (mayRetract && (rules.engine !== "aggregation" || rules.removeOnDelete)) return false;
+  const mayRemove = mayRetract && (rules.engine !== "aggregation" || rules.removeOnDelete);
+  if (mayRemove && !compaction.writerVersion?.startsWith(RELEASE_THAT_MERGES_FOLLOW)) return false;
   return all(
     (given, field) =>
       isAssociative(given, field) ||

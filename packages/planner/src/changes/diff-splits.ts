@@ -12,6 +12,7 @@ import { type TableState, underOwnRules } from "../table/state.ts";
 import { bagDiff } from "./bag-diff.ts";
 import { splitsOfLists } from "./change-splits.ts";
 import { type BucketSide, bucketChanges, comparing, isChanged } from "./changed-files.ts";
+import type { Compaction } from "./compactions.ts";
 import { keyedDiff } from "./keyed-diff.ts";
 
 const everyFile: Visibility = () => true;
@@ -28,14 +29,20 @@ export async function diffSplits(earlier: TableState, later: TableState, work: P
   }
   const visibleIn = ({ settings }: TableState): Visibility => (rules ? batchVisibility(settings) : everyFile);
   const changes = await bucketChanges(earlier, scan, work, [visibleIn(earlier), visibleIn(later)]);
-  // Postponed rows come to light in compactions of buckets other than their own.
-  const postpones = [earlier, later].some(({ settings }) => settings.buckets === POSTPONED_BUCKET);
-  const isCompaction = onlyCommit === "COMPACT" && scan.pruning && !postpones;
-  const committed = isCompaction ? await later.branch.schemas.byId(to.schemaId) : undefined;
-  const compactedUnder = committed?.settings.recordExpiry === undefined ? committed : undefined;
-  if (!rules || later.settings.clusteringOverride) return bagDiff(changes, compactedUnder !== undefined);
+  const compaction = onlyCommit === "COMPACT" ? await compactionOf(earlier, scan) : undefined;
+  if (!rules || later.settings.clusteringOverride) return bagDiff(changes, compaction !== undefined);
   const mayOverwrite = onlyCommit === undefined || onlyCommit === "OVERWRITE";
-  return keyedDiff(changes, { rules, earlierRules: rulesIfOther(earlier, later), compactedUnder, mayOverwrite });
+  return keyedDiff(changes, { rules, earlierRules: rulesIfOther(earlier, later), compaction, mayOverwrite });
+}
+
+/** Absent if it must be read, whatever its files. */
+async function compactionOf(earlier: TableState, scan: SnapshotScan): Promise<Compaction | undefined> {
+  const { schemaId, writerVersion } = scan.snapshot;
+  const schema = await earlier.branch.schemas.byId(schemaId);
+  // Postponed rows come to light in compactions of buckets other than their own.
+  const postpones = [earlier, scan].some(({ settings }) => settings.buckets === POSTPONED_BUCKET);
+  const expires = [schema, scan].some(({ settings }) => settings.recordExpiry !== undefined);
+  return scan.pruning && !postpones && !expires ? { schema, writerVersion } : undefined;
 }
 
 /** If so, the commit's own files are its diff, however many the table has. */

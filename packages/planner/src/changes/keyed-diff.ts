@@ -5,16 +5,16 @@ import { type Diff, type EarlierRules, type Split, sequenceRange } from "@paimon
 import type { SortedBucket } from "../keys/key-filter.ts";
 import { byKeyRange, compareKeys, type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
-import { keysCrossPartitions, type TableSchema } from "../metadata/table-schema.ts";
+import { keysCrossPartitions } from "../metadata/table-schema.ts";
 import { BucketPlanner } from "../scan/plan-keyed.ts";
 import { type BucketChange, type BucketSide, changedFilesOf, comparing, isChanged } from "./changed-files.ts";
-import { keepsMergedRows, keepsValues, mayTie, type Rewrite, sumsFit } from "./compactions.ts";
+import { type Compaction, keepsMergedRows, keepsValues, mayTie, type Rewrite, sumsFit } from "./compactions.ts";
 
 export interface KeyedStep {
   rules: MergeRules;
   earlierRules: EarlierRules | undefined;
-  /** The schema of the commit, if the step is one compaction that may be passed over. */
-  compactedUnder: TableSchema | undefined;
+  /** Present if the step is one compaction, which may be passed over. */
+  compaction: Compaction | undefined;
   /** Whether the step may hold an overwrite, which deals keys to buckets anew. */
   mayOverwrite: boolean;
 }
@@ -129,11 +129,10 @@ class BucketDiff {
   private isPlainCompaction(rewrite: Rewrite, others: ManifestEntry[], before: SortedBucket): boolean {
     const { change, step } = this;
     const { scan } = change.after;
-    if (!step.compactedUnder || step.earlierRules || this.sides.some((side) => side.hasOwnHidden)) return false;
-    const writers = { committed: step.compactedUnder, schemaOf: (id: number) => scan.schemaOf(id) };
+    if (!step.compaction || step.earlierRules || this.sides.some((side) => side.hasOwnHidden)) return false;
     return (
       keepsValues(rewrite, change) &&
-      keepsMergedRows(rewrite, others, step.rules, writers) &&
+      keepsMergedRows(rewrite, others, step.rules, step.compaction, scan) &&
       !mayTie(before) &&
       sumsFit(entriesOf(before), step.rules, change.before.scan)
     );

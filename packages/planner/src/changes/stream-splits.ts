@@ -61,7 +61,7 @@ export async function settlingSplits(state: TableState, snapshot: Snapshot, work
       `${cause} Stay in that mode until they are compacted, or start afresh.`,
     );
   }
-  return keyedDiff(changes, { rules, earlierRules: undefined, compactedUnder: undefined, mayOverwrite: false });
+  return keyedDiff(changes, { rules, earlierRules: undefined, compaction: undefined, mayOverwrite: false });
 }
 
 /** Whether the commit is read by comparing its state with the one before. */

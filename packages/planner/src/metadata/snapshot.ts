@@ -16,6 +16,8 @@ export interface Snapshot {
   /** APPEND, COMPACT, OVERWRITE or ANALYZE. */
   commitKind: string;
   commitUser: string | undefined;
+  /** Such as `java-2.1.0-` and a commit hash. Early releases do not record it. */
+  writerVersion: string | undefined;
   commitIdentifier: bigint | undefined;
   timeMillis: number;
   /** Stored rows, not live ones. */
@@ -41,6 +43,7 @@ export function parseSnapshot(bytes: Uint8Array): Snapshot {
     changelogList: json.raw("changelogManifestList") === undefined ? undefined : listRef(json, "changelogManifestList"),
     indexManifest: json.optionalString("indexManifest"),
     commitKind: json.string("commitKind"),
+    writerVersion: json.optionalString("writerVersion"),
     commitUser: json.optionalString("commitUser"),
     commitIdentifier: exactLong(text, "commitIdentifier"),
     timeMillis: json.number("timeMillis"),
