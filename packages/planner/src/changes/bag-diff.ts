@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { talliedRows } from "@paimon-scan/reader/scan/merge-memory";
 import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
-import { type ChangePart, placeOf, type Split } from "@paimon-scan/reader/scan/split";
+import { type ChangePart, rowRangeOf, type Split } from "@paimon-scan/reader/scan/split";
 import { RowSelectionBuilder } from "@paimon-scan/reader/selection/row-selection";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { GroupSplitter } from "../evolution/group-split.ts";
@@ -86,10 +86,10 @@ async function groupSplits({ scan, files }: BucketSide, changed: readonly Manife
 
 /** Rows can cancel out only within a group, but groups are read side by side. */
 function comparedTogether([before, after]: Sides, keepsPlaces: boolean): Sides[] {
-  const [older, newer] = [before, after].map((splits) => new Map(splits.map((split) => [placeOf(split), split])));
+  const [older, newer] = [before, after].map((splits) => new Map(splits.map((split) => [rowRangeOf(split), split])));
   const pairs = after.flatMap((now): Sides[] => {
-    const old = older.get(placeOf(now));
-    return old && newer.get(placeOf(now)) === now ? [[[old], [now]]] : [];
+    const old = older.get(rowRangeOf(now));
+    return old && newer.get(rowRangeOf(now)) === now ? [[[old], [now]]] : [];
   });
   const paired = new Set(pairs.flat(2));
   const rest = [before, after].map((splits) => splits.filter((split) => !paired.has(split))) as Sides;

@@ -10,7 +10,7 @@ import { BucketPlanner } from "../scan/plan-keyed.ts";
 import { type BucketChange, type BucketSide, changedFilesOf, comparing, isChanged } from "./changed-files.ts";
 import { type Compaction, keepsMergedRows, keepsValues, mayTie, type Rewrite, sumsFit } from "./compactions.ts";
 
-export interface KeyedStep {
+interface KeyedStep {
   rules: MergeRules;
   earlierRules: EarlierRules | undefined;
   /** Present if the step is one compaction, which may be passed over. */

@@ -4,14 +4,14 @@ import { TRUE } from "../predicate/predicate.ts";
 import { liveRowsOf, VECTORS_AT_ONCE } from "../scan/deletion-vector.ts";
 import { probe } from "../scan/probe-pass.ts";
 import { columnsNamedBy, type Query, type ReadContext } from "../scan/read-context.ts";
-import { placeOf, type Split, type TableLayout, withOnlyRows } from "../scan/split.ts";
+import { rowRangeOf, type Split, type TableLayout, withOnlyRows } from "../scan/split.ts";
 import { openStitchedFiles, supplierIn } from "../scan/stitched-files.ts";
 import { readRows } from "../scan/two-pass.ts";
 import { type RowSelection, RowSelectionBuilder } from "../selection/row-selection.ts";
 import type { Field } from "../types/data-type.ts";
 import { SEQUENCE_NUMBER } from "../types/system-fields.ts";
 
-export interface Side {
+interface Side {
   splits: Split[];
   /** Before the filter. */
   rowCount: number;
@@ -34,9 +34,9 @@ export async function touchedRows(
   };
   await pMap([...before, ...after], load, { concurrency: VECTORS_AT_ONCE });
   const rowsOf = (split: Split): RowSelection => live.get(split) as RowSelection;
-  const later = new Map(after.map((split) => [placeOf(split), split]));
+  const later = new Map(after.map((split) => [rowRangeOf(split), split]));
   for (const old of before) {
-    const now = later.get(placeOf(old));
+    const now = later.get(rowRangeOf(old));
     if (!now) continue;
     const rewritten = columnsNamedBy(query).filter(
       (field) => originOf(field, old, layout) !== originOf(field, now, layout),

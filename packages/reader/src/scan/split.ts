@@ -150,8 +150,8 @@ export function isMerged({ kind }: Split): boolean {
   return kind === "merge" || kind === "diff";
 }
 
-/** Splits with the same place hold the same rows at the same positions, though maybe other values or deletions. */
-export function placeOf({ files: [{ path, firstRowId, rowCount }] }: Split): string {
+/** Splits with the same range hold the same rows at the same positions, though maybe other values or deletions. */
+export function rowRangeOf({ files: [{ path, firstRowId, rowCount }] }: Split): string {
   return firstRowId === undefined ? path : `${firstRowId} ${rowCount}`;
 }
 

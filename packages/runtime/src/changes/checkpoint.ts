@@ -1,13 +1,11 @@
 import type { FollowRequest } from "@paimon-scan/planner/changes/follow";
 import type { FollowPosition, LoadProgress } from "@paimon-scan/planner/changes/position";
-import type { Slice } from "@paimon-scan/reader/scan/split";
 import { invalidArgument } from "../api/arguments.ts";
-import { checked, count, flag, oneOf, openVersioned, optional, record, text } from "../splits/codec.ts";
+import { count, flag, oneOf, openVersioned, optional, record, slice, text } from "../splits/codec.ts";
 
 /** Version 2 adds the mode diff and parts. A checkpoint that needs neither is version 1, which every release reads. */
 const VERSION = 2;
 
-const slice = checked(record<Slice>({ index: count, count }), (one) => one.index < one.count);
 const progress = record<LoadProgress>({ splits: count, slice: optional(slice), digest: text, isPast: optional(flag) });
 const position = record<FollowPosition>({
   snapshotId: count,

@@ -1,5 +1,6 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { LIMITS } from "@paimon-scan/base/limits";
+import type { Slice } from "@paimon-scan/reader/scan/split";
 
 /** One definition of how a value is stored as JSON, and of what is accepted back. */
 export interface Codec<T> {
@@ -107,6 +108,8 @@ export function record<T>(shape: Shape<T>): Codec<T> {
     },
   };
 }
+
+export const slice: Codec<Slice> = checked(record<Slice>({ index: count, count }), (one) => one.index < one.count);
 
 /** A union whose members are told apart by the property `tag`. `members` is called late, so it may refer back. */
 export function variants<T extends Record<Tag, string>, Tag extends string>(

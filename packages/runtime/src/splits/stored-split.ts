@@ -2,13 +2,12 @@ import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import type { PlannedLayout } from "@paimon-scan/planner/plan";
 import { resolveEarlierRules, resolveLayout, type StoredLayout } from "@paimon-scan/planner/scan/layout";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { DataFile, DeletionVectorLocation, EarlierRules, Slice, Split } from "@paimon-scan/reader/scan/split";
+import type { DataFile, DeletionVectorLocation, EarlierRules, Split } from "@paimon-scan/reader/scan/split";
 import type { ScanSplit, SplitFile } from "../api/types.ts";
 import {
   bigInteger,
   bytes,
   type Codec,
-  checked,
   count,
   dictionary,
   flag,
@@ -21,6 +20,7 @@ import {
   optional,
   plain,
   record,
+  slice,
   text,
   unstored,
   variants,
@@ -106,7 +106,7 @@ const split: Codec<Split> = variants<Split, "kind">("kind", () => {
     files: list(dataFile),
     // Its filter names its keys, and the releases that know no such list would refuse one.
     keys: unstored,
-    slice: optional(checked(record<Slice>({ index: count, count }), (slice) => slice.index < slice.count)),
+    slice: optional(slice),
   };
   const sides = { before: list(split), after: list(split) };
   const part = oneOf("removals", "additions");
