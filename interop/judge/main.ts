@@ -54,7 +54,7 @@ const totals = { tables: 0, unreadableByJava: 0, states: 0, checks: 0, withRefus
 const mirrored: Record<string, number> = {};
 for await (const table of tablesOf(parseSeeds(flags.seeds), drivers)) {
   totals[table.reads.length > 0 ? "tables" : "unreadableByJava"]++;
-  if (flags["generate-only"]) continue;
+  if (flags["generate-only"] || table.reads.length === 0) continue;
   const verdict = await new Trial(runtime, table).run();
   const mirror = await new MirrorTrial(runtime, table).run();
   verdict.differences.push(...mirror.differences);

@@ -42,7 +42,9 @@ export class View {
   /** A mirror that holds these of Java's rows. */
   mirrorOf(rows: Row[]): Mirror {
     const { key, schema } = this.timeline;
-    const exact = this.filter !== undefined && columnsIn(this.filter).some(({ name }) => !this.isKeyOrPartition(name));
+    const testsValues = this.filter && columnsIn(this.filter).some(({ name }) => !this.isKeyOrPartition(name));
+    // A comparison with null is never true, and so may leave a filter on keys alone.
+    const exact = testsValues === true && !/"(value|low|high)":null/.test(JSON.stringify(this.filter));
     // Otherwise a row may have changed where the mirror cannot see it.
     const seesAll = this.names.length === schema.fields.length && !this.timeline.hidesChanges;
     const partition = this.within(schema.partitionKeys).filter((at) => at >= 0);
