@@ -1,5 +1,5 @@
 import { fieldsOf, hasResidual } from "@paimon-scan/reader/predicate/predicate";
-import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
+import { type DataFile, mayRetract, type Split } from "@paimon-scan/reader/scan/split";
 import type { Plan } from "./plan.ts";
 
 /** The number of rows that the plan gives, up to its limit, if metadata alone can tell. */
@@ -32,7 +32,7 @@ export function knownRowCount(split: Split, hasPrimaryKey: boolean): number | un
   if (slice || files.some((file) => file.rows !== undefined)) return undefined;
   if (kind === "merge" || kind === "diff" || "part" in split) return undefined;
   if (kind === "changes") return files.reduce((sum, file) => sum + file.rowCount, 0);
-  if (hasPrimaryKey && files.some((file) => file.deleteRowCount !== 0)) return undefined;
+  if (hasPrimaryKey && files.some(mayRetract)) return undefined;
   const counted = kind === "stitch" ? [stitchedAsOne(files)] : files;
   let total = 0;
   for (const { rowCount, deletionVector } of counted) {

@@ -3,7 +3,7 @@ import { passes } from "./expression/evaluate.ts";
 import { testScalar } from "./predicate/meaning.ts";
 import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
 import type { ReadContext, ReadQuery } from "./scan/read-context.ts";
-import { type DataFile, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
+import { type DataFile, mayRetract, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
 import { narrowedToKeys, sortKeyOf } from "./scan/split-keys.ts";
 import { openStitchedFiles } from "./scan/stitched-files.ts";
 import { partitionValue } from "./scan/table-columns.ts";
@@ -84,8 +84,8 @@ async function* readDataFile(
   context: ReadContext,
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {
-  const mayRetract = split.kind === "plain" && layout.primaryKeys.length > 0 && file.deleteRowCount !== 0;
-  const predicate = mayRetract ? allOf([query.predicate, NOT_RETRACTED]) : query.predicate;
+  const dropsRetractions = split.kind === "plain" && layout.primaryKeys.length > 0 && mayRetract(file);
+  const predicate = dropsRetractions ? allOf([query.predicate, NOT_RETRACTED]) : query.predicate;
   const source = await openTableFile(file, split, layout, context);
   try {
     const rows = slice ? source.liveRows.intersect(rowsOfSlice(await source.open(), slice)) : source.liveRows;

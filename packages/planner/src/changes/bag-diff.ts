@@ -12,7 +12,14 @@ import { forEachPaced } from "../pacing.ts";
 import { knownRowCount } from "../row-count.ts";
 import { BucketPlanner } from "../scan/plan-keyed.ts";
 import { StatsFilter } from "../scan/stats-filter.ts";
-import { type BucketChange, type BucketSide, changedFilesOf, comparing, isChanged } from "./changed-files.ts";
+import {
+  type BucketChange,
+  type BucketSide,
+  changedFilesOf,
+  comparing,
+  hasChanged,
+  isChanged,
+} from "./changed-files.ts";
 import { keepsValues } from "./compactions.ts";
 
 /** Where both sides have more rows than this, none are matched: all the old ones are removed and all the new added. */
@@ -25,7 +32,7 @@ export async function bagDiff(changes: readonly BucketChange[], isCompaction: bo
   const groups: Sides[] = [];
   for (const change of changes) {
     const { before, after } = change;
-    if (changedFilesOf(before).length + changedFilesOf(after).length === 0) continue;
+    if (!hasChanged(before) && !hasChanged(after)) continue;
     if (isCompaction && (await keepsRows(change))) continue;
     const sides: Sides = [await splitsOf(before, change, true), await splitsOf(after, change, true)];
     for (const group of comparedTogether(sides, after.scan.settings.dataEvolution)) groups.push(group);

@@ -1,5 +1,5 @@
 import { unsupported } from "@paimon-scan/base/errors";
-import type { Split } from "@paimon-scan/reader/scan/split";
+import { mayRetract, type Split } from "@paimon-scan/reader/scan/split";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { ManifestListRef } from "../metadata/snapshot.ts";
 import { keysCrossPartitions } from "../metadata/table-schema.ts";
@@ -60,10 +60,10 @@ export async function changeSplits(scan: SnapshotScan, buckets: readonly Bucket[
 }
 
 function removalsFirst(splits: readonly Changes[]): Split[] {
-  const mayRetract = ({ files }: Changes): boolean => files.some(({ deleteRowCount }) => deleteRowCount !== 0);
+  const mayRemove = ({ files }: Changes): boolean => files.some(mayRetract);
   return [
-    ...splits.filter(mayRetract).map((split): Changes => ({ ...split, part: "removals" })),
-    ...splits.map((split): Changes => (mayRetract(split) ? { ...split, part: "additions" } : split)),
+    ...splits.filter(mayRemove).map((split): Changes => ({ ...split, part: "removals" })),
+    ...splits.map((split): Changes => (mayRemove(split) ? { ...split, part: "additions" } : split)),
   ];
 }
 

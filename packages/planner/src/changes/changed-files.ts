@@ -28,6 +28,10 @@ export function isChanged({ own, revectored }: BucketSide, entry: ManifestEntry)
   return own.has(entry) || revectored.has(entry);
 }
 
+export function hasChanged({ own, revectored }: BucketSide): boolean {
+  return own.size + revectored.size > 0;
+}
+
 export function changedFilesOf({ own, revectored }: BucketSide): ManifestEntry[] {
   return [...own, ...revectored];
 }

@@ -6,7 +6,7 @@ import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
 import { type FieldFunction, type MergeRules, picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
-import { sequenceRange } from "@paimon-scan/reader/scan/split";
+import { mayRetract, sequenceRange } from "@paimon-scan/reader/scan/split";
 import { childTypes, type DataType, type Field, isFloat, type TypeOfKind } from "@paimon-scan/reader/types/data-type";
 import type { SortedBucket } from "../keys/key-filter.ts";
 import { compareKeys, type KeyedFile } from "../keys/sections.ts";
@@ -70,11 +70,11 @@ export function keepsMergedRows(
   if (![...schemaIds].every((id) => isDeepStrictEqual(mergeOptionsIn(scan.schemaOf(id).options), options))) {
     return false;
   }
-  const mayRetract = [...removed, ...others].some(({ deleteRowCount }) => deleteRowCount !== 0);
+  const retracts = [...removed, ...others].some(mayRetract);
   const isInAgeOrder = rules.sequenceFields.length === 0 && liesApart(removed, others);
   if (picksWholeRows(rules.engine)) {
     // A delete that is dropped may have hidden a later record with an earlier sequence value.
-    return !mayRetract || (rules.engine === "deduplicate" && !rules.ignoreDelete && (isInAgeOrder || !others.length));
+    return !retracts || (rules.engine === "deduplicate" && !rules.ignoreDelete && (isInAgeOrder || !others.length));
   }
   const all = (passes: (given: FieldFunction, field: Field) => boolean): boolean =>
     Object.entries(rules.functions).every(
@@ -84,10 +84,10 @@ export function keepsMergedRows(
     ASSOCIATIVE.test(name) || (name === "sum" && !isFloat(type));
   // A lookup folds even a lone record, which a read takes as it is.
   if (others.length > 0 || rules.lookup) {
-    return !mayRetract && isInAgeOrder && rules.sequenceGroups.length === 0 && all(isAssociative);
+    return !retracts && isInAgeOrder && rules.sequenceGroups.length === 0 && all(isAssociative);
   }
   // Releases differ on what is left of a row after a delete has removed it.
-  const mayRemove = mayRetract && (rules.engine !== "aggregation" || rules.removeOnDelete);
+  const mayRemove = retracts && (rules.engine !== "aggregation" || rules.removeOnDelete);
   if (mayRemove && !compaction.writerVersion?.startsWith(RELEASE_THAT_MERGES_FOLLOW)) return false;
   return all(
     (given, field) =>

@@ -1,21 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
-import type { MergeRules } from "@paimon-scan/reader/scan/merge-rules";
 import type { EarlierRules, Split } from "@paimon-scan/reader/scan/split";
 import { distinctFields } from "@paimon-scan/reader/types/data-type";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { resolveEarlierRules, rulesOf, shapeOf } from "../scan/layout.ts";
-import { BucketPlanner, batchVisibility, inRealBucket, type Visibility } from "../scan/plan-keyed.ts";
+import { BucketPlanner, batchVisibility, everyFile, inRealBucket, type Visibility } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { type TableState, underOwnRules } from "../table/state.ts";
 import { bagDiff } from "./bag-diff.ts";
 import { splitsOfLists } from "./change-splits.ts";
-import { type BucketSide, bucketChanges, comparing, isChanged } from "./changed-files.ts";
+import { type BucketSide, bucketChanges, comparing, hasChanged, isChanged } from "./changed-files.ts";
 import type { Compaction } from "./compactions.ts";
 import { keyedDiff } from "./keyed-diff.ts";
-
-const everyFile: Visibility = () => true;
 
 /** What leads from one state to a later one. Each is under its own rules, and both have the same columns. */
 export async function diffSplits(earlier: TableState, later: TableState, work: PlanWork): Promise<Split[]> {
@@ -63,17 +60,19 @@ export async function overwriteSplits(
 ): Promise<Split[]> {
   const earlier = previous ? await underOwnRules({ ...state, snapshot: previous }) : { ...state, snapshot: previous };
   const earlierRules = rulesIfOther(earlier, state);
-  const splitsOf = async (side: BucketSide): Promise<Split[]> => {
-    const isRead: Visibility = (entry) => (earlierRules ? inRealBucket(entry) : isChanged(side, entry));
-    return side.scan.paced((await BucketPlanner.of(side.scan)).splitsOf(side.files, isRead));
-  };
   const scan = new SnapshotScan(state, overwrite, work);
+  const changes = await bucketChanges(earlier, scan, work, [inRealBucket, inRealBucket]);
+  const planners = await Promise.all([changes[0]?.before.scan ?? scan, scan].map((own) => BucketPlanner.of(own)));
+  const splitsOf = async (side: BucketSide, planner: BucketPlanner): Promise<Split[]> => {
+    if (earlierRules) return scan.paced(planner.splitsOf(side.files, inRealBucket));
+    return hasChanged(side) ? scan.paced(planner.splitsOf(side.files, (entry) => isChanged(side, entry))) : [];
+  };
   const removed: Split[] = [];
   const written: Split[][] = [];
-  for (const change of await bucketChanges(earlier, scan, work, [inRealBucket, inRealBucket])) {
-    const before = await splitsOf(change.before);
+  for (const change of changes) {
+    const before = await splitsOf(change.before, planners[0]);
     if (before.length > 0) removed.push({ kind: "diff", ...comparing(before, []), earlierRules });
-    written.push(await splitsOf(change.after));
+    written.push(await splitsOf(change.after, planners[1]));
   }
   return [...removed, ...written.flat()];
 }
@@ -86,5 +85,5 @@ function rulesIfOther(earlier: TableState, later: TableState): EarlierRules | un
   const restored = later.schema.fields.filter(({ id }) => later.ownFields.some((field) => field.id === id));
   const ownFields = distinctFields([...restored, ...earlier.ownFields]);
   const resolved = resolveEarlierRules(shapeOf(later), { options, ownFields });
-  return isDeepStrictEqual(resolved.merge, rulesOf(later) as MergeRules) ? undefined : resolved;
+  return isDeepStrictEqual(resolved.merge, rulesOf(later)) ? undefined : resolved;
 }

@@ -1,13 +1,20 @@
 import type { Steps } from "@paimon-scan/base/steps";
-import { fieldsOf, hasResidual } from "@paimon-scan/reader/predicate/predicate";
+import { hasResidual } from "@paimon-scan/reader/predicate/predicate";
 import type { MergeRules } from "@paimon-scan/reader/scan/merge-rules";
-import { type Diff, type EarlierRules, type Split, sequenceRange } from "@paimon-scan/reader/scan/split";
+import { type Diff, type EarlierRules, mayRetract, type Split, sequenceRange } from "@paimon-scan/reader/scan/split";
 import type { SortedBucket } from "../keys/key-filter.ts";
-import { byKeyRange, compareKeys, type KeyedFile, sectionsOf, sortedRunsOf } from "../keys/sections.ts";
+import { byKeyRange, compareKeys, type KeyedFile, sectionsOf } from "../keys/sections.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { keysCrossPartitions } from "../metadata/table-schema.ts";
-import { BucketPlanner } from "../scan/plan-keyed.ts";
-import { type BucketChange, type BucketSide, changedFilesOf, comparing, isChanged } from "./changed-files.ts";
+import { BucketPlanner, entriesIn, filteredValue, runsIn } from "../scan/plan-keyed.ts";
+import {
+  type BucketChange,
+  type BucketSide,
+  changedFilesOf,
+  comparing,
+  hasChanged,
+  isChanged,
+} from "./changed-files.ts";
 import { type Compaction, keepsMergedRows, keepsValues, mayTie, type Rewrite, sumsFit } from "./compactions.ts";
 
 interface KeyedStep {
@@ -25,10 +32,12 @@ export async function keyedDiff(changes: readonly BucketChange[], step: KeyedSte
   const { before, after } = changes[0];
   const planners = await Promise.all([before, after].map(({ scan }) => BucketPlanner.of(scan)));
   const mayMove = keysCrossPartitions(after.scan.schema) || (step.mayOverwrite && !bucketsAgree(changes));
+  const filtersValues = filteredValue(after.scan) !== undefined;
   const diffs: Planned[] = [];
   for (const change of changes) {
     await after.scan.pause();
-    for (const one of await after.scan.paced(new BucketDiff(change, planners, step, mayMove).splits())) diffs.push(one);
+    const bucket = new BucketDiff(change, planners, step, mayMove, filtersValues);
+    for (const one of await after.scan.paced(bucket.splits())) diffs.push(one);
   }
   if (!mayMove || diffs.length < 2 || !diffs.some(({ mayRemove }) => mayRemove)) return diffs.map(({ diff }) => diff);
   const removals = diffs.filter(({ mayRemove }) => mayRemove).map(({ diff }): Diff => ({ ...diff, part: "removals" }));
@@ -53,25 +62,20 @@ interface Planned {
 
 class BucketDiff {
   private readonly sides: BucketSide[];
-  private readonly filtersValues: boolean;
 
   constructor(
     private readonly change: BucketChange,
     private readonly planners: readonly BucketPlanner[],
     private readonly step: KeyedStep,
     private readonly mayMove: boolean,
+    private readonly filtersValues: boolean,
   ) {
-    const { query, schema } = change.after.scan;
     this.sides = [change.before, change.after];
-    const isConstant = (id: number): boolean =>
-      schema.fields.some((field) => field.id === id && step.rules.constantNames.includes(field.name));
-    this.filtersValues = !fieldsOf(query.predicate).every(({ id }) => isConstant(id));
   }
 
   *splits(): Steps<Planned[]> {
     const { sides, planners, step } = this;
-    const hasChanged = sides.some(({ own, revectored }) => own.size + revectored.size > 0);
-    if (!hasChanged && !step.earlierRules) return [];
+    if (!sides.some(hasChanged) && !step.earlierRules) return [];
     const isMerged = sides.some((side, i) => planners[i].needsMerge(side.files.filter(side.isVisible)));
     // Under other rules, the same files may merge into other rows.
     const isAllChanged = isMerged && step.earlierRules !== undefined;
@@ -102,17 +106,17 @@ class BucketDiff {
 
   private *compare(section: SortedBucket[]): Steps<Planned | undefined> {
     const { change, step } = this;
-    const [old, now] = section.map(entriesOf);
+    const [old, now] = section.map(entriesIn);
     if (old.length + now.length === 0) return undefined;
     const removed = old.filter((entry) => change.before.own.has(entry));
     const added = now.filter((entry) => change.after.own.has(entry));
     const others = now.filter((entry) => !change.after.own.has(entry));
     if (this.isPlainCompaction({ removed, added }, others, section[0])) return undefined;
     const onlyAdds = !step.earlierRules && !old.some((entry) => isChanged(change.before, entry));
-    const mayRetract = added.some(({ deleteRowCount }) => deleteRowCount !== 0);
+    const retracts = added.some(mayRetract);
     // A delete of a key that is not here could hit its row elsewhere, or fail a computed filter.
     const mindsDeletes = this.mayMove || step.rules.ignoreDelete || hasResidual(change.after.scan.query.predicate);
-    const isWhole = !(onlyAdds && this.outranks(added, others)) || (mayRetract && mindsDeletes);
+    const isWhole = !(onlyAdds && this.outranks(added, others)) || (retracts && mindsDeletes);
     const isRead = (entry: ManifestEntry): boolean => isWhole || change.after.own.has(entry);
     const before = isWhole ? yield* this.mergeOf(section[0], change.before, () => true) : [];
     const after = yield* this.mergeOf(section[1], change.after, isRead);
@@ -122,7 +126,7 @@ class BucketDiff {
       earlierRules: step.earlierRules,
       isWhole: isWhole || undefined,
     };
-    const picksAdditions = onlyAdds && !mayRetract && !this.filtersValues && step.rules.engine === "deduplicate";
+    const picksAdditions = onlyAdds && !retracts && !this.filtersValues && step.rules.engine === "deduplicate";
     return { diff, mayRemove: before.length > 0 && !picksAdditions };
   }
 
@@ -134,7 +138,7 @@ class BucketDiff {
       keepsValues(rewrite, change) &&
       keepsMergedRows(rewrite, others, step.rules, step.compaction, scan) &&
       !mayTie(before) &&
-      sumsFit(entriesOf(before), step.rules, change.before.scan)
+      sumsFit(entriesIn(before), step.rules, change.before.scan)
     );
   }
 
@@ -158,16 +162,12 @@ class BucketDiff {
     const ranged = files.ranged.filter(({ entry }) => isRead(entry));
     const unranged = files.unranged.filter(isRead);
     if (ranged.length + unranged.length === 0) return [];
-    const runs = [...(yield* sortedRunsOf(ranged)), ...unranged.map((_, i) => [ranged.length + i])];
-    const entries = entriesOf({ ranged, unranged });
+    const runs = yield* runsIn({ ranged, unranged });
+    const entries = entriesIn({ ranged, unranged });
     return [
       { kind: "merge", ...scan.splitBase(entries[0]), files: entries.map((entry) => scan.dataFile(entry)), runs },
     ];
   }
-}
-
-function entriesOf({ ranged, unranged }: SortedBucket): ManifestEntry[] {
-  return [...ranged.map(({ entry }) => entry), ...unranged];
 }
 
 /** Both lists are sorted by key range. */

@@ -5,7 +5,6 @@ import { MERGING } from "@paimon-scan/base/option-table";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import { keepsValues } from "@paimon-scan/reader/cast/type-change";
 import { fixedWidth } from "@paimon-scan/reader/column/column";
-import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
 import { childTypes, type DataType, type Field, isNested } from "@paimon-scan/reader/types/data-type";
 import { isInteger } from "@paimon-scan/reader/types/integer-range";
@@ -13,6 +12,7 @@ import type { BucketedFile, ManifestEntry } from "../manifest/entry.ts";
 import type { ManifestListRef, Snapshot } from "../metadata/snapshot.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import { PartitionFilter } from "../scan/partition-filter.ts";
+import { filteredValue } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import type { TableState } from "../table/state.ts";
 
@@ -108,9 +108,8 @@ function mergeLoss({ engine, sequenceFields, ignoreDelete }: TableSettings): str
   return [`These are the records that were written, and with ${causes.join(" and ")} they are not the resulting rows.`];
 }
 
-function filterLoss({ query, schema }: SnapshotScan): string[] {
-  const keys = [...schema.primaryKeys, ...schema.partitionKeys];
-  const other = fieldsOf(query.predicate).find(({ name }) => !keys.includes(name));
+function filterLoss(scan: SnapshotScan): string[] {
+  const other = filteredValue(scan);
   if (!other) return [];
   const cause = `The filter tests ${JSON.stringify(other.name)}, which is no key`;
   return [`${cause}, so a row that leaves the filter goes unseen unless the writer gave its -U.`];

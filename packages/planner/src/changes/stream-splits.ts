@@ -6,7 +6,7 @@ import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Snapshot } from "../metadata/snapshot.ts";
 import { POSTPONED_BUCKET } from "../paths/file-locator.ts";
 import { rulesOf } from "../scan/layout.ts";
-import { aboveLevelZero, batchVisibility, inRealBucket, type Visibility } from "../scan/plan-keyed.ts";
+import { aboveLevelZero, batchVisibility, everyFile, inRealBucket, type Visibility } from "../scan/plan-keyed.ts";
 import { type PlanWork, SnapshotScan } from "../scan/snapshot-scan.ts";
 import { splitsOfState } from "../scan/splits-of-state.ts";
 import type { TableState } from "../table/state.ts";
@@ -90,5 +90,5 @@ export async function commitSplits(
   const list = readsDelta ? commit.deltaList : hasChangelog ? commit.changelogList : undefined;
   if (warn) for (const loss of await lossesOf(state, work, commit, list)) warn(loss);
   if (!list) return [];
-  return splitsOfLists(new SnapshotScan(state, commit, work), [list], hasChangelog ? inRealBucket : () => true);
+  return splitsOfLists(new SnapshotScan(state, commit, work), [list], hasChangelog ? inRealBucket : everyFile);
 }

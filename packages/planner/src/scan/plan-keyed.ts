@@ -2,9 +2,11 @@ import { unsupported } from "@paimon-scan/base/errors";
 import { WRITING } from "@paimon-scan/base/option-table";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import { filterInSteps, forEachInSteps, mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
+import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import { picksWholeRows } from "@paimon-scan/reader/scan/merge-rules";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
+import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { HashIndex } from "../keys/hash-index.ts";
 import { KeyFilter, type SortedBucket } from "../keys/key-filter.ts";
@@ -20,6 +22,7 @@ const MAX_CARRIED_KEYS = 1_000_000;
 /** Which of a primary-key table's live files a read sees. */
 export type Visibility = (entry: ManifestEntry) => boolean;
 
+export const everyFile: Visibility = () => true;
 export const inRealBucket: Visibility = (entry) => entry.bucket !== POSTPONED_BUCKET;
 export const aboveLevelZero: Visibility = (entry) => inRealBucket(entry) && entry.level > 0;
 
@@ -27,6 +30,12 @@ export const aboveLevelZero: Visibility = (entry) => inRealBucket(entry) && entr
 export function batchVisibility(settings: TableSettings): Visibility {
   const hidesLevelZero = settings.deletionVectors ? !settings.vectorsMergeOnRead : settings.engine === "first-row";
   return hidesLevelZero ? aboveLevelZero : inRealBucket;
+}
+
+/** A column of the filter that an update can change, if it has one. */
+export function filteredValue({ query, schema }: SnapshotScan): Field | undefined {
+  const keys = [...schema.primaryKeys, ...schema.partitionKeys];
+  return fieldsOf(query.predicate).find(({ name }) => !keys.includes(name));
 }
 
 export function hasKeyIndexes({ btreeColumns, bitmapColumns }: TableSettings): boolean {
@@ -112,8 +121,8 @@ export class BucketPlanner {
       }
       return splits;
     }
-    const runs = [...(yield* sortedRunsOf(files)), ...unranged.map((_, i) => [files.length + i])];
-    return this.carrying(yield* this.sectionSplit([...entriesOf(files), ...unranged], runs), keys);
+    const all = { ranged: files, unranged };
+    return this.carrying(yield* this.sectionSplit(entriesIn(all), yield* runsIn(all)), keys);
   }
 
   /** The visible files that can hold a passing key. */
@@ -187,6 +196,15 @@ export class BucketPlanner {
 
 function entriesOf(files: readonly KeyedFile[]): ManifestEntry[] {
   return files.map(({ entry }) => entry);
+}
+
+export function entriesIn({ ranged, unranged }: SortedBucket): ManifestEntry[] {
+  return [...entriesOf(ranged), ...unranged];
+}
+
+/** As positions in `entriesIn`. A file with no known range is a run of its own. */
+export function* runsIn({ ranged, unranged }: SortedBucket): Steps<number[][]> {
+  return [...(yield* sortedRunsOf(ranged)), ...unranged.map((_, i) => [ranged.length + i])];
 }
 
 const UNSORTED_MERGE = "This read needs a merge, but under pk-clustering-override files are not sorted by key.";

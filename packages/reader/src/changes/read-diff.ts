@@ -71,11 +71,9 @@ async function* compareKeys(comparison: Comparison, keys: Predicate): AsyncGener
   );
   const { runs, bySide } = distinctRuns(split);
   const budget = new MergeBudget(runs, { columnCount: fields.length, picksRows: false }, context);
-  const chunks = runs.map((files, run) => {
-    const goal = goals[bySide[0].includes(run) ? 0 : 1];
-    const request = { split, layout, context, rules: goal.rules, fields: inputFields(goal), predicate: keys };
-    return readRun(files, { ...request, tellsAdditionsApart: true }, budget);
-  });
+  const common = { split, layout, context, predicate: keys, tellsAdditionsApart: true };
+  const requests = goals.map((goal) => ({ ...common, rules: goal.rules, fields: inputFields(goal) }));
+  const chunks = runs.map((files, run) => readRun(files, requests[bySide[0].includes(run) ? 0 : 1], budget));
   for await (const pieces of windowsOf(chunks, budget)) {
     const windows = bySide.map((own) => new Records(own.flatMap((run) => pieces.filter((one) => one.run === run))));
     const states: (Batch | undefined)[] = [];

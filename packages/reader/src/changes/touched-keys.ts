@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import { valueAt } from "../column/values.ts";
 import { groupByKey } from "../merge/group-by-key.ts";
-import { type Key, keysBetween } from "../merge/key-slice.ts";
+import { type Key, keysBetween, rowCountOf } from "../merge/key-slice.ts";
 import { Records } from "../merge/records.ts";
 import { type RunRequest, readRun, runsOf } from "../merge/sorted-runs.ts";
 import { refuseUnsorted, windowsOf } from "../merge/windows.ts";
@@ -38,7 +38,7 @@ export async function* touchedKeys(split: Diff, request: Request): AsyncGenerato
   const canBeListed = rules.keys.length > 0 && rules.keys.every(({ type }) => !isFloat(type) && !isNested(type));
   if (split.earlierRules || !canBeListed || !isOn(context, "pruning")) return yield TRUE;
   const { runs, rowCount } = await touchedRuns(split, request);
-  if (rowCount > MAX_TOUCHED_SHARE * split.files.reduce((total, file) => total + file.rowCount, 0)) return yield TRUE;
+  if (rowCount > MAX_TOUCHED_SHARE * rowCountOf(split.files)) return yield TRUE;
 
   const mergeBytes = (context.mergeBytes ?? USUAL_MERGE_BYTES) * SHARE_OF_ALLOWANCE;
   const budget = new MergeBudget(

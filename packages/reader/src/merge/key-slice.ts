@@ -42,7 +42,7 @@ export function keysBetween(fields: readonly Field[], from: Key | undefined, to:
   return allOf([from ? atLeast(exact, from) : TRUE, to ? below(exact, to) : TRUE]);
 }
 
-function rowCountOf(run: readonly DataFile[]): number {
+export function rowCountOf(run: readonly DataFile[]): number {
   return run.reduce((total, file) => total + file.rowCount, 0);
 }
 

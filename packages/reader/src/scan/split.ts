@@ -167,3 +167,8 @@ export function sequenceRange(files: readonly Pick<DataFile, "minSequence" | "ma
   const bounds = files.flatMap((file) => [file.minSequence, file.maxSequence]).sort(compareScalars);
   return { least: bounds[0], greatest: bounds[bounds.length - 1] };
 }
+
+/** A writer need not say how many of a file's records retract. */
+export function mayRetract({ deleteRowCount }: { deleteRowCount?: number | undefined }): boolean {
+  return deleteRowCount !== 0;
+}

@@ -96,18 +96,7 @@ export function mapEntryType(type: TypeOfKind<"map">): TypeOfKind<"struct"> {
 }
 
 export function unsupportedTypeIn(type: DataType): string | undefined {
-  switch (type.kind) {
-    case "unsupported":
-      return type.name;
-    case "list":
-      return unsupportedTypeIn(type.element);
-    case "map":
-      return unsupportedTypeIn(type.key) ?? unsupportedTypeIn(type.value);
-    case "struct":
-      return type.fields.map((field) => unsupportedTypeIn(field.type)).find(Boolean);
-    default:
-      return undefined;
-  }
+  return type.kind === "unsupported" ? type.name : childTypes(type).map(unsupportedTypeIn).find(Boolean);
 }
 
 export function childTypes(type: DataType): DataType[] {
