@@ -1,7 +1,7 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import type { Options } from "@paimon-scan/base/option-table";
 import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
-import { type Field, unsupportedTypeIn } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, holdsType, isBlob } from "@paimon-scan/reader/types/data-type";
 import { inJavaOrder } from "./java-options.ts";
 import { type MetadataRecord, parseJsonObject } from "./record.ts";
 import { parseFields } from "./type-json.ts";
@@ -59,9 +59,9 @@ export function fieldsNamed(schema: TableSchema, names: readonly string[]): Fiel
  * leave out blobs and vectors, which have files of their own, and the columns after them then move up.
  */
 export function impliedStatsColumns({ fields, settings }: TableSchema): string[] {
-  const mayBeApart = ({ type }: Field): boolean =>
-    unsupportedTypeIn(type) !== undefined || (type.kind === "list" && settings.vectorFormat !== undefined);
-  const end = fields.findIndex(mayBeApart);
+  const mayBeApart = (type: DataType): boolean =>
+    type.kind === "unsupported" || isBlob(type) || (type.kind === "list" && settings.vectorFormat !== undefined);
+  const end = fields.findIndex(({ type }) => holdsType(type, mayBeApart));
   return fields.slice(0, end < 0 || !settings.dataEvolution ? fields.length : end).map((field) => field.name);
 }
 

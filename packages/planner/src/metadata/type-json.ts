@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
-import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, variantType } from "@paimon-scan/reader/types/data-type";
 import { MetadataRecord } from "./record.ts";
 
 const UNBOUNDED_LENGTH = 2147483647;
@@ -44,8 +44,9 @@ function parseType(json: unknown, depth: number, flatTypes: Map<string, DataType
   const child = (key: string): DataType => parseType(record.raw(key), depth + 1, flatTypes);
   switch (/^[A-Z]*/.exec(name)?.[0]) {
     case "ARRAY":
-    case "VECTOR":
       return { kind: "list", nullable, element: child("element") };
+    case "VECTOR":
+      return { kind: "list", nullable, element: child("element"), dimension: record.optionalNumber("length") };
     case "MULTISET":
       return {
         kind: "map",
@@ -82,6 +83,10 @@ function parseFlatType(text: string): DataType {
     case "STRING":
     case "BYTES":
       return { kind: keyword === "STRING" ? "string" : "binary", nullable };
+    case "BLOB":
+      return { kind: "binary", nullable, blob: "bytes" };
+    case "VARIANT":
+      return variantType(nullable);
     case "CHAR":
     case "BINARY":
     case "VARCHAR":

@@ -65,6 +65,8 @@ export interface FormatFile extends RowSource {
   typeOf(name: string): DataType | undefined;
   /** Present if the writer counted some dates or timestamps in the old calendar. They are read as they are stored. */
   readonly calendar?: LegacyCalendar | undefined;
+  /** Rows of a blob file that an update left as they were. They read as null, and their values are in an older file. */
+  readonly placeholders?: RowSelection | undefined;
 }
 
 /**

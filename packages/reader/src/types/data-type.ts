@@ -6,16 +6,18 @@ export type TimeUnit = "ms" | "us" | "ns";
 export type DataType = { nullable: boolean } & (
   | { kind: "null" | "boolean" | IntegerKind | FloatKind | "date" }
   | { kind: "decimal"; precision: number; scale: number }
-  /** `length` is absent for STRING and BYTES; `fixed` marks CHAR and BINARY. */
-  | { kind: "string" | "binary"; length?: number; fixed?: boolean }
+  /** `length` is absent for STRING and BYTES; `fixed` marks CHAR and BINARY. `blob` says what a BLOB's values are. */
+  | { kind: "string" | "binary"; length?: number; fixed?: boolean; blob?: "bytes" | "descriptor" }
   /** A table's TIME counts milliseconds whatever its precision. */
   | { kind: "time"; precision: number; unit: TimeUnit }
   /** The unit follows from the precision: see `timestampUnit`. */
   | { kind: "timestamp"; precision: number; zoned: boolean }
-  | { kind: "list"; element: DataType }
+  /** A VECTOR is a list with a `dimension`. */
+  | { kind: "list"; element: DataType; dimension?: number }
   /** A MULTISET is a map to its counts. */
   | { kind: "map"; key: DataType; value: DataType; multiset?: boolean }
-  | { kind: "struct"; fields: Field[] }
+  /** A VARIANT is a struct of its two parts: see `variantType`. */
+  | { kind: "struct"; fields: Field[]; variant?: boolean }
   /** Refused by name, but only when a scan needs the column. */
   | { kind: "unsupported"; name: string }
 );
@@ -93,6 +95,30 @@ export function mapEntryType(type: TypeOfKind<"map">): TypeOfKind<"struct"> {
     { id: 1, name: "value", type: type.value },
   ];
   return { kind: "struct", nullable: false, fields };
+}
+
+const VARIANT_PARTS: Field[] = ["metadata", "value"].map((name, id) => ({
+  id,
+  name,
+  type: { kind: "binary", nullable: false },
+}));
+
+/** Its column holds each value whole, in Parquet's Variant encoding, however the file has shredded it. */
+export function variantType(nullable: boolean): TypeOfKind<"struct"> {
+  return { kind: "struct", nullable, fields: VARIANT_PARTS, variant: true };
+}
+
+export function isVariant(type: DataType): boolean {
+  return type.kind === "struct" && type.variant === true;
+}
+
+export function isBlob(type: DataType): boolean {
+  return type.kind === "binary" && type.blob !== undefined;
+}
+
+/** Whether the type, or one within it, passes the test. */
+export function holdsType(type: DataType, test: (type: DataType) => boolean): boolean {
+  return test(type) || childTypes(type).some((child) => holdsType(child, test));
 }
 
 export function unsupportedTypeIn(type: DataType): string | undefined {

@@ -21,6 +21,7 @@ function baseName(type: DataType): string {
     case "string":
       return type.length === undefined ? "STRING" : `${type.fixed ? "" : "VAR"}CHAR(${type.length})`;
     case "binary":
+      if (type.blob) return "BLOB";
       return type.length === undefined ? "BYTES" : `${type.fixed ? "" : "VAR"}BINARY(${type.length})`;
     case "time":
       return `TIME(${type.precision})`;
@@ -31,6 +32,7 @@ function baseName(type: DataType): string {
     case "map":
       return type.multiset ? `MULTISET<${typeName(type.key)}>` : `MAP<${typeName(type.key)}, ${typeName(type.value)}>`;
     case "struct":
+      if (type.variant) return "VARIANT";
       return `ROW<${type.fields.map((field) => `${field.name} ${typeName(field.type)}`).join(", ")}>`;
     case "unsupported":
       return type.name;

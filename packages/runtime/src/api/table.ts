@@ -25,6 +25,7 @@ import { plannedTable } from "./planned-table.ts";
 import { columnInfo, parseQuery } from "./query.ts";
 import { awaitableRows } from "./rows.ts";
 import { ScanImpl } from "./scan.ts";
+import { searchTable } from "./search.ts";
 import { traced } from "./tracing.ts";
 import type {
   Abortable,
@@ -34,6 +35,7 @@ import type {
   Key,
   Row,
   ScanSettings,
+  SearchSettings,
   StateSettings,
   Table,
   TableSchema,
@@ -102,6 +104,10 @@ export class TableImpl implements Table {
         return plannedTable(engine, this.location, plan);
       },
     });
+  }
+
+  search(settings: SearchSettings): ScanImpl {
+    return searchTable(this.#opened, settings);
   }
 
   /** `warn` is not public. */

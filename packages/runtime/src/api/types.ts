@@ -217,11 +217,25 @@ export interface GetSettings extends OpenSettings, StateSettings {
 /** Primary-key values by column name or in the key's order; a bare value if the key has one column. */
 export type Key = Literal | readonly Literal[] | Readonly<Record<string, Literal>>;
 
+export interface SearchSettings extends Omit<QuerySettings, "limit">, StateSettings {
+  /** A `VECTOR` or `ARRAY<FLOAT>` column. */
+  column: string;
+  vector: ArrayLike<number>;
+  /** How many rows to return. */
+  k: number;
+  /** The default is `l2`. */
+  metric?: "l2" | "cosine" | "inner_product" | undefined;
+  /** Use the column's `ivf-flat` index, which may miss a neighbour. `probes` is how many of its lists to read. */
+  approximate?: boolean | { probes?: number | undefined } | undefined;
+}
+
 export interface Table {
   readonly location: string;
   /** The schema when the table was opened. Each scan uses the one current at its own time. */
   readonly schema: TableSchema;
   scan(settings?: ScanSettings): Scan;
+  /** The rows nearest to a vector, best first. The last column is `_SCORE`, which is higher for nearer rows. */
+  search(settings: SearchSettings): Scan;
   /** What changed between two snapshots or tags, in commit order. The first column is `_ROW_KIND`. */
   changes(settings: ChangesSettings): Scan;
   /** The current rows, then each new commit. It throws rather than miss one. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import type { Output } from "@paimon-scan/reader/expression/answer";
 import {
@@ -10,6 +11,7 @@ import {
 } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataType, Field, FieldPath, TypeOfKind } from "@paimon-scan/reader/types/data-type";
+import { variantType } from "@paimon-scan/reader/types/data-type";
 import { typeAt } from "@paimon-scan/reader/types/field-path";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import {
@@ -70,7 +72,12 @@ function digits(codec: Codec<number>): Codec<number> {
 const dataType: Codec<DataType> = variants<DataType, "kind">("kind", () => {
   const base = { kind: tag<never>(), nullable: flag };
   const bare = record<TypeOfKind<"null">>(base);
-  const sized = record<TypeOfKind<"string">>({ ...base, length: optional(count), fixed: optional(flag) });
+  const sized = record<TypeOfKind<"string">>({
+    ...base,
+    length: optional(count),
+    fixed: optional(flag),
+    blob: optional(oneOf("bytes", "descriptor")),
+  });
   return {
     ...{ null: bare, boolean: bare, date: bare, float16: bare, float32: bare, float64: bare },
     ...{ int8: bare, int16: bare, int32: bare, int64: bare, uint8: bare, uint16: bare, uint32: bare, uint64: bare },
@@ -79,9 +86,12 @@ const dataType: Codec<DataType> = variants<DataType, "kind">("kind", () => {
     decimal: record<TypeOfKind<"decimal">>({ ...base, precision: digits(count), scale: digits(integer) }),
     time: record<TypeOfKind<"time">>({ ...base, precision: count, unit: oneOf("ms", "us", "ns") }),
     timestamp: record<TypeOfKind<"timestamp">>({ ...base, precision: count, zoned: flag }),
-    list: record<TypeOfKind<"list">>({ ...base, element: dataType }),
+    list: record<TypeOfKind<"list">>({ ...base, element: dataType, dimension: optional(count) }),
     map: record<TypeOfKind<"map">>({ ...base, key: dataType, value: dataType, multiset: optional(flag) }),
-    struct: record<TypeOfKind<"struct">>({ ...base, fields }),
+    struct: checked(
+      record<TypeOfKind<"struct">>({ ...base, fields, variant: optional(flag) }),
+      (type) => !type.variant || isDeepStrictEqual(type.fields, variantType(true).fields),
+    ),
     unsupported: record<TypeOfKind<"unsupported">>({ ...base, name: text }),
   };
 });
