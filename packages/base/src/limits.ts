@@ -10,6 +10,8 @@ export const LIMITS = {
   /** One column of one batch: Arrow's offsets are 32 bits wide. */
   columnBytes: 2047 * MIB,
   schemaDepth: 100,
+  /** As deep as Java's JSON parser goes. */
+  variantDepth: 1000,
   filterCharacters: 4 * MIB,
   filterDepth: 200,
   /** Functions, operators and conditions within values, in all of a query. */

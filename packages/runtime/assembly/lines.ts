@@ -127,6 +127,15 @@ function writeJson(out: usize, node: Node, index: usize): usize {
     const end = inline.always(writeText(put(out, QUOTE), limit, text, textEnd, Escapes.Json));
     return inline.always(close(end, QUOTE));
   }
+  if (shape === Shape.Json) {
+    return writeText(
+      out,
+      limit,
+      node.inner + offsetAt(node, index),
+      node.inner + offsetAt(node, index + 1),
+      Escapes.None,
+    );
+  }
   if (shape === Shape.Struct) return writeFields(out, node.inner, index, false);
   return writeEntries(out, node, offsetAt(node, index), offsetAt(node, index + 1));
 }

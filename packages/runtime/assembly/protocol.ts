@@ -27,6 +27,8 @@ export enum Shape {
   List,
   Map,
   Struct,
+  /** Text that is JSON already. */
+  Json,
 }
 
 export enum LineFlag {

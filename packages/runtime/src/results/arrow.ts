@@ -1,7 +1,7 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { packBits } from "@paimon-scan/reader/column/bitmap";
 import { type Batch, buffersOf, type Column } from "@paimon-scan/reader/column/column";
-import { type DataType, type Field, mapEntryType, timestampUnit } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, isVariant, mapEntryType, timestampUnit } from "@paimon-scan/reader/types/data-type";
 import * as arrow from "apache-arrow";
 
 // apache-arrow is slow to load, so this module is imported only where Arrow is asked for.
@@ -27,12 +27,17 @@ const PLAIN_TYPES = {
   binary: arrow.Binary,
 };
 
+const VARIANT_EXTENSION = [
+  ["ARROW:extension:name", "arrow.parquet.variant"],
+  ["ARROW:extension:metadata", ""],
+] as const;
+
 export function arrowSchema(fields: readonly Field[]): arrow.Schema {
   return new arrow.Schema(fields.map((field) => arrowField(field.name, field.type)));
 }
 
 function arrowField(name: string, type: DataType): arrow.Field {
-  return new arrow.Field(name, arrowType(type), type.nullable);
+  return new arrow.Field(name, arrowType(type), type.nullable, isVariant(type) ? new Map(VARIANT_EXTENSION) : null);
 }
 
 function arrowType(type: DataType): arrow.DataType {

@@ -6,6 +6,7 @@ import { type DataType, type Field, timestampUnit } from "@paimon-scan/reader/ty
 import { formatDate, formatDecimal, formatTime, formatTimestamp } from "@paimon-scan/reader/types/format-value";
 import type { Row, RowValue } from "../api/types.ts";
 import { inColumn } from "./string-limit.ts";
+import { variantReader } from "./variants.ts";
 
 export type ValueReader = (index: number) => RowValue;
 
@@ -74,6 +75,7 @@ function presentValueReader(type: DataType, column: Column): ValueReader {
       return (index) => new Map(entries(index));
     }
     case "struct":
+      if (type.variant) return variantReader(column as StructColumn);
       return objectReader(type.fields, (column as StructColumn).children);
     default:
       return scalar;

@@ -1,11 +1,12 @@
 import { isValid } from "@paimon-scan/reader/column/bitmap";
 import type { Column, ListColumn, StructColumn } from "@paimon-scan/reader/column/column";
 import { valueAt } from "@paimon-scan/reader/column/values";
-import { type DataType, type Field, isFloat, isNested } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, isFloat, isNested, isVariant } from "@paimon-scan/reader/types/data-type";
 import { formatFloat32 } from "@paimon-scan/reader/types/format-value";
 import { escapeControls } from "../results/escapes.ts";
 import { valueReader } from "../results/rows.ts";
 import { checkStringLength, inColumn } from "../results/string-limit.ts";
+import { variantTextReader } from "../results/variants.ts";
 
 // Values as strings, for the table format. The kernels in assembly/lines.ts write the same text as bytes.
 
@@ -24,6 +25,7 @@ function jsonReader(type: DataType, column: Column): TextReader {
 }
 
 function presentReader(type: DataType, column: Column): TextReader {
+  if (isVariant(type)) return variantTextReader(column as StructColumn);
   if (type.kind === "struct") return objectReader(type.fields, (column as StructColumn).children);
   if (type.kind === "list") {
     return sequenceReader(column as ListColumn, jsonReader(type.element, (column as ListColumn).child), "[", "]");

@@ -1,4 +1,5 @@
 // A table as DuckDB sees it: a function that hands over the batches which the calling thread sends.
+
 import { randomBytes } from "node:crypto";
 import { receiveMessageOnPort } from "node:worker_threads";
 import { UNWANTED } from "@paimon-scan/base/abort";
@@ -6,6 +7,7 @@ import { messageOf, unsupported } from "@paimon-scan/base/errors";
 import { freeBuffers } from "@paimon-scan/base/spares";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
+import { withVariantsAsJson } from "../results/variants.ts";
 import { type Bindings, duck, folded, quotedName } from "./duckdb.ts";
 import { DELIVERIES, type Delivery, type Pull, type QuerySetup, STOPPED } from "./protocol.ts";
 import { fillVector, logicalTypeOf, obstacleIn, refused } from "./to-vectors.ts";
@@ -138,8 +140,10 @@ export class TableFunction {
       if (cursor.batch) freeBuffers(buffersOf(cursor.batch));
       cursor.row = 0;
       cursor.batch = undefined;
-      cursor.batch = this.feed.next(cursor.pull);
-      if (!cursor.batch) return;
+      const batch = this.feed.next(cursor.pull);
+      if (!batch) return;
+      const types = cursor.pull.columns.map((position) => this.fields[position].type);
+      cursor.batch = { ...batch, columns: batch.columns.map((column, i) => withVariantsAsJson(types[i], column)) };
     }
     const { rowCount, columns } = cursor.batch as Batch;
     const start = cursor.row;

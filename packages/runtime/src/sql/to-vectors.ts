@@ -89,6 +89,11 @@ export function logicalTypeOf(type: DataType): Bindings.LogicalType {
     case "map":
       return duck.create_map_type(logicalTypeOf(type.key), logicalTypeOf(type.value));
     case "struct":
+      if (type.variant) {
+        const json = named("VARCHAR");
+        duck.logical_type_set_alias(json, "JSON");
+        return json;
+      }
       return duck.create_struct_type(
         type.fields.map((field) => logicalTypeOf(field.type)),
         type.fields.map((field) => field.name),
@@ -108,6 +113,7 @@ export interface Stretch {
   name: string;
 }
 
+/** A VARIANT comes as JSON. */
 export function fillVector(vector: Bindings.Vector, type: DataType, column: Column, within: Stretch): void {
   if (within.count === 0) return;
   const stretch = { ...within, validity: validityOf(type, column, within) };

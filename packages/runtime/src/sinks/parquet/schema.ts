@@ -1,6 +1,12 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import { Converted, Logical, Physical, Repetition, SCHEMA_ELEMENT } from "@paimon-scan/reader/formats/parquet/format";
-import { type DataType, type Field, type TimeUnit, timestampUnit } from "@paimon-scan/reader/types/data-type";
+import {
+  type DataType,
+  type Field,
+  isVariant,
+  type TimeUnit,
+  timestampUnit,
+} from "@paimon-scan/reader/types/data-type";
 import { Conversion, Order } from "../../../assembly/protocol.ts";
 import type { ThriftWriter } from "./thrift.ts";
 
@@ -190,6 +196,8 @@ function temporal(logical: Logical, unit: TimeUnit, isUtc: boolean): Annotation 
 }
 
 function annotationOf(type: DataType): Annotation | undefined {
+  // VariantType: 1 specification_version.
+  if (isVariant(type)) return { logical: Logical.Variant, details: (out) => out.i8(1, 1) };
   if (type.kind === "time") return temporal(Logical.Time, type.unit, false);
   if (type.kind === "timestamp") return temporal(Logical.Timestamp, timestampUnit(type.precision), type.zoned);
   if (type.kind !== "decimal") return PLAIN_ANNOTATIONS[type.kind];

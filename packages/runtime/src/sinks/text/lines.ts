@@ -2,7 +2,8 @@ import type { Batch, Column } from "@paimon-scan/reader/column/column";
 import { columnFromValues } from "@paimon-scan/reader/column/values";
 import { type DataType, type Field, mapEntryType } from "@paimon-scan/reader/types/data-type";
 import { LineFlag } from "../../../assembly/protocol.ts";
-import { MAX_STRING_LENGTH, tooLongAsText } from "../../results/string-limit.ts";
+import { inColumn, MAX_STRING_LENGTH, tooLongAsText } from "../../results/string-limit.ts";
+import { withVariantsAsJson } from "../../results/variants.ts";
 import type { Encoded, EncoderContext, TextFormat } from "../encoded.ts";
 import { withArena } from "../kernels.ts";
 import { objectLabels, planFields } from "./plan.ts";
@@ -19,9 +20,16 @@ export const ROW_SEPARATOR = ",\n";
 export async function linesOf(
   format: TextFormat,
   fields: readonly Field[],
-  { rowCount, columns }: Batch,
+  { rowCount, columns: given }: Batch,
   { pause, lends = false }: EncoderContext,
 ): Promise<Encoded> {
+  const columns = fields.map(({ name, type }, i) => {
+    try {
+      return withVariantsAsJson(type, given[i]);
+    } catch (error) {
+      throw inColumn(error, name);
+    }
+  });
   if (rowCount === 1) checkLineLength(fields, columns);
   const delimiter = DELIMITERS[format.name].charCodeAt(0) || 0;
   const flags =

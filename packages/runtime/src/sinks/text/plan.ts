@@ -1,5 +1,5 @@
 import type { Column, StructColumn } from "@paimon-scan/reader/column/column";
-import { type DataType, type Field, mapEntryType, timestampUnit } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, isVariant, mapEntryType, timestampUnit } from "@paimon-scan/reader/types/data-type";
 import { UNIT_DIGITS } from "@paimon-scan/reader/types/format-value";
 import { Shape } from "../../../assembly/protocol.ts";
 import { quoted } from "../cells.ts";
@@ -39,7 +39,7 @@ export function objectLabels(fields: readonly Field[], before = "", after = ""):
   return labels.with(0, `${before}{${labels[0]}`);
 }
 
-/** Returns the address of the fields' nodes. There is one more label than there are fields. */
+/** Returns the address of the fields' nodes. There is one more label than there are fields. A VARIANT comes as JSON. */
 export function planFields(
   arena: Arena,
   fields: readonly Pick<Field, "type">[],
@@ -58,10 +58,14 @@ export function planFields(
 }
 
 function planColumn(arena: Arena, type: DataType, column: Column): number[] {
-  const shape = type.kind === "timestamp" && type.zoned ? Shape.ZonedTimestamp : SHAPES[type.kind];
   const validity = column.validity ? arena.copyIn(column.validity) : 0;
   const values = column.layout === "struct" ? 0 : arena.copyIn("values" in column ? column.values : column.offsets);
-  return [shape, validity, values, planInner(arena, type, column), scaleOf(type)];
+  return [shapeOf(type), validity, values, planInner(arena, type, column), scaleOf(type)];
+}
+
+function shapeOf(type: DataType): Shape {
+  if (isVariant(type)) return Shape.Json;
+  return type.kind === "timestamp" && type.zoned ? Shape.ZonedTimestamp : SHAPES[type.kind];
 }
 
 function planInner(arena: Arena, type: DataType, column: Column): number {
