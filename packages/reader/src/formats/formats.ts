@@ -7,6 +7,7 @@ const FORMATS = new Map<string, () => Promise<OpenFormatFile>>([
   ["parquet", async () => (await import("./parquet/parquet-file.ts")).openParquetFile],
   ["orc", async () => (await import("./orc/orc-file.ts")).openOrcFile],
   ["avro", async () => (await import("./avro/avro-file.ts")).openAvroFile],
+  ["blob", async () => (await import("./blob/blob-file.ts")).openBlobFile],
 ]);
 /** Even a repeated `import()` costs more than opening a small file. */
 const loaded = new Map<string, Promise<OpenFormatFile>>();

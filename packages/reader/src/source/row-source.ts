@@ -87,6 +87,9 @@ export interface FormatContext {
   isForeign?: boolean;
   /** What the manifest promises, for a format that has no footer to ask. */
   rowCount?: number;
+  /** The schema that it was written with, and those of its fields that it holds, for a format that names none. */
+  schema?: readonly Field[];
+  writtenFieldIds?: readonly number[] | undefined;
 }
 
 /** The caller closes `source`. */

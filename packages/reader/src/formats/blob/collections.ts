@@ -1,0 +1,147 @@
+import { corrupt, unsupported } from "@paimon-scan/base/errors";
+import { checkLimit } from "@paimon-scan/base/limits";
+import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
+import type { DataType } from "../../types/data-type.ts";
+import type { Scalar, Value } from "../../types/scalar.ts";
+import { typeName } from "../../types/type-name.ts";
+import type { DescriptorWriter } from "./descriptor.ts";
+import {
+  decodeLengths,
+  NULL_LENGTH,
+  RECORD_HEAD_BYTES,
+  RECORD_TAIL_BYTES,
+  RecordCheck,
+  readExactly,
+} from "./records.ts";
+
+// The payload of an array:  magic (4) | version (1) | count (4) | blobs | their lengths | the size of those (4)
+// That of a map:  magic | version | count | keys | blobs | the keys' lengths | the blobs' | the sizes of both (4 each)
+
+const MAGICS = { list: 1094861634, map: 1296188226 };
+const VERSION = 1;
+const HEAD_BYTES = RECORD_HEAD_BYTES + 9;
+/** Read of each end of a record at first. It holds the keys and lengths of a few dozen blobs. */
+const GUESSED_BYTES = 256;
+const COMPACT_DECIMAL_DIGITS = 18;
+
+/** A parser yields the range of its record that it needs next, and is given the bytes. */
+type Parser = Generator<ByteRange, Value[], Buffer>;
+
+/** Arrays or maps of descriptors, from the ends of their records. All the records go through each round trip together. */
+export async function readCollections(
+  source: ByteSource,
+  records: readonly ByteRange[],
+  type: DataType & { kind: "list" | "map" },
+  descriptors: DescriptorWriter,
+): Promise<Value[][]> {
+  const guessed = records.map(({ offset, length }) => {
+    const size = length <= 2 * GUESSED_BYTES ? length : GUESSED_BYTES;
+    return [offset, offset + length - size].map((start) => ({ offset: start, length: size }));
+  });
+  const ends = await readExactly(source, guessed.flat());
+  const values: Value[][] = [];
+  let waiting = records.map((record, row) => {
+    if (ends[2 * row].length === record.length) new RecordCheck(record, source.path).add(ends[2 * row]);
+    return { row, parser: parse(record, type, descriptors), wanted: record };
+  });
+  for (let fetched: Buffer[] = []; waiting.length > 0; ) {
+    waiting = waiting.filter((one, i) => {
+      const { row, parser } = one;
+      for (let step = parser.next(fetched[i]); ; ) {
+        if (step.done) {
+          values[row] = step.value;
+          return false;
+        }
+        const { offset, length } = step.value;
+        const end = guessed[row].findIndex((held) => offset >= held.offset && offset + length <= endOf(held));
+        one.wanted = step.value;
+        if (end < 0) return true;
+        const start = offset - guessed[row][end].offset;
+        step = parser.next(ends[2 * row + end].subarray(start, start + length));
+      }
+    });
+    const wanted = waiting.map((one) => one.wanted);
+    fetched = await readExactly(source, wanted);
+  }
+  return values;
+}
+
+function endOf({ offset, length }: ByteRange): number {
+  return offset + length;
+}
+
+function* parse(record: ByteRange, type: DataType & { kind: "list" | "map" }, descriptors: DescriptorWriter): Parser {
+  const check = (isSound: boolean, fault: string): void => {
+    if (!isSound) throw corrupt(`The ${typeName(type)} at offset ${record.offset} ${fault}.`);
+  };
+  const sizesBytes = type.kind === "map" ? 8 : 4;
+  const [start, sizesAt] = [record.offset + HEAD_BYTES, endOf(record) - RECORD_TAIL_BYTES - sizesBytes];
+  check(start <= sizesAt, "is too short");
+  const head = yield { offset: record.offset + RECORD_HEAD_BYTES, length: HEAD_BYTES - RECORD_HEAD_BYTES };
+  check(head.readInt32LE(0) === MAGICS[type.kind], "lacks its magic number");
+  if (head[4] !== VERSION) throw unsupported(`Version ${head[4]} of ${typeName(type)} is not supported.`);
+
+  const sizes = yield { offset: sizesAt, length: sizesBytes };
+  const keyIndexBytes = type.kind === "map" ? sizes.readUInt32LE(0) : 0;
+  const indexBytes = keyIndexBytes + sizes.readUInt32LE(sizesBytes - 4);
+  check(indexBytes <= sizesAt - start, "has an index larger than itself");
+  checkLimit("footerBytes", indexBytes, "The size of the index of an array or map of blobs");
+  const index = yield { offset: sizesAt - indexBytes, length: indexBytes };
+  const [keyLengths, lengths] = [index.subarray(0, keyIndexBytes), index.subarray(keyIndexBytes)].map(decodeLengths);
+  const count = head.readUInt32LE(5);
+  check(lengths.length === count && (type.kind === "list" || keyLengths.length === count), "miscounts its entries");
+  const keyBytes = totalOf(keyLengths);
+  check(start + keyBytes + totalOf(lengths) === sizesAt - indexBytes, "has lengths that do not add up to its size");
+
+  const blobs = cut(lengths, start + keyBytes, (range) => descriptors.write(range, record));
+  if (type.kind === "list") return blobs;
+  checkLimit("footerBytes", keyBytes, "The size of the keys of a map of blobs");
+  const keys = yield { offset: start, length: keyBytes };
+  return cut(keyLengths, 0, (range) => keyOf(keys.subarray(range.offset, endOf(range)), type.key)).map((key, i) => [
+    key,
+    blobs[i],
+  ]);
+}
+
+/** Not a number if any is no length. */
+function totalOf(lengths: Float64Array): number {
+  return lengths.reduce((total, length) => total + (length < NULL_LENGTH ? Number.NaN : Math.max(0, length)), 0);
+}
+
+function cut(lengths: Float64Array, start: number, toValue: (range: ByteRange) => Value): Value[] {
+  let end = start;
+  return Array.from(lengths, (length) => {
+    if (length === NULL_LENGTH) return null;
+    end += length;
+    return toValue({ offset: end - length, length });
+  });
+}
+
+function keyOf(bytes: Buffer, type: DataType): Scalar {
+  const sized = (least: number, most = least): Buffer => {
+    if (bytes.length >= least && bytes.length <= most) return bytes;
+    throw corrupt(`A map's key of type ${typeName(type)} has ${bytes.length} bytes.`);
+  };
+  switch (type.kind) {
+    case "string":
+    case "binary":
+      return bytes;
+    case "boolean":
+      return sized(1)[0] !== 0;
+    case "int8":
+      return sized(1).readInt8();
+    case "int16":
+      return sized(2).readInt16LE();
+    case "int32":
+    case "date":
+    case "time":
+      return sized(4).readInt32LE();
+    case "int64":
+      return sized(8).readBigInt64LE();
+    case "decimal":
+      if (type.precision <= COMPACT_DECIMAL_DIGITS) return sized(8).readBigInt64LE();
+      return BigInt.asIntN(8 * bytes.length, BigInt(`0x${sized(1, 16).toString("hex")}`));
+    default:
+      throw unsupported(`A map of blobs with keys of type ${typeName(type)} is not supported.`);
+  }
+}
