@@ -9,6 +9,10 @@ export const LIMITS = {
   pageBytes: 1024 * MIB,
   /** One column of one batch: Arrow's offsets are 32 bits wide. */
   columnBytes: 2047 * MIB,
+  /** The lengths at the end of a blob file: a byte or more for each row. */
+  blobIndexBytes: 32 * MIB,
+  /** The lengths of one array or map of blobs, and a map's keys. */
+  blobCollectionBytes: 4 * MIB,
   schemaDepth: 100,
   /** As deep as Java's JSON parser goes. */
   variantDepth: 1000,
