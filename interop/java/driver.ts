@@ -84,6 +84,11 @@ export class JavaDriver {
     return this.request({ table, op: "read", ...target });
   }
 
+  /** A system table, named without its `$`. `target` selects a state or a branch as for `read`. */
+  readSystem(table: string, system: string, target: Target = {}): Promise<JavaRows> {
+    return this.request({ table, op: "read", system, ...target });
+  }
+
   /** The snapshot or tag that `at` selects, merged by its own options, in today's columns and with no fallback branch. */
   readUnderNewestColumns(table: string, at: TableOptions): Promise<JavaRows> {
     return this.request({ table, op: "readUnderNewestColumns", at });

@@ -37,7 +37,8 @@ export interface Write {
 type Operation =
   | Create
   | Write
-  | { op: "compact"; full?: boolean }
+  /** With `blobs`, data evolution also compacts blob files. Paimon cannot compact vector files. */
+  | { op: "compact"; full?: boolean; blobs?: boolean }
   /** Overwrites the table with its own rows. */
   | ({ op: "rewriteTable" } & Pick<Write, "buckets" | "dynamicBuckets">)
   /** Append tables: writes some files again without a seeded share of their rows. */
@@ -49,9 +50,15 @@ type Operation =
   | { op: "alter"; changes: SchemaChange[] }
   /** Append tables with deletion vectors: deletes a seeded share of each file. */
   | { op: "deletePositions"; fraction: number; seed: number }
-  /** Data evolution: rewrites columns in every nth row range; row ID r gets rows[r % rows.length]. */
+  /**
+   * Data evolution: rewrites columns in every nth row range; row ID r gets rows[r % rows.length]. A blob column may
+   * hold UNCHANGED. With nested fields, the columns ["p.a", "p.b", "x"] take rows such as [[a, b], x].
+   */
   | { op: "updateColumns"; columns: string[]; rows: Row[]; first?: number; every?: number }
-  | { op: "buildIndex"; type: "btree" | "bitmap"; column: string }
+  | { op: "buildIndex"; type: "btree" | "bitmap"; column: string | string[] }
+  | { op: "consumer"; id: string; nextSnapshot: number }
+  /** A file for `blobAt` to name. The path is absolute, or else starts at the table's folder. */
+  | { op: "writeFile"; path: string; hex: string }
   | { op: "tag"; name: string; snapshot?: number }
   | { op: "createBranch"; name: string; tag?: string }
   | { op: "rollback"; snapshot: number }
@@ -69,12 +76,24 @@ export interface Target {
 
 export type Step = Operation & Target;
 
+/** In `updateColumns`, for a blob or a whole array or map of them: Paimon's placeholder, which keeps the old value. */
+export const UNCHANGED = "unchanged";
+
+/** A blob to write by its descriptor, as `blob-descriptor-field` needs. A length of -1 reaches the file's end. */
+export function blobAt(uri: string, offset = 0, length = -1): string {
+  return `${offset} ${length} ${uri}`;
+}
+
 export function fields(types: Record<string, TypeJson>): FieldJson[] {
   return Object.entries(types).map(([name, type]) => ({ name, type }));
 }
 
 export function arrayOf(element: TypeJson): TypeJson {
   return { type: "ARRAY", element };
+}
+
+export function vectorOf(element: string, length: number): TypeJson {
+  return { type: "VECTOR", element, length };
 }
 
 export function mapOf(key: TypeJson, value: TypeJson): TypeJson {

@@ -1,4 +1,4 @@
-import { type Data, DataType, type RecordBatch } from "apache-arrow";
+import { type Data, DataType, type Field, type RecordBatch } from "apache-arrow";
 import {
   dateValue,
   decimalValue,
@@ -8,6 +8,7 @@ import {
   timeValue,
   type Value,
 } from "./expected-values.ts";
+import { variantText } from "./expected-variant.ts";
 
 const NANOS_PER_UNIT = [1_000_000_000n, 1_000_000n, 1_000n, 1n];
 
@@ -15,16 +16,28 @@ const NANOS_PER_UNIT = [1_000_000_000n, 1_000_000n, 1_000n, 1n];
 export async function canonicalRows(batches: AsyncIterable<RecordBatch> | Iterable<RecordBatch>): Promise<Row[]> {
   const rows: Row[] = [];
   for await (const batch of batches) {
-    for (let i = 0; i < batch.numRows; i++) rows.push(batch.data.children.map((column) => valueAt(column, i)));
+    for (let i = 0; i < batch.numRows; i++) rows.push(rowAt(batch.data, batch.schema.fields, i));
   }
   return rows;
+}
+
+function rowAt({ children }: Data, fields: Field[], i: number): Row {
+  return children.map((child, index) => fieldValue(child, fields[index], i));
+}
+
+function fieldValue(data: Data, field: Field, i: number): Value {
+  if (field.metadata.get("ARROW:extension:name") !== "arrow.parquet.variant" || !data.getValid(i))
+    return valueAt(data, i);
+  const names = data.type.children.map(({ name }: Field) => name);
+  const [metadata, value] = ["metadata", "value"].map((name) => bytesAt(data.children[names.indexOf(name)], i));
+  return variantText(metadata, value);
 }
 
 // Reads the buffers directly, because apache-arrow's getters round timestamps to a double.
 function valueAt(data: Data, i: number): Value {
   const type: DataType = data.type;
   if (DataType.isNull(type) || !data.getValid(i)) return null;
-  if (DataType.isStruct(type)) return data.children.map((child) => valueAt(child, i));
+  if (DataType.isStruct(type)) return rowAt(data, type.children, i);
   if (DataType.isList(type)) return itemsAt(data, i);
   if (DataType.isMap(type)) return { map: itemsAt(data, i) as [Value, Value][] };
   if (DataType.isDictionary(type)) return dictionaryValue(data, Number(data.values[i]));
@@ -50,9 +63,10 @@ function bytesAt({ values, valueOffsets }: Data, i: number): Buffer {
   return Buffer.from(values.subarray(Number(valueOffsets[i]), Number(valueOffsets[i + 1])));
 }
 
-function itemsAt({ children, valueOffsets }: Data, i: number): Value[] {
+function itemsAt({ type, children, valueOffsets }: Data, i: number): Value[] {
   const items: Value[] = [];
-  for (let at = valueOffsets[i]; at < valueOffsets[i + 1]; at++) items.push(valueAt(children[0], at));
+  for (let at = valueOffsets[i]; at < valueOffsets[i + 1]; at++)
+    items.push(fieldValue(children[0], type.children[0], at));
   return items;
 }
 

@@ -7,7 +7,9 @@
  *   CHAR, VARCHAR / BINARY, VARBINARY string / lower-case hex
  *   DATE, TIME                        "2024-01-02", "03:04:05.678"
  *   TIMESTAMP                         "2024-01-02T03:04:05.123456789", in UTC with "Z" for the local-zone type
- *   ARRAY, ROW                        array (a row in field order)
+ *   BLOB                              lower-case hex
+ *   VARIANT                           JSON text, which expected-variant.ts describes; a JSON null is "null"
+ *   ARRAY, VECTOR, ROW                array (a row in field order)
  *   MAP, MULTISET                     { map: [[key, value], ...] }, sorted by the key's JSON text
  */
 export type Value = null | boolean | number | string | Value[] | { map: [Value, Value][] };
@@ -17,7 +19,7 @@ export type RowKind = "+I" | "-U" | "+U" | "-D";
 /** A type as Paimon's schema files spell it: "DECIMAL(10, 2) NOT NULL", or an object when nested. */
 export type TypeJson =
   | string
-  | { type: string; element: TypeJson }
+  | { type: string; element: TypeJson; length?: number }
   | { type: string; key: TypeJson; value: TypeJson }
   | { type: string; fields: FieldJson[] };
 

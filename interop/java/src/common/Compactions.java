@@ -21,7 +21,7 @@ final class Compactions {
   static void compact(FileStoreTable opened, JsonNode request) throws Exception {
     FileStoreTable table = opened.copy(Map.of("write-only", "false"));
     if (table.coreOptions().dataEvolutionEnabled()) {
-      Writes.commit(table, Release.compactColumnGroups(table));
+      Writes.commit(table, Release.compactColumnGroups(table, request.path("blobs").asBoolean()));
     } else if (table.bucketMode() == BucketMode.BUCKET_UNAWARE) {
       compactUnaware(table.copy(Map.of("compaction.min.file-num", "2")));
     } else {

@@ -5,12 +5,17 @@ import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
+import org.apache.paimon.consumer.Consumer;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.options.Options;
@@ -86,8 +91,11 @@ public final class Driver {
       case "alter" -> Schemas.alter(table, request);
       case "deletePositions" -> RowEdits.deletePositions(table, request);
       case "updateColumns" -> RowEdits.updateColumns(table, request);
-      case "buildIndex" ->
-          Writes.commit(table, Release.buildIndex(table, request.get("type").asText(), request.get("column").asText()));
+      case "buildIndex" -> buildIndex(table, request);
+      case "consumer" ->
+          table.consumerManager().resetConsumer(request.get("id").asText(), new Consumer(request.get("nextSnapshot").asLong()));
+      case "writeFile" ->
+          writeFile(table, new Path(table.location(), request.get("path").asText()), request.get("hex").asText());
       case "tag" -> table.createTag(request.get("name").asText(), snapshotOf(table, request));
       case "createBranch" -> createBranch(table, request);
       case "rollback" -> table.rollbackTo(request.get("snapshot").asLong());
@@ -126,6 +134,18 @@ public final class Driver {
       }
     });
     return FileStoreTableFactory.create(table.fileIO(), table.location(), schema.copy(options));
+  }
+
+  private static void buildIndex(FileStoreTable table, JsonNode request) throws Exception {
+    JsonNode column = request.get("column");
+    List<String> columns = column.isArray() ? Json.strings(column) : List.of(column.asText());
+    Writes.commit(table, Release.buildIndex(table, request.get("type").asText(), columns));
+  }
+
+  private static void writeFile(FileStoreTable table, Path path, String hex) throws IOException {
+    try (OutputStream file = table.fileIO().newOutputStream(path, true)) {
+      file.write(HexFormat.of().parseHex(hex));
+    }
   }
 
   private static long snapshotOf(FileStoreTable table, JsonNode request) {

@@ -22,6 +22,7 @@ import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.table.source.Split;
 import org.apache.paimon.table.source.StreamTableScan;
 import org.apache.paimon.table.system.RowTrackingTable;
+import org.apache.paimon.table.system.SystemTableLoader;
 import org.apache.paimon.types.DataField;
 import org.apache.paimon.types.RowType;
 import org.apache.paimon.utils.JsonSerdeUtil;
@@ -32,6 +33,9 @@ final class Reads {
 
   static JsonNode batch(FileStoreTable table, JsonNode request) throws IOException {
     Table view = request.path("rowTracking").asBoolean() ? new RowTrackingTable(table) : table;
+    if (request.has("system")) {
+      view = Objects.requireNonNull(SystemTableLoader.load(request.get("system").asText(), table), "No such system table");
+    }
     ReadBuilder builder = view.newReadBuilder();
     return read(builder, builder.newScan().plan().splits());
   }

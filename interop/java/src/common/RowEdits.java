@@ -2,6 +2,7 @@ package interop;
 
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -69,8 +70,8 @@ final class RowEdits {
 
   static void updateColumns(FileStoreTable opened, JsonNode request) throws Exception {
     // A row range must be rewritten as one file.
-    FileStoreTable table = opened.copy(Map.of("target-file-size", "1 gb"));
-    RowType type = table.rowType().project(Json.strings(request.get("columns")));
+    FileStoreTable table = opened.copy(Map.of("target-file-size", "1 gb", "target-file-row-num", Long.toString(Long.MAX_VALUE)));
+    RowType type = Release.writeType(table.rowType(), Json.strings(request.get("columns")));
     List<ManifestEntry> groups = anchors(table);
     List<CommitMessage> messages = new ArrayList<>();
     for (int i = request.path("first").asInt(0); i < groups.size(); i += request.path("every").asInt(1)) {
@@ -91,18 +92,24 @@ final class RowEdits {
         writer.write(Values.parseRow(rows.get((int) ((firstRowId + i) % rows.size())), type));
       }
       List<DataFileMeta> files = new ArrayList<>();
-      writer.prepareCommit(false).newFilesIncrement().newFiles().forEach(f -> files.add(f.assignFirstRowId(firstRowId)));
+      // Blob and vector files roll by themselves, so each list of columns counts its own rows.
+      Map<List<String>, Long> written = new HashMap<>();
+      for (DataFileMeta file : writer.prepareCommit(false).newFilesIncrement().newFiles()) {
+        long end = written.merge(file.writeCols(), file.rowCount(), Long::sum);
+        files.add(file.assignFirstRowId(firstRowId + end - file.rowCount()));
+      }
       writer.close();
       return message(group.partition(), new DataIncrement(files, List.of(), List.of()));
     }
   }
 
-  /** Every live file, or with data evolution the oldest file of each row range. */
+  /** Every live file, or with data evolution the oldest ordinary file of each row range. */
   private static List<ManifestEntry> anchors(FileStoreTable table) {
     List<ManifestEntry> entries = new ArrayList<>(table.store().newScan().plan().files());
     if (!table.coreOptions().dataEvolutionEnabled()) {
       return entries;
     }
+    entries.removeIf(entry -> entry.file().fileName().matches(".*\\.(blob|vector\\.\\w+)"));
     entries.sort(
         Comparator.comparingLong((ManifestEntry entry) -> entry.file().maxSequenceNumber())
             .thenComparing(entry -> entry.file().fileName()));

@@ -69,6 +69,9 @@ final class Schemas {
     DataType type =
         switch (head.split(" ")[0]) {
           case "ARRAY" -> new ArrayType(parseType(json.get("element")));
+          case "VECTOR" ->
+              DataTypeJsonParser.parseDataType(
+                  Json.NODES.textNode("VECTOR<" + json.get("element").asText() + ", " + json.get("length") + ">"));
           case "MULTISET" -> new MultisetType(parseType(json.get("element")));
           case "MAP" -> new MapType(parseType(json.get("key")), parseType(json.get("value")));
           default -> parseRow(json.get("fields"));

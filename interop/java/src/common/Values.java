@@ -20,6 +20,7 @@ import org.apache.paimon.data.InternalArray;
 import org.apache.paimon.data.InternalMap;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.Timestamp;
+import org.apache.paimon.data.variant.Variant;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.ArrayNode;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.JsonNodeFactory;
@@ -36,7 +37,7 @@ import org.apache.paimon.utils.InternalRowUtils;
 /** Converts between Paimon's values and the canonical JSON of test/support/expected-values.ts. */
 final class Values {
   private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("HH:mm:ss.SSS");
-  private static final DateTimeFormatter TIMESTAMP = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS");
+  static final DateTimeFormatter TIMESTAMP = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSSSSS");
 
   static GenericRow parseRow(JsonNode json, RowType type) {
     GenericRow row = new GenericRow(type.getFieldCount());
@@ -51,6 +52,9 @@ final class Values {
       return null;
     }
     String text = json.asText();
+    if (text.equals("unchanged") && type.asSQLString().matches("(ARRAY<|MAP<.*)?BLOB.*")) {
+      return Release.blobPlaceholder(type);
+    }
     return switch (type.getTypeRoot()) {
       case BOOLEAN -> json.asBoolean();
       case TINYINT -> Byte.valueOf(text);
@@ -70,6 +74,7 @@ final class Values {
       case MAP -> parseMap(json, ((MapType) type).getKeyType(), ((MapType) type).getValueType());
       case MULTISET -> parseMap(json, ((MultisetType) type).getElementType(), DataTypes.INT());
       case ROW -> parseRow(json, (RowType) type);
+      case VARIANT -> Variants.parse(text);
       default -> Release.parseNewType(json, type);
     };
   }
@@ -79,7 +84,7 @@ final class Values {
     return Objects.requireNonNull(decimal, text + " does not fit " + type);
   }
 
-  private static GenericArray parseArray(JsonNode json, DataType element) {
+  static GenericArray parseArray(JsonNode json, DataType element) {
     Object[] items = new Object[json.size()];
     Arrays.setAll(items, i -> parse(json.get(i), element));
     return new GenericArray(items);
@@ -125,7 +130,8 @@ final class Values {
       case MAP -> printMap((InternalMap) value, ((MapType) type).getKeyType(), ((MapType) type).getValueType());
       case MULTISET -> printMap((InternalMap) value, ((MultisetType) type).getElementType(), DataTypes.INT());
       case ROW -> printRow((InternalRow) value, (RowType) type);
-      default -> throw new IllegalArgumentException("Unsupported type " + type);
+      case VARIANT -> nodes.textNode(Variants.print((Variant) value));
+      default -> Release.printNewType(value, type);
     };
   }
 
@@ -136,7 +142,7 @@ final class Values {
     return Double.isFinite(value) ? Json.NODES.numberNode(value) : Json.NODES.textNode(Double.toString(value));
   }
 
-  private static ArrayNode printArray(InternalArray array, DataType element) {
+  static ArrayNode printArray(InternalArray array, DataType element) {
     ArrayNode json = Json.NODES.arrayNode();
     for (int i = 0; i < array.size(); i++) {
       json.add(printAt(array, i, element));

@@ -30,7 +30,7 @@ final class Writes {
       write.withIOManager(spill);
       RowType type = table.rowType();
       if (request.has("columns")) {
-        type = type.project(Json.strings(request.get("columns")));
+        type = Release.writeType(type, Json.strings(request.get("columns")));
         write.withWriteType(type);
       }
       writeRows(table, write, type, request);
