@@ -156,7 +156,7 @@ test("deletion-vectors.merge-on-read shows the level-0 files that deletion vecto
   expect(merged).toHaveLength(expectedRead("pk_deduplicate").rows.length);
 });
 
-test.each(["VARIANT", "BLOB"])("a %s column is refused only if the scan names it", async (type) => {
+test.each(["GEOMETRY", "GEOGRAPHY"])("a %s column is refused only if the scan names it", async (type) => {
   const table = scratchTable("buckets");
   editJson(join(table, "schema/schema-0"), (json) => Object.assign(json.fields[1], { type }));
   const refusal = { code: "UNSUPPORTED", message: expect.stringContaining(`"city" holds ${type}`) };
@@ -166,7 +166,7 @@ test.each(["VARIANT", "BLOB"])("a %s column is refused only if the scan names it
 
 test("a map in another storage layout is refused only if the scan names it", async () => {
   const option = "fields.byKey.map.storage-layout";
-  const table = tableWith("evolution_nested", { [option]: "shared-shredding" });
+  const table = tableWith("evolution_nested", { [option]: "columnar" });
   await expect(rowsOf(table)).rejects.toMatchObject({ code: "UNSUPPORTED", option });
   expect(await rowsOf(table, { columns: ["id"] })).toHaveLength(18);
 });

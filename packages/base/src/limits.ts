@@ -13,6 +13,8 @@ export const LIMITS = {
   blobIndexBytes: 32 * MIB,
   /** The lengths of one array or map of blobs, and a map's keys. */
   blobCollectionBytes: 4 * MIB,
+  /** The keys of one shredded map column of one file, as JSON. */
+  mapKeyBytes: 64 * MIB,
   schemaDepth: 100,
   /** As deep as Java's JSON parser goes. */
   variantDepth: 1000,

@@ -17,6 +17,7 @@ const WHOLE_STATE_MODES = [
   "from-snapshot-full",
   "from-timestamp",
 ];
+const MAP_LAYOUTS = ["default", "shared-shredding"];
 const UNSET = 'pass the option as ""';
 
 function refusal(option: string, value: unknown, advice = ""): PaimonScanError {
@@ -98,6 +99,6 @@ export function checkColumns(fields: readonly Field[], stored: Options): void {
     }
     if (type.kind !== "map") continue;
     const { mapLayout } = columnSettings(stored, name);
-    if (mapLayout !== COLUMN.mapLayout.default) throw refusal(columnOptionName(name, COLUMN.mapLayout), mapLayout);
+    if (!MAP_LAYOUTS.includes(mapLayout)) throw refusal(columnOptionName(name, COLUMN.mapLayout), mapLayout);
   }
 }
