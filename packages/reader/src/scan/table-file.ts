@@ -100,6 +100,8 @@ export class TableFile implements RowSource {
       // Java numbers the rows of its own files from 0, so only with one row can the last number be 0.
       isForeign: this.provenance === "foreign" || (this.provenance === "unsure" && this.rowCount > 1),
       rowCount: this.rowCount,
+      schema: this.layout.fileSchemas[this.file.schemaId],
+      writtenFieldIds: this.file.writtenFieldIds,
     });
     addMetric(metrics, "read.files");
     if (format.rowCount !== this.rowCount) {
