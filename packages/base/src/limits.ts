@@ -15,6 +15,12 @@ export const LIMITS = {
   blobCollectionBytes: 4 * MIB,
   /** The keys of one shredded map column of one file, as JSON. */
   mapKeyBytes: 64 * MIB,
+  /** The numbers in one vector that is searched for, or in a vector index. */
+  vectorDimension: 65_536,
+  /** The centroids and the table of lists of one vector index file. */
+  centroidBytes: 64 * MIB,
+  /** The rows in one list of a vector index. */
+  vectorListRows: 4 * MIB,
   schemaDepth: 100,
   /** As deep as Java's JSON parser goes. */
   variantDepth: 1000,

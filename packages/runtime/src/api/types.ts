@@ -354,6 +354,8 @@ export interface Explanation {
   /** What failed a check and was not relied on in planning, each as `what: why`. */
   distrusted: string[];
   indexes: string[];
+  /** The indexes of the filter's or the search's columns that are not used, each as `what: why`. Absent if none. */
+  passedOver?: string[];
   splitCount: number;
   fileCount: number;
   fileBytes: number;
