@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import type { Plan } from "@paimon-scan/planner/plan";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Table as ArrowTable, RecordBatch, Schema } from "apache-arrow";
@@ -6,6 +7,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { MapCall } from "../map/map-batch.ts";
 import { mapCallsOf } from "../map/map-call.ts";
 import { unpack } from "../map/plain-data.ts";
+import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { rowsOf } from "../results/rows.ts";
 import { type Encoding, encode, encodingOf } from "../sinks/encode.ts";
@@ -21,6 +23,8 @@ export interface OpenRows {
   /** With `keepsAll` the consumer keeps every piece, so holding the workers back would save no memory. */
   read<S extends Sink>(sink: S, keepsAll?: boolean): AsyncGenerator<Piece<OutputOf<S>>>;
   count?(metric: string, amount: number): void;
+  /** Where they are read from, if that is a table. Handles to blobs go back there. */
+  origin?: { plan: Plan; options: ReadSettings };
 }
 
 /** The ways of reading rows, wherever they come from. */

@@ -62,7 +62,7 @@ async function readIndex(source: ByteSource, expectedRows: number): Promise<Blob
   const { size } = source;
   if (size < FOOTER_BYTES) throw corrupt("The blob file is too short to have a footer.");
   const readTail = async (length: number): Promise<Buffer> => {
-    checkLimit("footerBytes", length, "The size of the blob file's index");
+    checkLimit("blobIndexBytes", length, "The size of the blob file's index");
     return (await readExactly(source, [{ offset: size - length, length }]))[0];
   };
   let tail = await readTail(Math.min(size, 2 ** 20, FOOTER_BYTES + GUESSED_BYTES_PER_ROW * (expectedRows + 1)));

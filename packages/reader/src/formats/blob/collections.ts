@@ -85,7 +85,7 @@ function* parse(record: ByteRange, type: DataType & { kind: "list" | "map" }, de
   const keyIndexBytes = type.kind === "map" ? sizes.readUInt32LE(0) : 0;
   const indexBytes = keyIndexBytes + sizes.readUInt32LE(sizesBytes - 4);
   check(indexBytes <= sizesAt - start, "has an index larger than itself");
-  checkLimit("footerBytes", indexBytes, "The size of the index of an array or map of blobs");
+  checkLimit("blobCollectionBytes", indexBytes, "The size of the index of an array or map of blobs");
   const index = yield { offset: sizesAt - indexBytes, length: indexBytes };
   const [keyLengths, lengths] = [index.subarray(0, keyIndexBytes), index.subarray(keyIndexBytes)].map(decodeLengths);
   const count = head.readUInt32LE(5);
@@ -95,7 +95,7 @@ function* parse(record: ByteRange, type: DataType & { kind: "list" | "map" }, de
 
   const blobs = cut(lengths, start + keyBytes, (range) => descriptors.write(range, record));
   if (type.kind === "list") return blobs;
-  checkLimit("footerBytes", keyBytes, "The size of the keys of a map of blobs");
+  checkLimit("blobCollectionBytes", keyBytes, "The size of the keys of a map of blobs");
   const keys = yield { offset: start, length: keyBytes };
   return cut(keyLengths, 0, (range) => keyOf(keys.subarray(range.offset, endOf(range)), type.key)).map((key, i) => [
     key,
