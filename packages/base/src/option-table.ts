@@ -147,6 +147,8 @@ export const ACCESS = section("stored", {
   isChain: option("chain-table.enabled", parsers.flag, false),
   chainSnapshotBranch: option("scan.fallback-snapshot-branch", parsers.verbatim),
   chainDeltaBranch: option("scan.fallback-delta-branch", parsers.verbatim),
+  /** Whether the audit log has `_SEQUENCE_NUMBER`. */
+  auditsSequence: option("table-read.sequence-number.enabled", parsers.flag, false),
 });
 
 /** How a partition's folder is spelled. ALTER may change these, and moves no folder. */

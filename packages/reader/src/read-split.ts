@@ -84,7 +84,8 @@ async function* readDataFile(
   context: ReadContext,
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {
-  const dropsRetractions = split.kind === "plain" && layout.primaryKeys.length > 0 && mayRetract(file);
+  const dropsRetractions =
+    split.kind === "plain" && !("keepsRetractions" in split) && layout.primaryKeys.length > 0 && mayRetract(file);
   const predicate = dropsRetractions ? allOf([query.predicate, NOT_RETRACTED]) : query.predicate;
   const source = await openTableFile(file, split, layout, context);
   try {

@@ -63,6 +63,8 @@ export interface FormatFile extends RowSource {
   hasField(name: string): boolean;
   /** The type of one of those fields, which leaves the others unparsed. */
   typeOf(name: string): DataType | undefined;
+  /** What the writer noted in the footer under this key. */
+  property?(key: string): Uint8Array | undefined;
   /** Present if the writer counted some dates or timestamps in the old calendar. They are read as they are stored. */
   readonly calendar?: LegacyCalendar | undefined;
   /** Rows of a blob file that an update left as they were. They read as null, and their values are in an older file. */
