@@ -141,6 +141,7 @@ export class ScanImpl extends RowSetImpl implements Scan {
     const planned = await this.#current();
     return {
       fields: resultFields(planned.plan.query),
+      origin: { plan: planned.plan, options: this.#setup.options },
       read: (sink, keepsAll) => this.#read(planned, sink, { keepsAll }),
       count: (metric, amount) => addMetric(this.#pastMetrics, metric, amount),
     };
