@@ -29,6 +29,11 @@ export function describeType(type: TypeJson): TypeInfo {
   };
 }
 
+/** Whether values of the type have an order, and so can be compared, cast and indexed. */
+export function isComparable(type: TypeJson): type is string {
+  return typeof type === "string" && !/^(VARIANT|BLOB)/.test(type);
+}
+
 export function notNull(type: TypeJson): TypeJson {
   if (!describeType(type).nullable) return type;
   return typeof type === "string" ? `${type} NOT NULL` : { ...type, type: `${type.type} NOT NULL` };

@@ -11,6 +11,7 @@ import {
 } from "../../test/support/expected-values.ts";
 import { type Random, times } from "./random.ts";
 import { describeType, INTEGER_BITS, notNull, type TypeInfo } from "./types.ts";
+import { randomDocument } from "./variants.ts";
 
 /** `small` values come from a dozen or so and collide; `wide` ones span the type; `edge` ones are its corner cases. */
 export type Spread = "small" | "wide" | "edge";
@@ -48,8 +49,11 @@ export function randomRow(random: Random, fields: readonly FieldJson[], spread?:
 export function randomValue(random: Random, type: TypeJson, spread?: Spread): Value {
   const info = describeType(type);
   if (info.nullable && random.chance(0.15)) return null;
+  if (info.root === "VARIANT") return randomDocument(random, spread === "small", child);
+  if (info.root === "BLOB") return randomBlob(random);
   if (typeof type === "string") return scalar(random, info, spread ?? random.pick(["small", "wide", "edge"]));
   if ("fields" in type) return randomRow(random, type.fields, spread);
+  if ("length" in type) return times(Number(type.length), () => vectorElement(random, type.element, spread));
   const size = random.int(0, 3);
   if ("key" in type) return randomMap(size, () => [notNull(type.key), type.value].map(child));
   if (info.root === "MULTISET") return randomMap(size, () => [child(notNull(type.element)), random.int(1, 4)]);
@@ -58,6 +62,17 @@ export function randomValue(random: Random, type: TypeJson, spread?: Spread): Va
   function child(childType: TypeJson): Value {
     return randomValue(random, childType, spread);
   }
+}
+
+function randomBlob(random: Random): string {
+  const size = random.chance(0.02) ? 5000 : random.pick([0, 1, 7, 16, 40, 130]);
+  return Buffer.alloc(size, Uint8Array.from(times(5, () => random.int(0, 255)))).toString("hex");
+}
+
+/** Floats are finite and near each other, so that distances are defined. */
+function vectorElement(random: Random, type: TypeJson, spread?: Spread): Value {
+  if (type !== "FLOAT" || spread === "small") return randomValue(random, notNull(type), spread);
+  return Math.fround(random.next() * 4 - 2);
 }
 
 function randomMap(size: number, entry: () => Value[]): Value {

@@ -1,7 +1,7 @@
 import type { ExpectedRows } from "../../test/support/expected.ts";
 import type { Value } from "../../test/support/expected-values.ts";
 import { type Random, times } from "../data/random.ts";
-import { describeType, INTEGER_BITS, notNull } from "../data/types.ts";
+import { describeType, INTEGER_BITS, isComparable, notNull } from "../data/types.ts";
 import { randomValue } from "../data/values.ts";
 import type { Column, Filter } from "./filter-model.ts";
 
@@ -56,7 +56,7 @@ export class QueryMaker {
   private leaf(): Filter {
     const { random } = this;
     const column = random.pick(this.favoured.length > 0 && random.chance(0.5) ? this.favoured : this.columns);
-    if (typeof this.state.fields[column.index].type !== "string" || random.chance(0.1)) return { op: "isNull", column };
+    if (!isComparable(this.state.fields[column.index].type) || random.chance(0.1)) return { op: "isNull", column };
     if (column.type.root === "VARCHAR" && random.chance(0.3))
       return { op: "like", column, pattern: this.pattern(column) };
     const literal = (): Value => (random.chance(0.03) ? null : this.literal(column));
