@@ -35,7 +35,6 @@ test.each([
   ["stream-scan-mode", "file-monitor"],
   ["chain-table.enabled", "true"],
   ["postpone.merge-on-read", "true"],
-  ["data-evolution.nested-field.enabled", "true"],
   ["pk-clustering-override", "true"],
   ["scan.ignore-corrupt-files", "true"],
   ["scan.ignore-lost-files", "TRUE"],

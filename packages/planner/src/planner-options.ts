@@ -54,8 +54,7 @@ export function checkReadOptions(settings: TableSettings, branch: string): void 
   if (branch !== settings.chainSnapshotBranch && branch !== settings.chainDeltaBranch) {
     refuseIfSet(settings, ["isChain"], "Its snapshot branch and its delta branch can each be read alone.");
   }
-  // Under nested updates, files hold parts of a ROW column. Paimon never lets them be turned off again.
-  refuseIfSet(settings, ["nestedUpdates", "batchScanMode", "streamScanMode"]);
+  refuseIfSet(settings, ["batchScanMode", "streamScanMode"]);
 }
 
 /** Refuses the options that make a plain scan return something other than a whole state. */
