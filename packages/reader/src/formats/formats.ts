@@ -17,6 +17,10 @@ export function extensionOf(path: string): string {
   return /\.(?:cc-)?([^./]*)$/.exec(path)?.[1].toLowerCase() ?? "";
 }
 
+export function isReadableFormat(path: string): boolean {
+  return FORMATS.has(extensionOf(path));
+}
+
 export function isCompactedChangelog(path: string): boolean {
   return /\.cc-[^./]*$/.test(path);
 }
