@@ -1,5 +1,5 @@
 import { fieldsOf, hasResidual } from "@paimon-scan/reader/predicate/predicate";
-import { type DataFile, mayRetract, type Split } from "@paimon-scan/reader/scan/split";
+import { type DataFile, mainFiles, mayRetract, type Split } from "@paimon-scan/reader/scan/split";
 import type { Plan } from "./plan.ts";
 
 /** The number of rows that the plan gives, up to its limit, if metadata alone can tell. */
@@ -48,5 +48,5 @@ function stitchedAsOne(files: readonly DataFile[]): DataFile {
 
 /** The rows in the splits' files, before any merge, deletion or filter. */
 export function storedRowCount(splits: readonly Split[]): number {
-  return splits.reduce((total, { files }) => files.reduce((sum, { rowCount }) => sum + rowCount, total), 0);
+  return splits.reduce((total, split) => mainFiles(split).reduce((sum, { rowCount }) => sum + rowCount, total), 0);
 }

@@ -52,7 +52,7 @@ describe("groups", () => {
     expect(splits[0].files).toMatchObject([{ path: "update", deletionVector: { path: "vector-of-base" } }]);
   });
 
-  test.each(["x.blob", "x.vector.json"])("refuse %s only if its column is needed", async (fileName) => {
+  test.each(["x.vector.lance", "x.vector.json"])("refuse %s only if its column is needed", async (fileName) => {
     const files = [base, { fileName, firstRowId: 2, rowCount: 3, columns: { c: undefined } }];
     expect(await groupsOf({ files }, undefined, ["a"])).toEqual(["base"]);
     const refusal = { code: "UNSUPPORTED", file: fileName, message: expect.stringContaining('"c"') };

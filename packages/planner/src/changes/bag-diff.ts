@@ -3,10 +3,11 @@ import { talliedRows } from "@paimon-scan/reader/scan/merge-memory";
 import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import { type ChangePart, rowRangeOf, type Split } from "@paimon-scan/reader/scan/split";
 import { RowSelectionBuilder } from "@paimon-scan/reader/selection/row-selection";
+import { type DataType, holdsType } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { GroupSplitter } from "../evolution/group-split.ts";
 import { ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
-import { groupByRowId, groupsHolding } from "../evolution/row-groups.ts";
+import { groupByRowId, groupsHolding, isSideFile } from "../evolution/row-groups.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import { forEachPaced } from "../pacing.ts";
 import { knownRowCount } from "../row-count.ts";
@@ -49,17 +50,26 @@ export async function bagDiff(changes: readonly BucketChange[], isCompaction: bo
 /** Older releases commit deletes as compactions, so the rows are counted. */
 async function keepsRows(change: BucketChange): Promise<boolean> {
   const { before, after } = change;
-  const namesTracking = columnsNamedBy(after.scan.query).some(
-    ({ id }) => id === ROW_ID.id || id === SEQUENCE_NUMBER.id,
-  );
-  if (namesTracking || before.hasOwnHidden) return false;
-  if (!keepsValues({ removed: [...before.own], added: [...after.own] }, change)) return false;
+  const named = columnsNamedBy(after.scan.query);
+  if (named.some(({ id }) => id === ROW_ID.id || id === SEQUENCE_NUMBER.id) || before.hasOwnHidden) return false;
+  // Data files and side files are compacted apart.
+  const [main, side] = [false, true].map((isSide) => {
+    const [removed, added] = [before, after].map(({ own }) => [...own].filter((file) => isSideFile(file) === isSide));
+    return removed.length + added.length > 0 ? { removed, added } : undefined;
+  });
+  if (!(main ?? side) || [main, side].some((rewrite) => rewrite && !keepsValues(rewrite, change))) return false;
+  // A descriptor names the file that its blob is in.
+  if (side && named.some(({ type }) => holdsType(type, isDescriptor))) return false;
   const rowsOf = async (side: BucketSide): Promise<number> =>
     (await splitsOf(side, change, false)).reduce(
       (rows, split) => rows + (knownRowCount(split, false) ?? Number.NaN),
       0,
     );
   return (await rowsOf(before)) === (await rowsOf(after));
+}
+
+function isDescriptor(type: DataType): boolean {
+  return type.kind === "binary" && type.blob === "descriptor";
 }
 
 /** Splits for the rows of a side's changed files. */

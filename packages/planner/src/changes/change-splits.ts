@@ -1,5 +1,10 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import { mayRetract, type Split } from "@paimon-scan/reader/scan/split";
+import type { Field } from "@paimon-scan/reader/types/data-type";
+import { GroupSplitter } from "../evolution/group-split.ts";
+import { ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
+import { groupByRowId, isSideFile, type RowIdGroup } from "../evolution/row-groups.ts";
+import { heldColumns, isRow, writtenMembers } from "../evolution/written-columns.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { ManifestListRef } from "../metadata/snapshot.ts";
 import { keysCrossPartitions } from "../metadata/table-schema.ts";
@@ -31,7 +36,8 @@ export async function splitsOfLists(
   const splits = await loadAll(scan.settings.dataEvolution ? withoutRewritten(commits) : commits, async (added) => {
     const files = await loader.group(added, scan.partitionFields);
     await scan.loadSchemasOf(files);
-    return changeSplits(scan, await scan.matchingBuckets(files));
+    const buckets = await scan.matchingBuckets(files);
+    return added.some(isSideFile) ? stitchedSplits(scan, buckets.flat()) : changeSplits(scan, buckets);
   });
   stages.push(...summedByName(stages.splice(0)));
   return splits.flat();
@@ -39,10 +45,32 @@ export async function splitsOfLists(
 
 /** An update rewrites a range of row IDs, whose rows must not come twice. */
 function withoutRewritten(commits: readonly ManifestEntry[][]): ManifestEntry[][] {
-  const rangeOf = ({ firstRowId, fileName, rowCount }: ManifestEntry): string =>
-    `${firstRowId ?? fileName} ${rowCount}`;
+  const groups = commits.flatMap((added) => (added.some(isSideFile) ? groupsOf(added) : []));
+  const groupOf = new Map(groups.flatMap((group) => group.sideFiles.map((file) => [file, group])));
+  const rangeOf = (entry: ManifestEntry): string => {
+    const group = groupOf.get(entry);
+    return group
+      ? `${group.start} ${group.end - group.start}`
+      : `${entry.firstRowId ?? entry.fileName} ${entry.rowCount}`;
+  };
   const lastCommit = new Map(commits.flatMap((added, commit) => added.map((entry) => [rangeOf(entry), commit])));
   return commits.map((added, commit) => added.filter((entry) => lastCommit.get(rangeOf(entry)) === commit));
+}
+
+function groupsOf(entries: readonly ManifestEntry[]): RowIdGroup[] {
+  return [...groupByRowId(entries).values()].flat();
+}
+
+/** For a commit that has put blobs or vectors in files of their own. */
+async function stitchedSplits(scan: SnapshotScan, added: readonly ManifestEntry[]): Promise<Split[]> {
+  const splitter = new GroupSplitter(scan, new ProjectedSchemaCache((id) => scan.schemaOf(id), []));
+  const splits: Split[] = [];
+  await forEachPaced(groupsOf(added), (group) => {
+    checkHoldsWholeRows(scan, [...group.files, ...group.sideFiles]);
+    const split = splitter.split(group, undefined);
+    splits.push(split.kind === "stitch" ? { ...split, isCommit: true } : split);
+  });
+  return splits;
 }
 
 /** A bucket's changes to keys stay in one split, in the order of writing. Appended files stand alone. */
@@ -51,7 +79,7 @@ export async function changeSplits(scan: SnapshotScan, buckets: readonly Bucket[
   const groups = scan.schema.primaryKeys.length > 0 ? buckets : buckets.flat().map((entry) => [entry]);
   const splits: Changes[] = [];
   await forEachPaced(groups, (group) => {
-    for (const entry of group) checkHoldsWholeRows(scan, entry);
+    for (const entry of group) checkHoldsWholeRows(scan, [entry]);
     const files = group.filter((entry) => stats?.mayMatch(entry) ?? true).map((entry) => scan.dataFile(entry));
     if (files.length > 0) splits.push({ kind: "changes", ...scan.splitBase(group[0]), files });
   });
@@ -67,10 +95,17 @@ function removalsFirst(splits: readonly Changes[]): Split[] {
   ];
 }
 
-function checkHoldsWholeRows(scan: SnapshotScan, entry: ManifestEntry): void {
-  const written = entry.writtenColumns;
-  if (!written || !scan.settings.dataEvolution) return;
-  if (scan.schemaOf(entry.schemaId).fields.every((field) => written.includes(field.name))) return;
+/** `entries` are what one commit wrote of some rows. */
+function checkHoldsWholeRows(scan: SnapshotScan, entries: readonly ManifestEntry[]): void {
+  if (!scan.settings.dataEvolution) return;
+  const [entry] = entries;
+  const schema = scan.schemaOf(entry.schemaId);
+  const holds = (column: Field, { writtenColumns }: ManifestEntry): boolean => {
+    if (heldColumns(schema, writtenColumns)?.includes(column.name) === false) return false;
+    const members = writtenMembers(column, schema, writtenColumns);
+    return !members || !isRow(column.type) || column.type.fields.every(({ name }) => members.includes(name));
+  };
+  if (!isSideFile(entry) && schema.fields.every((column) => entries.some((one) => holds(column, one)))) return;
   const message =
     "A commit wrote only some columns under data-evolution.enabled, so it cannot be read as changed rows. Use the mode diff.";
   throw unsupported(message, { option: "data-evolution.enabled", file: scan.dataFile(entry).path });

@@ -5,6 +5,7 @@ import type { Field } from "@paimon-scan/reader/types/data-type";
 import { readStats } from "../manifest/stats.ts";
 import type { ProjectedSchemaCache } from "./projected-schemas.ts";
 import { type RowIdGroup, spansGroup } from "./row-groups.ts";
+import { isRow } from "./written-columns.ts";
 
 /**
  * What a group's statistics say of one of the filter's fields; undefined if nothing certain. Only the newest file that
@@ -14,6 +15,8 @@ export function groupStats(group: RowIdGroup, field: Field, schemas: ProjectedSc
   const { files, sideFiles } = group;
   const rowCount = group.end - group.start;
   if (sideFiles.some((file) => schemas.of(file).fields.has(field.id))) return undefined;
+  // Several files may share a ROW's members, and it is null only where it is in all of them.
+  if (isRow(field.type) && files.filter((file) => schemas.of(file).fields.has(field.id)).length > 1) return undefined;
   for (let i = 0; i < files.length; i++) {
     const provider = files[i];
     const state = schemas.of(provider).states.get(field.id);

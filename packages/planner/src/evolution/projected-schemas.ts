@@ -1,6 +1,8 @@
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
 import { impliedStatsColumns, type TableSchema } from "../metadata/table-schema.ts";
 import { mayBeMiscopied, type StatsHolder } from "./copied-stats.ts";
+import { isSideFile } from "./row-groups.ts";
+import { heldColumns } from "./written-columns.ts";
 
 /** What decides which columns a file holds, and where their statistics are. An absent list means all, unlike an empty one. */
 export interface FileLayoutKey {
@@ -47,7 +49,8 @@ export class ProjectedSchemaCache {
   of(file: FileLayoutKey | (FileLayoutKey & StatsHolder)): ProjectedSchema {
     const projection = this.ofLayout(file);
     const { withStats } = projection;
-    if (withStats.length === 0 || !("fileName" in file) || !mayBeMiscopied(file, withStats)) return projection;
+    if (withStats.length === 0 || !("fileName" in file)) return projection;
+    if (!isSideFile(file) && !mayBeMiscopied(file, withStats)) return projection;
     return this.ofLayout({ schemaId: file.schemaId, writtenColumns: file.writtenColumns, statsColumns: NO_COLUMNS });
   }
 
@@ -83,10 +86,11 @@ export class ProjectedSchemaCache {
   private project({ schemaId, writtenColumns, statsColumns }: FileLayoutKey): ProjectedSchema {
     this.misses++;
     const schema = this.schemaOf(schemaId);
-    const written = writtenColumns && new Set(writtenColumns);
+    const held = heldColumns(schema, writtenColumns);
+    const written = held && new Set(held);
     const fields = new Map<number, Field>();
     for (const field of schema.fields) if (!written || written.has(field.name)) fields.set(field.id, field);
-    const slots = statsColumns ?? writtenColumns ?? impliedStatsColumns(schema);
+    const slots = statsColumns ?? held ?? impliedStatsColumns(schema);
     const stateOf = (field: Field | undefined): FieldState => {
       if (field === undefined) return { kind: "absent" };
       const position = slots.indexOf(field.name);

@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
-import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
+import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { groupBy } from "../group-by.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 
@@ -11,7 +11,7 @@ export interface RowIdGroup {
   end: number;
   /** The ordinary files, newest first. */
   files: ManifestEntry[];
-  /** Blob and vector files, which hold single columns for parts of the range. */
+  /** Blob and vector files, which hold single columns for parts of the range. Newest first. */
   sideFiles: ManifestEntry[];
 }
 
@@ -38,8 +38,19 @@ function groupPartition(entries: ManifestEntry[]): RowIdGroup[] {
     group.end = Math.max(group.end, start + entry.rowCount);
     (isSideFile(entry) ? group.sideFiles : group.files).push(entry);
   }
-  for (const { files } of groups) if (files.length > 1) files.sort((a, b) => Number(b.maxSequence - a.maxSequence));
+  for (const { files, sideFiles } of groups) {
+    if (files.length > 1) files.sort(newestFirst);
+    if (sideFiles.length > 1) sideFiles.sort(newestFirst);
+  }
   return groups;
+}
+
+function newestFirst(a: ManifestEntry, b: ManifestEntry): number {
+  return Number(b.maxSequence - a.maxSequence);
+}
+
+export function rowIdsIn(entry: ManifestEntry): RowSelection {
+  return RowSelection.range(firstRowIdOf(entry), firstRowIdOf(entry) + entry.rowCount);
 }
 
 function firstRowIdOf(entry: ManifestEntry): number {
@@ -47,8 +58,12 @@ function firstRowIdOf(entry: ManifestEntry): number {
   throw corrupt("A file of a data-evolution table has no first row ID.", entry.fileName);
 }
 
-function isSideFile({ fileName }: ManifestEntry): boolean {
-  return fileName.endsWith(".blob") || fileName.endsWith(".video") || fileName.includes(".vector.");
+export function isSideFile(file: { fileName: string }): boolean {
+  return file.fileName.endsWith(".blob") || file.fileName.endsWith(".video") || isVectorFile(file);
+}
+
+export function isVectorFile({ fileName }: { fileName: string }): boolean {
+  return fileName.includes(".vector.");
 }
 
 export function spansGroup(file: ManifestEntry, group: RowIdGroup): boolean {

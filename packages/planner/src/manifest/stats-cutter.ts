@@ -1,5 +1,6 @@
 import type { DataType } from "@paimon-scan/reader/types/data-type";
 import { writeRow } from "../binary-row/write.ts";
+import { heldColumns } from "../evolution/written-columns.ts";
 import { impliedStatsColumns, type TableSchema } from "../metadata/table-schema.ts";
 import type { ColumnInfo } from "./packed-manifest.ts";
 import { readStats } from "./stats.ts";
@@ -24,7 +25,9 @@ export class StatsCutter {
   }
 
   cut({ valueStats, statsColumns, writtenColumns }: ColumnInfo, rowCount: number): ColumnInfo {
-    const { names, types, positions } = this.cutOf(statsColumns ?? writtenColumns ?? this.impliedNames);
+    const { names, types, positions } = this.cutOf(
+      statsColumns ?? heldColumns(this.schema, writtenColumns) ?? this.impliedNames,
+    );
     const columns = positions.map((position, i) => readStats(valueStats, position, types[i], rowCount));
     const mins = columns.map(({ min }) => min ?? null);
     const maxes = columns.map(({ max }) => max ?? null);

@@ -139,8 +139,10 @@ function renumberLayout(layout: PlannedLayout, splits: readonly Split[], newId: 
 }
 
 function renumberSplit(split: Split, newId: (id: number) => number): Split {
-  const files = split.files.map((file) =>
-    file.writtenFieldIds ? { ...file, writtenFieldIds: file.writtenFieldIds.map(newId) } : file,
-  );
+  const files = split.files.map(({ writtenFieldIds, members, ...file }) => ({
+    ...file,
+    ...(writtenFieldIds && { writtenFieldIds: writtenFieldIds.map(newId) }),
+    ...(members && { members: members.map((ids) => ids.map(newId)) }),
+  }));
   return { ...split, layout: 1, files };
 }

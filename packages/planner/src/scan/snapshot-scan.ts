@@ -11,6 +11,7 @@ import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type"
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import type { PlannerContext } from "../context.ts";
+import { heldColumns } from "../evolution/written-columns.ts";
 import { BucketCheck } from "../keys/bucket-check.ts";
 import { type BucketFilter, bucketFilter, needsSchemaHistory } from "../keys/bucket-filter.ts";
 import { wantedKeys } from "../keys/wanted-keys.ts";
@@ -244,7 +245,8 @@ export class SnapshotScan implements ScanScope {
     if (entry.deleteRowCount !== undefined) file.deleteRowCount = entry.deleteRowCount;
     if (entry.source !== undefined) file.source = entry.source;
     if (entry.firstRowId !== undefined) file.firstRowId = entry.firstRowId;
-    if (entry.writtenColumns) file.writtenFieldIds = this.idsOf(entry.writtenColumns, schema, path);
+    const held = heldColumns(schema, entry.writtenColumns);
+    if (held) file.writtenFieldIds = this.idsOf(held, schema, path);
     // A copy: posting a view to a worker would clone the whole manifest behind it.
     if (embeddedIndex) file.embeddedIndex = embeddedIndex.slice();
     const indexFileName = entry.extraFiles.find((name) => name.endsWith(".index"));

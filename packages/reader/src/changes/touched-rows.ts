@@ -4,12 +4,13 @@ import { TRUE } from "../predicate/predicate.ts";
 import { liveRowsOf, VECTORS_AT_ONCE } from "../scan/deletion-vector.ts";
 import { probe } from "../scan/probe-pass.ts";
 import { columnsNamedBy, type Query, type ReadContext } from "../scan/read-context.ts";
-import { rowRangeOf, type Split, type TableLayout, withOnlyRows } from "../scan/split.ts";
-import { openStitchedFiles, supplierIn } from "../scan/stitched-files.ts";
+import { mainFiles, narrowedSplit, rowRangeOf, type Split, type TableLayout } from "../scan/split.ts";
+import { openStitchedFiles, suppliersIn } from "../scan/stitched-files.ts";
+import { storedField } from "../scan/table-columns.ts";
 import { readRows } from "../scan/two-pass.ts";
 import { type RowSelection, RowSelectionBuilder } from "../selection/row-selection.ts";
 import type { Field } from "../types/data-type.ts";
-import { SEQUENCE_NUMBER } from "../types/system-fields.ts";
+import { ROW_ID, SEQUENCE_NUMBER } from "../types/system-fields.ts";
 
 interface Side {
   splits: Split[];
@@ -26,7 +27,7 @@ export async function touchedRows(
 ): Promise<Side[]> {
   const live = new Map<Split, RowSelection>();
   const load = async (split: Split): Promise<unknown> => {
-    const ofFiles = await Promise.all(split.files.map((file) => liveRowsOf(file, context)));
+    const ofFiles = await Promise.all(mainFiles(split).map((file) => liveRowsOf(file, context)));
     return live.set(
       split,
       ofFiles.reduce((a, b) => a.intersect(b)),
@@ -47,15 +48,21 @@ export async function touchedRows(
   return [before, after].map((splits) => ({
     splits: splits
       .filter((split) => !rowsOf(split).isEmpty)
-      .map((split) => ({ ...split, files: split.files.map((file) => withOnlyRows(file, rowsOf(split))) })),
+      .map((split) => {
+        // The rows are live ones, so no deletion vector is read again.
+        const files = split.files.map(({ deletionVector, ...file }) => file);
+        return narrowedSplit({ ...split, files }, rowsOf(split));
+      }),
     rowCount: splits.reduce((total, split) => total + rowsOf(split).count, 0),
   }));
 }
 
 /** Equal if two splits over the same rows have the same values in the field. */
 function originOf(field: Field, split: Split, layout: TableLayout): string {
-  const { path, maxSequence } = split.files[supplierIn(split, field, layout)];
-  return field.id === SEQUENCE_NUMBER.id ? `${maxSequence} ${path}` : path;
+  const { main, side } = suppliersIn(split, field, layout);
+  if (field.id === SEQUENCE_NUMBER.id) return `${main[0].maxSequence} ${main[0].path}`;
+  const holders = [...main, ...side].filter((file) => field.id === ROW_ID.id || storedField(field, file, layout));
+  return JSON.stringify(holders.map(({ path, firstRowId }) => [path, firstRowId]));
 }
 
 /** Those of `rows` in which two splits agree on the columns. */

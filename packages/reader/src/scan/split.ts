@@ -33,6 +33,10 @@ export interface DataFile {
   firstRowId?: number;
   /** The IDs of the fields that the file holds; absent if it holds all of its schema. */
   writtenFieldIds?: number[];
+  /** The ROW columns of which it gives only some members: a column's ID, and then theirs. */
+  members?: number[][];
+  /** A blob or vector file, which holds its columns for some of a stitched split's rows. It has no `rows` of its own. */
+  isSide?: boolean;
   deletionVector?: DeletionVectorLocation;
   /** The only positions that can match, as the `bounds` of a row selection; from an index or a row ID filter. */
   rows?: number[];
@@ -56,14 +60,21 @@ export type Split = {
   keys?: KeyColumns | undefined;
   /** Only this share of its rows. Checkpoints name these, so no release may cut them elsewhere. */
   slice?: Slice | undefined;
+  /** For an audit log: a key that ends in a retraction still gives a row. */
+  keepsRetractions?: boolean | undefined;
 } & (
   | {
       /** Each file is read alone. In a primary-key table, rows that retract are dropped. */
       kind: "plain";
     }
   | {
-      /** Files over the same row IDs, newest first, joined by position. `rows` and a vector on any apply to all. */
+      /**
+       * Files over the same row IDs, newest first, joined by position. `rows` and a vector on any apply to all. Then
+       * come the side files, newest first too.
+       */
       kind: "stitch";
+      /** They are one commit's alone, so a value that they leave as it was is unknown. */
+      isCommit?: boolean | undefined;
     }
   | {
       /** Sorted runs whose keys overlap, each a list of positions in `files`, in key order. */
@@ -153,6 +164,29 @@ export function isMerged({ kind }: Split): boolean {
 /** Splits with the same range hold the same rows at the same positions, though maybe other values or deletions. */
 export function rowRangeOf({ files: [{ path, firstRowId, rowCount }] }: Split): string {
   return firstRowId === undefined ? path : `${firstRowId} ${rowCount}`;
+}
+
+/** All but the side files, whose rows are the same rows again. */
+export function mainFiles({ files }: Pick<Split, "files">): DataFile[] {
+  return files.at(-1)?.isSide ? files.filter((file) => !file.isSide) : files;
+}
+
+/** The positions that one of its files covers in a stitched split. */
+export function placeIn({ files }: Split, { firstRowId = 0, rowCount }: DataFile): { start: number; end: number } {
+  const start = firstRowId - (files[0].firstRowId ?? 0);
+  return { start, end: start + rowCount };
+}
+
+/** A split of one file, or a stitched one, with only these positions. */
+export function narrowedSplit(split: Split, rows: RowSelection): Split {
+  const bounds = Array.from(rows.bounds);
+  const files = split.files.flatMap((file) => {
+    if (!file.isSide) return { ...file, rows: bounds };
+    const { start, end } = placeIn(split, file);
+    // Slices are cut where side files end.
+    return split.slice || rows.overlaps(start, end) ? file : [];
+  });
+  return { ...split, files };
 }
 
 /** `rows` are live ones, so the deletion vector is not read again. */

@@ -1,14 +1,15 @@
-import { corrupt } from "@paimon-scan/base/errors";
+import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import type { PrefetchPhase } from "@paimon-scan/storage/byte-source";
-import type { Column, DictionaryColumn } from "../column/column.ts";
-import { allOf, anyOf, isLeaf, type Junction, type Predicate } from "../predicate/predicate.ts";
+import { withinParent } from "../cast/cast-column.ts";
+import type { Column, DictionaryColumn, StructColumn } from "../column/column.ts";
+import { allOf, anyOf, isLeaf, type Junction, type Leaf, type Predicate } from "../predicate/predicate.ts";
 import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, RowSource } from "../source/row-source.ts";
-import type { Field } from "../types/data-type.ts";
+import type { Field, TypeOfKind } from "../types/data-type.ts";
 import { rootOf } from "../types/field-path.ts";
 import type { ReadContext } from "./read-context.ts";
-import type { Split, TableLayout } from "./split.ts";
-import { storedField } from "./table-columns.ts";
+import { type DataFile, mainFiles, placeIn, type Split, type TableLayout } from "./split.ts";
+import { membersIn, storedField } from "./table-columns.ts";
 import { openTableFile, type TableFile } from "./table-file.ts";
 
 export async function openStitchedFiles(
@@ -18,97 +19,181 @@ export async function openStitchedFiles(
 ): Promise<StitchedFiles> {
   const [newest] = split.files;
   for (const file of split.files) {
-    if (file.rowCount === newest.rowCount && file.firstRowId === newest.firstRowId) continue;
+    const { start, end } = placeIn(split, file);
+    if (file.isSide ? start >= 0 && end <= newest.rowCount : start === 0 && end === newest.rowCount) continue;
     throw corrupt(`The file does not cover the same row IDs as ${newest.path}, with which it overlaps.`, file.path);
   }
-  const files = await Promise.all(split.files.map((file) => openTableFile(file, split, layout, context)));
-  return new StitchedFiles(files, split, layout);
+  const opening = mainFiles(split).map(
+    async (file) => [file, await openTableFile(file, split, layout, context)] as const,
+  );
+  return new StitchedFiles(new Map(await Promise.all(opening)), split, layout, context);
 }
 
-/** The position of the file that a field is read from. System columns, and fields that none holds, fall to the newest. */
-export function supplierIn({ files }: Split, field: Field, layout: TableLayout): number {
-  return Math.max(
-    0,
-    files.findIndex((file) => storedField(rootOf(field), file, layout)),
-  );
+/** The files that a column is read from, each list newest first. */
+export interface Suppliers {
+  /** One, unless they share a ROW's members. System columns, and columns that none holds, fall to the newest. */
+  main: DataFile[];
+  /** Where these have a row, it hides the main file's. */
+  side: DataFile[];
+}
+
+export function suppliersIn({ files }: Split, field: Field, layout: TableLayout): Suppliers {
+  const root = rootOf(field);
+  const holders = files.filter((file) => storedField(root, file, layout));
+  const newest = holders.find((file) => !file.isSide);
+  const side = holders.filter((file) => file.isSide && !(newest && newest.maxSequence > file.maxSequence));
+  const isShared = newest && membersIn(newest, root);
+  return { main: isShared ? holders.filter((file) => membersIn(file, root)) : [newest ?? files[0]], side };
 }
 
 /** Files over the same rows, joined by position. Each field comes from the newest file that holds it. */
 class StitchedFiles implements RowSource {
   readonly rowCount: number;
   readonly liveRows: RowSelection;
+  private readonly sideEnds: number[];
 
   constructor(
-    private readonly files: readonly TableFile[],
+    private readonly files: ReadonlyMap<DataFile, TableFile>,
     private readonly split: Split,
     private readonly layout: TableLayout,
+    private readonly context: ReadContext,
   ) {
-    this.rowCount = files[0].rowCount;
-    this.liveRows = files.map((file) => file.liveRows).reduce((a, b) => a.intersect(b));
+    this.rowCount = split.files[0].rowCount;
+    this.liveRows = [...files.values()].map((file) => file.liveRows).reduce((a, b) => a.intersect(b));
+    this.sideEnds = [...new Set(split.files.map((file) => placeIn(split, file).end))].sort((a, b) => a - b);
   }
 
   get groupEnds(): readonly number[] {
-    return this.files.map((file) => file.groupEnds).reduce((a, b) => (b.length > a.length ? b : a));
+    const ends = [...this.files.values()].map((file) => file.groupEnds);
+    return ends.reduce((a, b) => (b.length > a.length ? b : a), this.sideEnds);
   }
 
   /** Only the file that supplies a field may prune by it: an older file's values are no longer the rows'. */
   async prune(predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
-    if (isLeaf(predicate)) return this.supplierOf(predicate.field).prune(predicate, rows);
+    if (isLeaf(predicate)) return this.judgeOf(predicate).prune(predicate, rows);
     if (predicate.op === "true" || predicate.op === "residual") return rows;
     if (predicate.op === "false") return RowSelection.EMPTY;
-    const kept = await Promise.all(this.bySupplier(predicate).map(([source, part]) => source.prune(part, rows)));
+    const kept = await Promise.all(this.byJudge(predicate).map(([judge, part]) => judge.prune(part, rows)));
     return kept.reduce((a, b) => (predicate.op === "and" ? a.intersect(b) : a.union(b)));
   }
 
   async openColumns(fields: readonly Field[], rows: RowSelection): Promise<ColumnsReader> {
-    const shares = new Map<TableFile, number[]>();
-    for (const [position, field] of fields.entries()) {
-      const file = this.supplierOf(field);
-      shares.set(file, [...(shares.get(file) ?? []), position]);
-    }
-    const opening = [...shares].map(async ([file, positions]) => {
-      const supplied = positions.map((position) => fields[position]);
-      return { positions, reader: await file.openColumns(supplied, rows) };
+    const shares = new Map<string, Suppliers & { fields: Field[] }>();
+    const placeOf = (field: Field, suppliers: Suppliers): Place => {
+      const key = JSON.stringify([...suppliers.main, ...suppliers.side].map(({ path }) => path));
+      const share = shares.get(key) ?? { ...suppliers, fields: [] };
+      shares.set(key, share);
+      return { share: [...shares.keys()].indexOf(key), position: share.fields.push(field) - 1 };
+    };
+    const recipes = fields.map((field): Place | Assembly => {
+      const { main, side } = suppliersIn(this.split, field, this.layout);
+      if (main.length === 1 || field.type.kind !== "struct") return placeOf(field, { main, side });
+      const { parts, members } = dealMembers(field, field.type, main);
+      return { parts: parts.map((part, i) => placeOf(part, { main: [main[i]], side })), members };
     });
-    return new StitchedColumnsReader(await Promise.all(opening));
+    const readers = await Promise.all([...shares.values()].map((share) => this.openShare(share, share.fields, rows)));
+    return new StitchedColumnsReader(readers, recipes);
   }
 
   close(): void {
-    for (const file of this.files) file.close();
+    for (const file of this.files.values()) file.close();
   }
 
-  private supplierOf(field: Field): TableFile {
-    return this.files[supplierIn(this.split, field, this.layout)];
+  private async openShare({ main, side }: Suppliers, fields: Field[], rows: RowSelection): Promise<ColumnsReader> {
+    const { split, layout, context } = this;
+    const file = this.files.get(main[0]) as TableFile;
+    if (side.length === 0) return file.openColumns(fields, rows);
+    const files = side.map((one) => ({
+      ...placeIn(split, one),
+      open: () => openTableFile(one, split, layout, context),
+    }));
+    const below = split.kind === "stitch" && split.isCommit ? { openColumns: () => refuseGaps(fields, side) } : file;
+    sideColumns ??= import("./side-columns.ts");
+    return (await sideColumns).openSideColumns(files, below, fields, rows);
   }
 
-  private bySupplier({ op, children }: Junction): [RowSource, Predicate][] {
+  /** No one file can speak for a column in side files, nor for whether a ROW is null whose members several share. */
+  private judgeOf({ field }: Leaf): Judge {
+    const { main, side } = suppliersIn(this.split, field, this.layout);
+    const file = main.length === 1 ? main[0] : main[holderOf(field.path?.ids[0], rootOf(field), main)];
+    return (side.length === 0 && this.files.get(file)) || KEEPS_ALL;
+  }
+
+  private byJudge({ op, children }: Junction): [Judge, Predicate][] {
     const join = op === "and" ? allOf : anyOf;
     const leaves = children.filter(isLeaf);
-    const nested = children.filter((child) => !isLeaf(child)).map((child): [RowSource, Predicate] => [this, child]);
-    const suppliers = new Set(leaves.map((leaf) => this.supplierOf(leaf.field)));
-    const direct = [...suppliers].map((file): [RowSource, Predicate] => [
-      file,
-      join(leaves.filter((leaf) => this.supplierOf(leaf.field) === file)),
+    const judges = leaves.map((leaf) => this.judgeOf(leaf));
+    const nested = children.filter((child) => !isLeaf(child)).map((child): [Judge, Predicate] => [this, child]);
+    const direct = [...new Set(judges)].map((judge): [Judge, Predicate] => [
+      judge,
+      join(leaves.filter((_, i) => judges[i] === judge)),
     ]);
     return [...direct, ...nested];
   }
 }
 
-interface Share {
-  reader: ColumnsReader;
-  /** Where its columns go in the result. */
-  positions: number[];
+let sideColumns: Promise<typeof import("./side-columns.ts")> | undefined;
+
+type Judge = Pick<RowSource, "prune">;
+
+const KEEPS_ALL: Judge = { prune: async (_, rows) => rows };
+
+async function refuseGaps([{ name }]: readonly Field[], [{ path }]: readonly DataFile[]): Promise<never> {
+  const cause = `A commit left some values of ${JSON.stringify(name)} as they were under data-evolution.enabled`;
+  const message = `${cause}, so it cannot be read as changed rows. Use the mode diff.`;
+  throw unsupported(message, { option: "data-evolution.enabled", file: path });
+}
+
+/** A column among those that one of the readers gives. */
+interface Place {
+  share: number;
+  position: number;
+}
+
+/** A ROW column, from a part in each of several files. */
+interface Assembly {
+  parts: Place[];
+  /** For each member, its part and its position there. */
+  members: [part: number, position: number][];
+}
+
+function holderOf(memberId: number | undefined, column: Field, files: readonly DataFile[]): number {
+  return files.findIndex((file) => membersIn(file, column)?.some((id) => id === memberId));
+}
+
+/** What to ask each file for. One with no wanted member is still asked, since it may keep the row from being null. */
+function dealMembers(
+  column: Field,
+  type: TypeOfKind<"struct">,
+  files: readonly DataFile[],
+): { parts: Field[]; members: Assembly["members"] } {
+  const dealt = files.map((): Field[] => []);
+  const members = type.fields.map((member): [number, number] => {
+    const part = Math.max(0, holderOf(member.id, column, files));
+    return [part, dealt[part].push(member) - 1];
+  });
+  return { parts: dealt.map((fields) => ({ ...column, type: { ...type, fields } })), members };
+}
+
+/** A row is null only where all its parts are. */
+function assemble(parts: readonly StructColumn[], members: Assembly["members"]): StructColumn {
+  const validity = parts.map((part) => part.validity).reduce((a, b) => a && b && a.map((bits, i) => bits | b[i]));
+  const children = members.map(([part, position]) => withinParent(parts[part].children[position], parts[part]));
+  return { layout: "struct", length: parts[0].length, validity, children };
 }
 
 class StitchedColumnsReader implements ColumnsReader {
   readonly bytesPerRow: number;
 
-  constructor(private readonly shares: readonly Share[]) {
-    this.bytesPerRow = shares.reduce((total, share) => total + share.reader.bytesPerRow, 0);
+  constructor(
+    private readonly readers: readonly ColumnsReader[],
+    private readonly recipes: readonly (Place | Assembly)[],
+  ) {
+    this.bytesPerRow = readers.reduce((total, reader) => total + reader.bytesPerRow, 0);
   }
 
   prefetch(rows: RowSelection, phase: PrefetchPhase): void {
-    for (const { reader } of this.shares) reader.prefetch(rows, phase);
+    for (const reader of this.readers) reader.prefetch(rows, phase);
   }
 
   read(rows: RowSelection): Promise<Column[]> {
@@ -120,16 +205,15 @@ class StitchedColumnsReader implements ColumnsReader {
   }
 
   close(): void {
-    for (const { reader } of this.shares) reader.close();
+    for (const reader of this.readers) reader.close();
   }
 
-  private async gather<T>(read: (reader: ColumnsReader) => Promise<T[]>): Promise<T[]> {
-    const parts = await allFinished(this.shares.map((share) => read(share.reader)));
-    const columns: T[] = [];
-    for (const [i, { positions }] of this.shares.entries()) {
-      for (const [j, position] of positions.entries()) columns[position] = parts[i][j];
-    }
-    return columns;
+  private async gather<T>(read: (reader: ColumnsReader) => Promise<T[]>): Promise<(T | Column)[]> {
+    const shares = await allFinished(this.readers.map(read));
+    const at = ({ share, position }: Place): T => shares[share][position];
+    return this.recipes.map((recipe) =>
+      "parts" in recipe ? assemble(recipe.parts.map(at) as StructColumn[], recipe.members) : at(recipe),
+    );
   }
 }
 

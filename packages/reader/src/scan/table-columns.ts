@@ -41,7 +41,15 @@ export function partitionValue(field: Field, split: Split, layout: TableLayout):
 /** The field as the file holds it, if it does. */
 export function storedField(field: Field, file: DataFile, layout: TableLayout): Field | undefined {
   if (file.writtenFieldIds && !file.writtenFieldIds.includes(field.id)) return undefined;
-  return fieldsById(layout.fileSchemas[file.schemaId]).get(field.id);
+  const stored = fieldsById(layout.fileSchemas[file.schemaId]).get(field.id);
+  const members = membersIn(file, field);
+  if (!members || stored?.type.kind !== "struct") return stored;
+  return { ...stored, type: { ...stored.type, fields: stored.type.fields.filter(({ id }) => members.includes(id)) } };
+}
+
+/** The IDs of the members that the file gives of a ROW column, unless it gives all or none. */
+export function membersIn({ members }: DataFile, column: Field): number[] | undefined {
+  return members?.find(([id]) => id === column.id)?.slice(1);
 }
 
 export function originOf(field: Field, file: DataFile, split: Split, layout: TableLayout): ColumnOrigin {

@@ -4,8 +4,17 @@ import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { mergeNeeds, USUAL_MERGE_BYTES } from "@paimon-scan/reader/scan/merge-memory";
 import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
-import { type DataFile, isMerged, type Slice, type Split, type TableLayout } from "@paimon-scan/reader/scan/split";
-import type { Field } from "@paimon-scan/reader/types/data-type";
+import {
+  type DataFile,
+  isMerged,
+  mainFiles,
+  placeIn,
+  type Slice,
+  type Split,
+  type TableLayout,
+} from "@paimon-scan/reader/scan/split";
+import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
+import { type Field, holdsType } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
 import { EXPRESS_SHARE } from "../admission/admission.ts";
 import { MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
@@ -35,7 +44,11 @@ const CREDIT_BYTES = { unordered: 4 * MIB, ordered: 32 * MIB };
 /** Small files are expected to grow no more than this when they are decoded. */
 const EXPANSION = 64;
 /** Read in some tens of milliseconds at most. */
-const SMALL_SCAN = { bytes: 4 * MIB, rows: 10_000 };
+const SMALL_SCAN = { bytes: 4 * MIB, rows: 10_000, blobs: 16 };
+/** A lookup that wants more than this of side files is a scan. */
+const MAX_LOOKUP_SIDE_BYTES = 16 * MIB;
+/** What a row of a blob file costs to read where only its place is wanted. */
+const DESCRIPTOR_BYTES = 16;
 const TINY_READ = { splits: 4, rowsEach: 4 };
 
 export interface Share {
@@ -71,7 +84,42 @@ export function filesOf(split: Split): DataFile[] {
 }
 
 export function splitBytes(split: Split): number {
-  return filesOf(split).reduce((total, file) => total + file.size, 0);
+  return bytesToRead(split, true);
+}
+
+function bytesToRead(split: Split, withBlobs: boolean): number {
+  if ("before" in split)
+    return [...split.before, ...split.after].reduce((sum, one) => sum + bytesToRead(one, withBlobs), 0);
+  return mainFiles(split).reduce((total, file) => total + file.size, sideBytes(split, withBlobs));
+}
+
+/** A side file's rows are long, so it counts by how many of them are wanted. */
+function sideBytes(split: Split, withBlobs: boolean): number {
+  if (!split.files.at(-1)?.isSide) return 0;
+  const { rows, rowCount } = split.files[0];
+  const wanted = RowSelection.fromBounds(rows ?? [0, rowCount]);
+  return split.files.reduce((total, file) => {
+    if (!file.isSide) return total;
+    const { start, end } = placeIn(split, file);
+    const rowBytes = withBlobs || !isBlobFile(file) ? file.size / file.rowCount : DESCRIPTOR_BYTES;
+    return total + Math.round(wanted.within(start, end).count * rowBytes);
+  }, 0);
+}
+
+export function isBlobFile({ isSide, path }: DataFile): boolean {
+  return isSide === true && extensionOf(path) === "blob";
+}
+
+function fetchesBlobs(query: Query): boolean {
+  return columnsNamedBy(query).some(({ type }) =>
+    holdsType(type, (one) => one.kind === "binary" && one.blob === "bytes"),
+  );
+}
+
+/** Where data files hold descriptors, their sizes say nothing of the blobs'. */
+function hasUnsizedBlobs({ query, shares }: Workload): boolean {
+  const isUnsized = (unit: ReadUnit): boolean => "split" in unit && !unit.split.files.some(isBlobFile);
+  return fetchesBlobs(query) && shares.some(({ units }) => units.some(isUnsized));
 }
 
 /** How many of a task's units may be read at once within what it is charged. */
@@ -81,9 +129,11 @@ export function unitsWithinCharge(units: readonly ReadUnit[]): number {
 }
 
 /** Lookups and small scans go before other work. */
-export function isShort({ isLookup, query, shares }: Workload): boolean {
-  if (isLookup || (query.predicate.op === "true" && (query.limit ?? Infinity) <= SMALL_SCAN.rows)) return true;
-  return shares.reduce((total, share) => total + share.bytes, 0) <= SMALL_SCAN.bytes;
+export function isShort(workload: Workload): boolean {
+  const { isLookup, query, shares } = workload;
+  const fewRows = fetchesBlobs(query) ? SMALL_SCAN.blobs : SMALL_SCAN.rows;
+  if (isLookup || (query.predicate.op === "true" && (query.limit ?? Infinity) <= fewRows)) return true;
+  return shares.reduce((total, share) => total + share.bytes, 0) <= SMALL_SCAN.bytes && !hasUnsizedBlobs(workload);
 }
 
 /** How many bytes of a task's pieces may await the consumer. */
@@ -93,10 +143,11 @@ export function creditBytes({ ordered }: Workload): number {
 
 /** The memory to set aside for a share's task. */
 export function taskBytes({ bytes, mergeBytes }: Share, workload: Workload): number {
+  const hasBlobs = fetchesBlobs(workload.query);
   const usual = workload.isLookup
-    ? Math.max(WORKING_BYTES.lookup, mergeBytes ?? 0)
+    ? Math.max(WORKING_BYTES.lookup, mergeBytes ?? 0, hasBlobs ? Math.min(bytes, WORKING_BYTES.plain) : 0)
     : (mergeBytes ?? WORKING_BYTES.plain) + creditBytes(workload);
-  return Math.min(usual, MIN_TASK_BYTES + Math.ceil(bytes * EXPANSION));
+  return hasBlobs ? usual : Math.min(usual, MIN_TASK_BYTES + Math.ceil(bytes * EXPANSION));
 }
 
 /** What a task's merges may hold: what they want, as far as the budget allows. */
@@ -144,7 +195,8 @@ export function tableWorkload(
   purpose: "rows" | "lookups" | "reduction" = "rows",
 ): Workload {
   const workers = capacity.size;
-  const sizes = splits.map(splitBytes);
+  const withBlobs = fetchesBlobs(query);
+  const sizes = splits.map((split) => bytesToRead(split, withBlobs));
   const remotePath = remotePathIn(splits);
   let bytesLeft = sizes.reduce((a, b) => a + b, 0);
   // Remote files and merges gain more from being read side by side.
@@ -183,7 +235,10 @@ export function tableWorkload(
     pack.bytes += sizes[i];
   }
   const isLookup =
-    purpose === "lookups" || (splits.length > 0 && splits.every((split) => split.keys || isNarrowedByIndex(split)));
+    purpose === "lookups" ||
+    (splits.length > 0 &&
+      splits.every((split) => split.keys || isNarrowedByIndex(split)) &&
+      splits.reduce((total, split) => total + sideBytes(split, withBlobs), 0) <= MAX_LOOKUP_SIDE_BYTES);
   const workload = {
     shares,
     layouts: narrowLayouts(layouts, query, splits),
@@ -251,16 +306,18 @@ function isSliceable(split: Split, query: Query): boolean {
 /** Keys and indexes have left few rows, and an Avro file can only be read from its start. */
 export function isWorthSlicing(split: Split): boolean {
   if ("before" in split || "part" in split || split.keys || split.slice) return false;
-  return split.files.every((file) => file.rows === undefined && extensionOf(file.path) !== "avro");
+  const isLong = sideBytes(split, true) > MAX_LOOKUP_SIDE_BYTES;
+  return split.files.every((file) => (isLong || file.rows === undefined) && extensionOf(file.path) !== "avro");
 }
 
-function hasFewRows({ files }: Split): boolean {
+function hasFewRows(split: Split): boolean {
+  const files = mainFiles(split);
   const count = (bounds: number[]): number => bounds.reduce((sum, bound, i) => sum + (i % 2 ? bound : -bound), 0);
   return files.length > 0 && files.every(({ rows }) => rows !== undefined && count(rows) <= TINY_READ.rowsEach);
 }
 
 function isNarrowedByIndex(split: Split): boolean {
-  return filesOf(split).every((file) => file.rows !== undefined);
+  return filesOf(split).every((file) => file.isSide || file.rows !== undefined);
 }
 
 /** Every task carries the layouts, so a wide table's must lose the fields that the query leaves alone. */

@@ -8,13 +8,13 @@ import { columnsByField, selectRows } from "@paimon-scan/reader/expression/evalu
 import { lowerBound, memoized } from "@paimon-scan/reader/predicate/meaning";
 import { isLeaf, literalsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
-import type { Split } from "@paimon-scan/reader/scan/split";
+import { mainFiles, narrowedSplit, type Split } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
 import type { Engine } from "../engine/engine.ts";
 import { type Execution, execute } from "../engine/execute.ts";
-import { splitBytes, type Workload } from "../engine/workload.ts";
+import { isBlobFile, splitBytes, type Workload } from "../engine/workload.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { givesBatches, pour } from "../sinks/sink.ts";
 import { type LookupCache, Slot, weightOf } from "./cache.ts";
@@ -72,7 +72,9 @@ function candidatesOf({ shares, query }: Workload): Candidates[] | undefined {
     const { split } = unit;
     if (split.kind !== "stitch" && !(split.kind === "plain" && split.files.length === 1)) return undefined;
     let rows = RowSelection.range(0, split.files[0].rowCount);
-    for (const file of split.files) {
+    // A stretch would bring its other rows' blobs along.
+    if (split.files.some(isBlobFile)) return undefined;
+    for (const file of mainFiles(split)) {
       if (!file.rows || file.rows.length > 2 * MAX_ROWS) return undefined;
       rows = rows.intersect(RowSelection.fromBounds(file.rows));
     }
@@ -165,7 +167,7 @@ class IndexLookup {
   private stretchesOf({ split, rows }: Candidates, id: number): Stretch[] {
     const { cache } = this;
     const { rowCount } = split.files[0];
-    const rowBytes = (BLOCK.expansion * splitBytes(split)) / rowCount;
+    const rowBytes = BLOCK.expansion * split.files.reduce((total, file) => total + file.size / file.rowCount, 0);
     const fitting = Math.floor(Math.min(BLOCK.bytes, cache.blockBytes / 2) / rowBytes);
     const blockRows = Math.max(1, Math.min(BLOCK.maxRows, fitting));
     const stretches: Stretch[] = [];
@@ -307,14 +309,14 @@ function joinedBySplit(stretches: readonly Stretch[]): Candidates[] {
 
 /** The workload with only these rows of these splits. */
 function narrowed(workload: Workload, kept: readonly Candidates[], limit?: number): Workload {
-  const rowsOf = new Map(kept.map(({ split, rows }) => [split, Array.from(rows.bounds)]));
+  const rowsOf = new Map(kept.map(({ split, rows }) => [split, rows]));
   const shares = workload.shares.flatMap((share) => {
     const units = share.units.flatMap((unit) => {
       if (!("split" in unit) || !rowsOf.has(unit.split)) return [];
-      const rows = rowsOf.get(unit.split) as number[];
+      const rows = rowsOf.get(unit.split) as RowSelection;
       // A split's keys stand for its filter, and a block must hold the rows of every key.
       const keys = workload.query.predicate.op === "true" ? undefined : unit.split.keys;
-      return { split: { ...unit.split, keys, files: unit.split.files.map((file) => ({ ...file, rows })) } };
+      return { split: narrowedSplit({ ...unit.split, keys }, rows) };
     });
     const bytes = units.reduce((total, { split }) => total + splitBytes(split), 0);
     return units.length === 0 ? [] : { ...share, units, bytes };

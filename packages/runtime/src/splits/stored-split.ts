@@ -29,8 +29,8 @@ import { namesOnly } from "./query-checks.ts";
 import { fields, isPlainQuery, nullableScalar, query, tag, writeQuery } from "./query-codec.ts";
 
 /**
- * Version 2 adds paths, expressions, sets of ranges, and the splits that give only some of their files' rows or changes.
- * A split that has none is version 1, which every release reads.
+ * Version 2 adds paths, expressions, sets of ranges, side files, parts of ROW columns, and the splits that give only
+ * some of their files' rows or changes. A split that has none is version 1, which every release reads.
  */
 const VERSION = 2;
 
@@ -39,7 +39,8 @@ function versionFor({ query }: SplitSource): number {
 }
 
 function fitsVersionOne(one: Split): boolean {
-  return !one.slice && !("part" in one && one.part) && !("isWhole" in one && one.isWhole);
+  if (one.files.some(({ isSide, members }) => isSide || members) || "isCommit" in one) return false;
+  return !one.slice && !one.keepsRetractions && !("part" in one && one.part) && !("isWhole" in one && one.isWhole);
 }
 
 /** What the splits of one scan share. */
@@ -81,6 +82,8 @@ const dataFile = record<DataFile>({
   source: optional(integer),
   firstRowId: optional(count),
   writtenFieldIds: optional(integers),
+  members: optional(list(integers)),
+  isSide: optional(flag),
   deletionVector: optional(
     record<DeletionVectorLocation>({ ...location, offset: count, length: count, cardinality: optional(count) }),
   ),
@@ -107,12 +110,13 @@ const split: Codec<Split> = variants<Split, "kind">("kind", () => {
     // Its filter names its keys, and the releases that know no such list would refuse one.
     keys: unstored,
     slice: optional(slice),
+    keepsRetractions: optional(flag),
   };
   const sides = { before: list(split), after: list(split) };
   const part = oneOf("removals", "additions");
   return {
     plain: record<Split & { kind: "plain" }>(base),
-    stitch: record<Split & { kind: "stitch" }>(base),
+    stitch: record<Split & { kind: "stitch" }>({ ...base, isCommit: optional(flag) }),
     changes: record<Split & { kind: "changes" }>({ ...base, part: optional(part) }),
     merge: record<Split & { kind: "merge" }>({ ...base, runs: list(integers) }),
     diff: record<Split & { kind: "diff" }>({
@@ -186,7 +190,10 @@ export function openSplit(stored: unknown): OpenedSplit {
 function checkConsistent(one: Split, table: StoredLayout, at: string): void {
   if (one.files.length === 0) malformed(`${at}.files`);
   if (one.partition.length !== table.partitionKeys.length) malformed(`${at}.partition`);
-  for (const [i, { schemaId, rows = [], rowCount }] of one.files.entries()) {
+  for (const [i, { schemaId, rows = [], rowCount, isSide }] of one.files.entries()) {
+    // A split that compares others lists all their files.
+    const isInPlace = isSide ? one.kind === "stitch" && i > 0 : !one.files[i - 1]?.isSide;
+    if (!isInPlace && one.kind !== "bag") malformed(`${at}.files.${i}.isSide`);
     if (!table.fileSchemas[schemaId]) malformed(`${at}.files.${i}.schemaId`);
     const ascends = rows.every((bound, j) => bound > (rows[j - 1] ?? -1) && bound <= rowCount);
     if (!ascends || rows.length % 2 === 1) malformed(`${at}.files.${i}.rows`);
