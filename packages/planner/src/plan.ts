@@ -59,7 +59,24 @@ export interface PlanStage {
   kept: number;
   /** Why the step was left out: what it would have relied on failed a check. */
   distrust?: string;
+  /** Why the index of this name is not used, though nothing is wrong with it. */
+  passedOver?: string;
 }
+
+/** A row that a vector index takes to be near, with the score that it claims. */
+export interface Candidate {
+  position: number;
+  score: number;
+}
+
+export interface IndexedRows {
+  /** The positions that the index answers for, as the `bounds` of a row selection. */
+  rows: number[];
+  candidates: Candidate[];
+}
+
+/** For an approximate search, a split says which of its rows to try first. */
+export type PlannedSplit = Split & { indexed?: IndexedRows };
 
 export interface PlannedLayout extends TableLayout {
   /** What its settings and rules were made from. A stored split holds these in their place. */
@@ -73,7 +90,7 @@ export interface Plan {
   query: Query;
   layouts: PlannedLayout[];
   /** In an order that depends on the snapshot and the request alone. Unless sharded, a held index may leave some out. */
-  splits: Split[];
+  splits: PlannedSplit[];
   stages: PlanStage[];
   /** The indexes that narrowed the scan, such as `btree(name)`. */
   indexes: string[];

@@ -14,5 +14,6 @@ export { checkLevels, countLevel, entryLevels, listOffsets, packValidity, rowsTo
 export { decompressLz4, decompressSnappy } from "./lz77";
 export { decodeIntegerRuns, endOfIntegerRuns } from "./orc-integers";
 export { decodeDecimals, endOfDecimals, joinInstants, restoreInstants } from "./orc-values";
+export { scoreVectors } from "./scores";
 export { copyStrings, gatherStrings, locateStrings, longestString, spreadOffsets } from "./strings";
 export { xxHash64 } from "./xxhash64";

@@ -2,11 +2,13 @@ import { addMetric } from "@paimon-scan/base/metrics";
 import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
-import type { Split } from "@paimon-scan/reader/scan/split";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { findGlobalCandidates } from "../index/global-index.ts";
+import { mayUseIndexes } from "../index/index-entries.ts";
+import { sortOutIndexes } from "../index/passed-over.ts";
+import type { IndexedRows, PlannedSplit } from "../plan.ts";
 import type { ScanScope } from "../scan/scope.ts";
 import { GroupSplitter } from "./group-split.ts";
 import { groupStats } from "./group-stats.ts";
@@ -25,14 +27,18 @@ interface Remainder {
 }
 
 /** One split for each group of files that may hold a matching row. */
-export async function planDataEvolution(scope: ScanScope): Promise<Split[]> {
-  const { predicate } = scope.query;
+export async function planDataEvolution(scope: ScanScope): Promise<PlannedSplit[]> {
+  const { predicate, answer } = scope.query;
   const filterFields = fieldsOf(predicate);
   const cached = scope.settings.schemaCache;
   const schemas = new ProjectedSchemaCache((id) => scope.schemaOf(id), filterFields, cached);
   const rowIds = scope.pruning ? rowIdsOf(predicate) : undefined;
   const grouping = scope.liveEntries(rowIds).then(groupByRowId);
-  const [partitions, candidates] = await Promise.all([grouping, findGlobalCandidates(scope, grouping, schemas)]);
+  const [partitions, candidates, vectorFiles] = await Promise.all([
+    grouping,
+    findGlobalCandidates(scope, grouping, schemas),
+    answer?.search || mayUseIndexes(scope) ? sortOutIndexes(scope) : [],
+  ]);
 
   let left = [...partitions].map(([partitionKey, groups]): Remainder => ({ partitionKey, groups, rowIds: undefined }));
   const record = (name: string, next: Remainder[]): void => {
@@ -51,7 +57,11 @@ export async function planDataEvolution(scope: ScanScope): Promise<Split[]> {
     );
   if (scope.pruning && filterFields.length > 0) record("statistics", await pruneByStats(scope, left, schemas));
 
-  const splits = await splitAll(scope, left, new GroupSplitter(scope, schemas));
+  const indexed =
+    vectorFiles.length > 0 && answer?.limit !== 0
+      ? await (await import("../index/vector-index.ts")).searchVectorIndexes(scope, vectorFiles, left, schemas)
+      : undefined;
+  const splits = await splitAll(scope, left, new GroupSplitter(scope, schemas), indexed);
   addMetric(scope.metrics, "plan.schema-cache.misses", schemas.misses);
   return splits;
 }
@@ -86,12 +96,18 @@ async function pruneByStats(scope: ScanScope, parts: Remainder[], schemas: Proje
   return pruned;
 }
 
-async function splitAll(scope: ScanScope, parts: Remainder[], splitter: GroupSplitter): Promise<Split[]> {
-  const splits: Split[] = [];
+async function splitAll(
+  scope: ScanScope,
+  parts: Remainder[],
+  splitter: GroupSplitter,
+  indexed: ReadonlyMap<RowIdGroup, IndexedRows> | undefined,
+): Promise<PlannedSplit[]> {
+  const splits: PlannedSplit[] = [];
   const stage = { name: "columns", unit: "files" as const, before: 0, kept: 0 };
   for (const { groups, rowIds } of parts) {
     for (const group of groups) {
-      const split = splitter.split(group, rowIds);
+      const split: PlannedSplit = splitter.split(group, rowIds);
+      if (indexed?.has(group)) split.indexed = indexed.get(group) as IndexedRows;
       stage.before += group.files.length + group.sideFiles.length;
       stage.kept += split.files.length;
       if (splits.push(split) % GROUPS_BETWEEN_PAUSES === 0) await scope.pause();

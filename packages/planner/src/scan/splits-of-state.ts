@@ -7,7 +7,10 @@ import { type PlanWork, SnapshotScan } from "./snapshot-scan.ts";
 export async function splitsOfState(state: TableState, work: PlanWork, isVisible?: Visibility): Promise<Split[]> {
   if (!state.snapshot || work.query.predicate.op === "false" || work.query.limit === 0) return [];
   const scan = new SnapshotScan(state, state.snapshot, work);
-  if (state.schema.primaryKeys.length > 0) return planKeyed(scan, isVisible ?? batchVisibility(state.settings));
+  if (state.schema.primaryKeys.length > 0) {
+    if (work.query.answer?.search) await (await import("../index/passed-over.ts")).sortOutIndexes(scan);
+    return planKeyed(scan, isVisible ?? batchVisibility(state.settings));
+  }
   if (!state.settings.dataEvolution) return planAppend(scan);
   return (await import("../evolution/plan-evolution.ts")).planDataEvolution(scan);
 }

@@ -39,6 +39,24 @@ export interface Answer {
   having: Predicate;
   order: SortKey[];
   limit?: number | undefined;
+  /** Gives the rows `SCORE`, which the order and the outputs name, and leaves out those that have none. */
+  search?: Search | undefined;
+}
+
+/** In the order of their numbers in an index file and in the kernel. */
+export const METRICS = ["l2", "inner_product", "cosine"] as const;
+export type Metric = (typeof METRICS)[number];
+
+/** Its ID is below that of any path. */
+export const SCORE: Field = { id: -(2 ** 31), name: "_SCORE", type: { ...DOUBLE, nullable: false } };
+
+export interface Search {
+  /** A list of floats or doubles. */
+  subject: Expression;
+  /** In the type of its elements. */
+  vector: Float32Array | Float64Array;
+  metric: Metric;
+  approximate: { probes: number | undefined } | undefined;
 }
 
 /** Spark's types. Undefined if the aggregate does not take the argument. */
@@ -55,7 +73,8 @@ export function aggregateType(kind: Aggregate["kind"], argument: DataType | unde
 }
 
 /** The columns whose statistics may spare an answer some reading. */
-export function summarizedColumns({ grouping, order }: Answer): Field[] {
+export function summarizedColumns({ grouping, order, search }: Answer): Field[] {
+  if (search) return [];
   const values = grouping?.aggregates.map(({ argument }) => argument) ?? order.map(({ expression }) => expression);
   return distinctFields(
     values.flatMap((value) => (value?.op === "column" && !isNested(value.type) ? value.field : [])),

@@ -126,5 +126,14 @@ export interface Kernels {
     ranks: number,
     rows: number,
   ): void;
+  scoreVectors(
+    vectors: number,
+    count: number,
+    bytes: number,
+    areDoubles: boolean,
+    query: number,
+    metric: number,
+    out: number,
+  ): void;
   xxHash64(start: number, size: number): bigint;
 }

@@ -1,13 +1,15 @@
 // Sorted rows. The first few are found in two rounds: one on the sort keys, and one for the winners' other columns.
 import { filterInSteps, mapInSteps, sortInSteps, withPauses } from "@paimon-scan/base/steps";
+import { groupBy } from "@paimon-scan/planner/group-by";
 import { exactRowCount, storedRowCount } from "@paimon-scan/planner/row-count";
 import { type Batch, type Column, type FixedColumn, fixedWidth } from "@paimon-scan/reader/column/column";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { valueAt } from "@paimon-scan/reader/column/values";
-import type { Answer, SortKey } from "@paimon-scan/reader/expression/answer";
+import { type Answer, SCORE, type SortKey } from "@paimon-scan/reader/expression/answer";
 import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { allOf, type ColumnStats, inputsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
+import type { Query, ReadQuery } from "@paimon-scan/reader/scan/read-context";
 import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
@@ -15,15 +17,22 @@ import { distinctFields, type Field, isNested } from "@paimon-scan/reader/types/
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
 import { keysPredicate } from "../lookup/key-terms.ts";
+import { rankedCandidates, wavesOf, withRows } from "./candidates.ts";
 import { HeldRuns } from "./held-runs.ts";
 import { MAX_KEPT_ROWS, RANK_COLUMNS, type Ranking, thresholdOf } from "./ranker.ts";
 import { type Reading, type Subset, splitStats } from "./reading.ts";
 import { firstRows, type Run } from "./runs.ts";
+import { inputsOfScoring, type KnownScores, type Scoring } from "./scoring.ts";
 
 /** Splits are read in waves, best first, and each wave's threshold may rule the later ones out. */
 const WAVES = { firstSplits: 32, growth: 4 };
 
-/** The query's columns, in order. */
+/** The columns of the ordered rows: the query's, but that a search has its score in place of the vectors. */
+export function rankedFields({ columns, outputs = [], answer }: Query): Field[] {
+  return answer?.search ? inputsOf(...[...outputs, ...answer.order].map(({ expression }) => expression)) : columns;
+}
+
+/** The query's rows in order, with its `rankedFields`. */
 export async function* orderedRows(reading: Reading, { order, limit }: Answer): AsyncGenerator<Batch> {
   const ranking: Ranking = { kind: "rank", order, limit };
   const isFew = limit !== undefined && limit <= MAX_KEPT_ROWS;
@@ -35,14 +44,27 @@ export function heldRanks(reading: Reading, limit: number | undefined): HeldRuns
   return new HeldRuns(reading, "sort", limit === undefined ? undefined : (run: Run) => firstRows(run, limit));
 }
 
+/** The workers' runs of ranked rows that have the columns of `query`. */
+function rankedRuns(
+  reading: Reading,
+  query: ReadQuery,
+  ranking: Ranking,
+  subset?: Subset,
+  by: Scoring["by"] | undefined = reading.plan.query.answer?.search,
+): AsyncIterable<Batch> {
+  if (!by) return reading.runs(query, ranking, subset);
+  const scoring = { by, fields: query.columns };
+  return reading.runs({ ...query, columns: inputsOfScoring(scoring) }, { ...ranking, scoring }, subset);
+}
+
 async function allRanked(reading: Reading, ranking: Ranking): Promise<HeldRuns> {
   const { plan, charge } = reading;
-  const { columns, predicate } = plan.query;
+  const [columns, { predicate }] = [rankedFields(plan.query), plan.query];
   const knownRows = plan.splits.length > 0 ? (exactRowCount(plan) ?? 0) : 0;
   const rowBytes = columns.reduce((total, field) => total + leastBytesOf(field), 0);
   if (Math.min(knownRows, ranking.limit ?? knownRows) * rowBytes > charge.room) throw charge.refusal("sort");
   const held = heldRanks(reading, ranking.limit);
-  for await (const run of reading.runs({ columns, predicate }, ranking)) await held.add(run);
+  for await (const run of rankedRuns(reading, { columns, predicate }, ranking)) await held.add(run);
   return held;
 }
 
@@ -53,20 +75,27 @@ function leastBytesOf({ type }: Field): number {
 async function bestRows(reading: Reading, ranking: Ranking): Promise<readonly Batch[]> {
   const { query, layouts, splits } = reading.plan;
   const keyFields = inputsOf(...ranking.order.map(({ expression }) => expression));
-  const hasPayload = query.columns.some(({ id }) => !keyFields.some((field) => field.id === id));
+  const wanted = rankedFields(query);
+  const hasPayload = wanted.some(({ id }) => !keyFields.some((field) => field.id === id));
   const mayAllWin = splits.length > 0 && storedRowCount(splits) <= (ranking.limit as number);
   const locator = locatorOf(layouts);
-  if (!hasPayload || mayAllWin || !locator) return (await probe(reading, ranking, query.columns)).best;
+  const find = query.answer?.search ? probeNearest : probe;
+  if (!hasPayload || mayAllWin || !locator) return (await find(reading, ranking, wanted)).best;
 
   const isKeyed = locator[0] !== POSITION;
   const probed = distinctFields([...locator, ...keyFields]);
-  const { best, origins } = await probe(reading, ranking, probed);
+  const { best, origins } = await find(reading, ranking, probed);
   if (best.length === 0) return best;
   const { rowCount, columns } = concatBatches(best);
-  const rows = Array.from({ length: rowCount }, (_, row) => ({
-    split: origins[(columns[1] as FixedColumn).values[row] as number],
-    place: locator.map(({ type }, i) => valueAt(columns[RANK_COLUMNS + i], type, row) as Scalar | null),
-  }));
+  const scores = query.answer?.search && scoresOf(columns, probed);
+  const rows = Array.from(
+    { length: rowCount },
+    (_, row): Winner => ({
+      score: scores?.[row],
+      split: origins[(columns[1] as FixedColumn).values[row] as number],
+      place: locator.map(({ type }, i) => valueAt(columns[RANK_COLUMNS + i], type, row) as Scalar | null),
+    }),
+  );
   const held = heldRanks(reading, ranking.limit);
   const payload = isKeyed
     ? // The lists of several columns may let other rows by, which lose again.
@@ -80,9 +109,29 @@ async function bestRows(reading: Reading, ranking: Ranking): Promise<readonly Ba
         ]),
       }
     : { predicate: TRUE, isPayload: true };
-  const subset = isKeyed ? { splits: [...new Set(rows.map(({ split }) => split))] } : positionsOf(rows);
-  for await (const run of reading.runs({ columns: query.columns, ...payload }, ranking, subset)) await held.add(run);
+  const subset = isKeyed ? { splits: [...new Set(rows.flatMap(({ split }) => split ?? []))] } : positionsOf(rows);
+  const known = scores && !isKeyed ? knownScoresOf(rows) : undefined;
+  for await (const run of rankedRuns(reading, { columns: wanted, ...payload }, ranking, subset, known))
+    await held.add(run);
   return held.compact();
+}
+
+interface Winner {
+  /** A single file has no split. */
+  split: Split | undefined;
+  place: (Scalar | null)[];
+  score: number | undefined;
+}
+
+function scoresOf(ranked: readonly Column[], fields: readonly Field[]): Float64Array {
+  return (ranked[RANK_COLUMNS + fields.findIndex(({ id }) => id === SCORE.id)] as FixedColumn).values as Float64Array;
+}
+
+/** Its splits are in the order that `positionsOf` gives them. */
+function knownScoresOf(rows: readonly Winner[]): KnownScores {
+  return [...groupBy(rows, ({ split }) => split).values()].map(
+    (ofSplit) => new Map(ofSplit.map(({ place, score }) => [Number(place[0]), score as number])),
+  );
 }
 
 /** The columns that find a row again in its split. Undefined if a table's two branches have different keys. */
@@ -94,19 +143,62 @@ function locatorOf(layouts: readonly TableLayout[]): Field[] | undefined {
   return others.every((other) => idsOf(other) === idsOf(first)) ? first : undefined;
 }
 
-/** A single file has no split. */
-function positionsOf(rows: readonly { split: Split | undefined; place: (Scalar | null)[] }[]): Subset {
-  const bySplit = new Map<Split | undefined, number[]>();
-  for (const { split, place } of rows) {
-    if (!bySplit.get(split)?.push(Number(place[0]))) bySplit.set(split, [Number(place[0])]);
-  }
+function positionsOf(rows: readonly Winner[]): Subset {
   const splits: Split[] = [];
-  for (const [split, positions] of bySplit) {
-    const bounds = Array.from(RowSelection.fromRows(positions.sort((a, b) => a - b)).bounds);
-    if (!split) return { rows: bounds };
-    splits.push({ ...split, files: split.files.map((file) => ({ ...file, rows: bounds })) });
+  for (const [split, ofSplit] of groupBy(rows, (row) => row.split)) {
+    const positions = RowSelection.fromRows(ofSplit.map(({ place }) => Number(place[0])));
+    if (!split) return { rows: Array.from(positions.bounds) };
+    splits.push(withRows(split, positions));
   }
   return { splits };
+}
+
+/** The best rows of the waves so far, and the splits that their origins stand for. */
+class Probe {
+  best: readonly Batch[] = [];
+  readonly origins: Split[] = [];
+  private readonly held: HeldRuns;
+
+  constructor(
+    private readonly reading: Reading,
+    private readonly ranking: Ranking,
+    private readonly columns: Field[],
+  ) {
+    this.held = heldRanks(reading, ranking.limit);
+  }
+
+  /** Ends with the last of the best rows, once there are enough. */
+  get last(): Batch | undefined {
+    const { best, ranking } = this;
+    return best.reduce((total, { rowCount }) => total + rowCount, 0) === ranking.limit ? best.at(-1) : undefined;
+  }
+
+  async read(splits: Split[], threshold: Predicate = TRUE): Promise<void> {
+    const { reading, ranking, columns, held, origins } = this;
+    const { plan } = reading;
+    const query = { columns, predicate: allOf([threshold, plan.query.predicate]) };
+    for await (const run of rankedRuns(reading, query, ranking, plan.splits.length > 0 ? { splits } : undefined)) {
+      await held.add(withOriginsFrom(origins.length, run));
+    }
+    for (const split of splits) origins.push(split);
+    this.best = await held.compact();
+  }
+}
+
+/** For a search. No file knows a score, so there is no threshold. */
+async function probeNearest(reading: Reading, ranking: Ranking, columns: Field[]): Promise<Probe> {
+  const { splits } = reading.plan;
+  const proposed = new Probe(reading, ranking, columns);
+  const candidates = await withPauses(rankedCandidates(splits), reading.pause);
+  for (const wave of wavesOf(splits, candidates, ranking.limit as number)) {
+    await proposed.read(wave.splits);
+    const { last } = proposed;
+    if (last && scoresOf(last.columns, columns)[last.rowCount - 1] >= wave.bar) return proposed;
+  }
+  // Where a filter leaves too few of the candidates, its nearest rows lie in other lists of the index.
+  const exact = new Probe(reading, ranking, columns);
+  await exact.read(splits.map(({ indexed, ...split }) => split));
+  return exact;
 }
 
 interface Candidate {
@@ -114,12 +206,8 @@ interface Candidate {
   stats: ColumnStats | undefined;
 }
 
-/** The best rows with these columns, and the splits that their origins stand for. */
-async function probe(
-  reading: Reading,
-  ranking: Ranking,
-  columns: Field[],
-): Promise<{ best: readonly Batch[]; origins: Split[] }> {
+/** Finds the best rows, with these columns. */
+async function probe(reading: Reading, ranking: Ranking, columns: Field[]): Promise<Probe> {
   const { plan, pause } = reading;
   const { order, limit = 0 } = ranking;
   const [{ expression }] = order;
@@ -132,27 +220,23 @@ async function probe(
     sortInSteps(candidates, (a, b) => compareEnds(a, "best", b, "best", order[0])),
     pause,
   );
-  const held = heldRanks(reading, limit);
-  const origins: Split[] = [];
+  const found = new Probe(reading, ranking, columns);
   let threshold: Predicate = TRUE;
   for (let size = 0; ; ) {
     size = waveSize(open, size, limit, order[0]);
-    const splits = open.splice(0, size).map(({ split }) => split);
-    const query = { columns, predicate: allOf([threshold, plan.query.predicate]) };
-    for await (const run of reading.runs(query, ranking, plan.splits.length > 0 ? { splits } : undefined)) {
-      await held.add(withOriginsFrom(origins.length, run));
-    }
-    for (const split of splits) origins.push(split);
-    const best = await held.compact();
-    if (best.reduce((total, { rowCount }) => total + rowCount, 0) === limit) {
-      threshold = thresholdOf(order, columns, best[best.length - 1]);
+    await found.read(
+      open.splice(0, size).map(({ split }) => split),
+      threshold,
+    );
+    if (found.last) {
+      threshold = thresholdOf(order, columns, found.last);
       const judged = withoutAlteredTimes(threshold);
       open = await withPauses(
         filterInSteps(open, ({ stats }) => judge(judged, () => stats) !== "none"),
         pause,
       );
     }
-    if (open.length === 0) return { best, origins };
+    if (open.length === 0) return found;
   }
 }
 

@@ -10,6 +10,7 @@ import type { Field } from "@paimon-scan/reader/types/data-type";
 import { isFloat } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { keysOf, sorted } from "./runs.ts";
+import type { Scoring } from "./scoring.ts";
 import { canonical, compareKeys, sortKeysOf } from "./sort-keys.ts";
 
 /** Up to this limit a task keeps its best rows until it ends. Otherwise it gives up each run that it has sorted. */
@@ -24,6 +25,7 @@ export interface Ranking {
   kind: "rank";
   order: SortKey[];
   limit: number | undefined;
+  scoring?: Scoring | undefined;
 }
 
 /** The sort keys of a batch that has `fields`. */

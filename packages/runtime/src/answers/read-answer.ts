@@ -16,7 +16,7 @@ import type { Piece } from "../pool/read-task.ts";
 import { groupedRows } from "./grouped-rows.ts";
 import { Charge } from "./held-runs.ts";
 import { inKeyOrder } from "./key-order.ts";
-import { orderedRows } from "./ordered-rows.ts";
+import { orderedRows, rankedFields } from "./ordered-rows.ts";
 import type { Reading, Subset } from "./reading.ts";
 
 /** Merging makes small batches, and a sink does better with larger ones. */
@@ -70,13 +70,13 @@ export async function* readAnswer(
 }
 
 async function* outputsOf(reading: Reading, answer: Answer, joinedBytes: number): AsyncGenerator<Batch> {
-  const { columns, outputs = [] } = reading.plan.query;
+  const { query } = reading.plan;
   const { grouping } = answer;
-  const fields = grouping ? groupFields(grouping) : columns;
+  const fields = grouping ? groupFields(grouping) : rankedFields(query);
   const waiting: Batch[] = [];
   let bytes = 0;
   for await (const rows of grouping ? groupedRows(reading, grouping, answer) : orderedRows(reading, answer)) {
-    const batch = await withPauses(evaluateAll(outputs, fields, rows), reading.pause);
+    const batch = await withPauses(evaluateAll(query.outputs ?? [], fields, rows), reading.pause);
     waiting.push(batch);
     bytes += batchBytes(batch);
     if (bytes < joinedBytes) continue;

@@ -1,5 +1,6 @@
 // The workers' side of an answer.
 import { corrupt } from "@paimon-scan/base/errors";
+import { addMetric } from "@paimon-scan/base/metrics";
 import { spares } from "@paimon-scan/base/spares";
 import { withPauses } from "@paimon-scan/base/steps";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
@@ -12,6 +13,7 @@ import type { Field } from "@paimon-scan/reader/types/data-type";
 import { Grouper, type GroupReduction } from "./grouper.ts";
 import { keysBy, MAX_KEPT_ROWS, Ranker, type Ranking } from "./ranker.ts";
 import { keysOf, merged } from "./runs.ts";
+import { scored } from "./scoring.ts";
 import { compareKeys } from "./sort-keys.ts";
 
 /** What a task makes of its rows in place of delivering them: sorted runs, for the calling thread to merge. */
@@ -34,14 +36,16 @@ export async function* reduced(
   reduction: Reduction,
   fields: readonly Field[],
   read: (hints: Partial<ReadQuery>) => AsyncIterable<{ batch: Batch; origin: number }>,
-  { pause }: ReadContext,
+  { pause, metrics }: ReadContext,
 ): AsyncGenerator<Batch> {
   if (reduction.kind === "rank") {
-    const ranker = new Ranker(reduction, fields);
-    const { order, limit: rows = Number.POSITIVE_INFINITY } = reduction;
-    const prunes = order[0].expression.op === "column" && rows <= MAX_KEPT_ROWS;
+    const { order, limit: rows = Number.POSITIVE_INFINITY, scoring } = reduction;
+    const ranker = new Ranker(reduction, scoring?.fields ?? fields);
+    const prunes = !scoring && order[0].expression.op === "column" && rows <= MAX_KEPT_ROWS;
     for await (const { batch, origin } of read(prunes ? { threshold: { rows, now: () => ranker.threshold() } } : {})) {
-      yield* await withPauses(ranker.add(batch, origin), pause);
+      if (scoring && "subject" in scoring.by) addMetric(metrics, "search.rows-scored", batch.rowCount);
+      const ranked = scoring ? await withPauses(scored(scoring, fields, batch, origin), pause) : batch;
+      yield* await withPauses(ranker.add(ranked, origin), pause);
     }
     return yield* await withPauses(ranker.finish(), pause);
   }

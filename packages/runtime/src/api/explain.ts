@@ -19,9 +19,18 @@ const ANALYSIS: readonly (readonly [label: string, parts: Readonly<Record<string
       "index.page-misses": "misses",
       "index.requests": "requests",
       "index.bytes": "bytes",
+      "index.vector-lists": "lists of vectors",
     },
   ],
-  ["rows", { "scan.rows": "returned", "read.rows-probed": "tested", "read.rows-pruned": "skipped inside files" }],
+  [
+    "rows",
+    {
+      "scan.rows": "returned",
+      "read.rows-probed": "tested",
+      "search.rows-scored": "scored",
+      "read.rows-pruned": "skipped inside files",
+    },
+  ],
   ["file index", { "read.file-index-skipped-rows": "rows skipped", "read.file-index-skipped-files": "whole files" }],
   ["bloom filter", { "read.bloom-filter-skipped-rows": "rows skipped" }],
   [
@@ -53,14 +62,16 @@ export function explanationOf(
   const stages = isRestricted ? [] : plan.stages;
   const metrics = isRestricted && measured ? withoutStoredRows(measured) : measured;
   const files = splits.flat();
+  const passedOver = plan.stages.flatMap((stage) => (stage.passedOver ? [`${stage.name}: ${stage.passedOver}`] : []));
   const explanation: Explanation = {
     location,
     snapshotId,
     columns: query.columns.map(shownName),
     filter: query.predicate.op === "true" ? null : describePredicate(query.predicate),
-    stages: stages.flatMap(({ distrust, ...stage }) => (distrust ? [] : [stage])),
+    stages: stages.flatMap(({ distrust, passedOver, ...stage }) => (distrust || passedOver ? [] : [stage])),
     distrusted: stages.flatMap(({ name, distrust }) => (distrust ? [`${name}: ${distrust}`] : [])),
     indexes: [...indexes],
+    ...(passedOver.length > 0 && { passedOver }),
     splitCount: splits.length,
     fileCount: files.length,
     fileBytes: files.reduce((total, file) => total + file.size, 0),
@@ -86,6 +97,7 @@ function report(explanation: Explanation, answer: Answer | undefined): string {
       `kept ${figure(kept)} of ${figure(before)} ${unit}`,
     ]),
     ...explanation.distrusted.map((text): [string, string] => ["distrusted", text]),
+    ...(explanation.passedOver ?? []).map((text): [string, string] => ["passed over", text]),
     ["indexes", indexes.join(", ") || "none"],
     ["plan", `${figure(splitCount)} splits, ${figure(fileCount)} files, ${figure(fileBytes)} bytes`],
     ...analysisLines(explanation.metrics ?? {}),
@@ -94,7 +106,8 @@ function report(explanation: Explanation, answer: Answer | undefined): string {
   return lines.map(([label, text]) => `${label.padEnd(width)}  ${text}`).join("\n");
 }
 
-function answerLines({ grouping, order }: Answer): [string, string][] {
+function answerLines({ grouping, order, limit, search }: Answer): [string, string][] {
+  if (search) return [["search", `the ${limit} nearest in ${describeExpression(search.subject)}, by ${search.metric}`]];
   const keys = order.map(
     ({ expression, descending, nullsFirst }) =>
       `${describeExpression(expression)} ${descending ? "DESC" : "ASC"} NULLS ${nullsFirst ? "FIRST" : "LAST"}`,

@@ -1,10 +1,11 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import { paced } from "@paimon-scan/planner/pacing";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
-import type { Answer, Output } from "@paimon-scan/reader/expression/answer";
+import { type Answer, type Output, SCORE } from "@paimon-scan/reader/expression/answer";
 import { allOf, inputsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import { type AnswerSyntax, bindAnswer, isGrouped } from "@paimon-scan/reader/sql/bind-answer";
 import { bindFilter, scopeOf } from "@paimon-scan/reader/sql/bind-filter";
+import { bindSearch, type SearchSyntax } from "@paimon-scan/reader/sql/bind-search";
 import { Parameters, parseGroupBy, parseOrderBy, parseSelect, parseWhere } from "@paimon-scan/reader/sql/parse";
 import { Names } from "@paimon-scan/reader/sql/scope";
 import type { Filter, SelectList } from "@paimon-scan/reader/sql/syntax";
@@ -24,11 +25,11 @@ export interface ParsedQuery {
 }
 
 /** Checks the caller's settings, and parses their text. */
-export function parseQuery(settings: QuerySettings & AnswerSettings, zone = "UTC"): ParsedQuery {
+export function parseQuery(settings: QuerySettings & AnswerSettings, zone = "UTC", search?: SearchSyntax): ParsedQuery {
   const limit = wholeNumber(settings.limit, "limit", 0);
   const listed = columnNames(settings.columns);
   const { filter, ...syntax } = parseTexts(settings);
-  const isAnswer = syntax.orderBy !== undefined || isGrouped(syntax);
+  const isAnswer = search !== undefined || syntax.orderBy !== undefined || isGrouped(syntax);
   const bind: PlanRequest["bind"] = (fields, systemFields, signal, primaryKeys = [], maskOf = undefined) => {
     const names = new Names([...fields, ...systemFields], zone, maskOf);
     const filtered = (more: Predicate): Predicate | Promise<Predicate> => {
@@ -42,13 +43,16 @@ export function parseQuery(settings: QuerySettings & AnswerSettings, zone = "UTC
     if (plain?.every((field): field is Field => field !== undefined && !maskOf?.(field)))
       return { columns: readable(plain), predicate: filtered(TRUE) };
     const key = primaryKeys.map((name) => names.columns.get(name) as Field);
-    const select = listed ? listOfColumns(listed, names) : syntax.select;
-    const { outputs, answer, after } = bindAnswer(
+    // A search gives its score whether or not it is listed.
+    const stored = search && !names.columns.has(SCORE.name) ? listed?.filter((name) => name !== SCORE.name) : listed;
+    const select = stored ? listOfColumns(stored, names) : syntax.select;
+    const { after, ...bound } = bindAnswer(
       { ...syntax, select, isOfColumns: listed !== undefined },
       names,
       fields,
       key,
     );
+    const { outputs, answer } = search ? bindSearch(search, bound.outputs, names, key) : bound;
     const columns = readable(inputsFor(outputs, answer));
     return { columns, outputs, ...(answer && { answer: { ...answer, limit } }), predicate: filtered(after) };
   };
@@ -109,9 +113,10 @@ function listOfColumns(listed: readonly string[], { columns }: Names): SelectLis
 }
 
 function inputsFor(outputs: readonly Output[], answer: Answer | undefined): Field[] {
-  const { grouping, order = [] } = answer ?? {};
-  if (!grouping) return inputsOf(...[...outputs, ...order].map(({ expression }) => expression));
-  return inputsOf(...grouping.keys, ...grouping.aggregates.flatMap(({ argument }) => argument ?? []));
+  const { grouping, order = [], search } = answer ?? {};
+  if (grouping) return inputsOf(...grouping.keys, ...grouping.aggregates.flatMap(({ argument }) => argument ?? []));
+  const values = [...outputs, ...order].map(({ expression }) => expression);
+  return search ? inputsOf(...values, search.subject).filter(({ id }) => id !== SCORE.id) : inputsOf(...values);
 }
 
 function readable(columns: Field[]): Field[] {

@@ -30,6 +30,19 @@ export const FLAGS = {
   "part-rows": { value: "N", help: "update the checkpoint after about every N of the current rows too" },
   "no-wait": { help: "end once there is no newer commit" },
   "poll-ms": { value: "N", help: "milliseconds between looks for a new commit (default: 1000)" },
+  column: { value: "C", help: "the column of vectors to search" },
+  vector: {
+    value: "JSON|FILE",
+    help: "the vector to search for: an array of numbers, a file with one, or - for stdin",
+  },
+  k: { value: "N", help: "how many rows to return" },
+  metric: { value: "METRIC", help: "l2, cosine or inner_product (default: l2)" },
+  approximate: { help: "use the column's ivf-flat index, which may miss a neighbour" },
+  probes: {
+    value: "N",
+    help: "as --approximate, reading N lists of each index file (default: a sixteenth, at least 8)",
+  },
+  explain: { help: "show what the search would read, and why, in place of its rows" },
   analyze: { help: "also run the scan, and report pages, requests, bytes, cache hits and times" },
   json: { help: "print the report as one JSON object" },
   format: {

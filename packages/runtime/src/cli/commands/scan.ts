@@ -60,14 +60,14 @@ export const explainCommand: Command = {
   summary: "show what a scan would read, and why",
   flags: [...SCAN_FLAGS, ...ANSWER_FLAGS, "analyze", "json"],
   examples: [`explain s3://lake/shop.db/orders --where "id = 42" --analyze`],
-  async run(invocation: Invocation): Promise<void> {
-    const { args, signal } = invocation;
-    const scan = await openScan(invocation, {});
-    const explanation = await withProgress(scan, () => scan.explain({ analyze: args.has("analyze") }));
-    const text = args.has("json") ? JSON.stringify(explanation) : String(explanation);
-    return writeOutput([`${escapeLines(text)}\n`], undefined, signal);
-  },
+  run: async (invocation) => printExplanation(invocation, await openScan(invocation, {})),
 };
+
+export async function printExplanation({ args, signal }: Invocation, scan: ScanImpl): Promise<void> {
+  const explanation = await withProgress(scan, () => scan.explain({ analyze: args.has("analyze") }));
+  const text = args.has("json") ? JSON.stringify(explanation) : String(explanation);
+  return writeOutput([`${escapeLines(text)}\n`], undefined, signal);
+}
 
 export async function printScan(
   invocation: Invocation,
