@@ -62,6 +62,10 @@ public final class Tables {
       case "mostly_null" -> append(name, Shape.mostlyNull(), 2_000_000, 4);
       case "dictionaries" -> append(name, Shape.dictionaries(), 2_000_000, 4);
       case "snappy" -> append(name, Shape.events().option("file.compression", "snappy"), 1_000_000, 4);
+      case "embeddings" -> {
+        Embeddings embeddings = new Embeddings();
+        embeddings.writeQueries(append(name, embeddings.shape(), 500_000, 8));
+      }
       case "hundred_rows" -> append(name, Shape.events(), 100, 1);
       default -> throw new IllegalArgumentException("no such table: " + name);
     }

@@ -31,6 +31,7 @@ export function ensureTable(table: string): void {
   const [command, ...args] =
     table === "no_page_index" ? [python("pypaimon"), join(BENCH, "python/no_page_index.py")] : java("Tables");
   run(command, [...args, WAREHOUSE, table]);
+  if (table === "embeddings") run(python("pypaimon"), [join(BENCH, "python/index_embeddings.py"), WAREHOUSE, table]);
   mkdirSync(join(CACHE, "built"), { recursive: true });
   writeFileSync(tableRecord(table), "");
 }
