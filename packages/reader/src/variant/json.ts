@@ -1,4 +1,4 @@
-import { marksOf } from "../types/data-type.ts";
+import { type DataType, marksOf } from "../types/data-type.ts";
 import { formatScalar } from "../types/format-value.ts";
 import type { Scalar } from "../types/scalar.ts";
 import type { Variant } from "./encoding.ts";
@@ -30,10 +30,13 @@ export function jsonOfPrimitive(primitive: Variant): string {
     : `"${text}"`;
 }
 
-/** A decimal has no trailing zeros, as shredding may have added them. */
 export function textOfPrimitive(primitive: Variant): string {
-  const { type } = primitive;
-  const text = formatScalar(primitive.scalar() as Scalar, type);
+  return textOfScalar(primitive.scalar() as Scalar, primitive.type);
+}
+
+/** A decimal has no trailing zeros, as shredding may have added them. */
+export function textOfScalar(value: Scalar, type: DataType): string {
+  const text = formatScalar(value, type);
   if (marksOf(type).uuid) return text.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
   return type.kind === "decimal" && type.scale > 0 ? text.replace(/\.?0*$/, "") : text;
 }
