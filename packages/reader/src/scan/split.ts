@@ -135,6 +135,10 @@ export interface TableLayout extends TableShape {
   merge?: MergeRules | undefined;
   /** The schemas that files were written with, by schema ID. Their fields are tied to `fields` by ID. */
   fileSchemas: Record<number, Field[]>;
+  /** The table's folder, within which blob descriptors are followed. No split stores it here. */
+  location?: string | undefined;
+  /** The columns of `blob-descriptor-field`. */
+  descriptorColumns?: readonly string[] | undefined;
 }
 
 /** The `source` of a file that a write made, and not a compaction. */

@@ -106,7 +106,7 @@ function sideBytes(split: Split, withBlobs: boolean): number {
   }, 0);
 }
 
-export function isBlobFile({ isSide, path }: DataFile): boolean {
+function isBlobFile({ isSide, path }: DataFile): boolean {
   return isSide === true && extensionOf(path) === "blob";
 }
 

@@ -10,11 +10,11 @@ import { isLeaf, literalsOf, type Predicate, TRUE } from "@paimon-scan/reader/pr
 import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import { mainFiles, narrowedSplit, type Split } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
-import type { Field } from "@paimon-scan/reader/types/data-type";
+import { type Field, holdsType, isBlob } from "@paimon-scan/reader/types/data-type";
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
 import type { Engine } from "../engine/engine.ts";
 import { type Execution, execute } from "../engine/execute.ts";
-import { isBlobFile, splitBytes, type Workload } from "../engine/workload.ts";
+import { splitBytes, type Workload } from "../engine/workload.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { givesBatches, pour } from "../sinks/sink.ts";
 import { type LookupCache, Slot, weightOf } from "./cache.ts";
@@ -64,6 +64,8 @@ export function executeOrRecall(engine: Engine, workload: Workload, execution: E
 }
 
 function candidatesOf({ shares, query }: Workload): Candidates[] | undefined {
+  // A stretch would bring its other rows' blobs along.
+  if (columnsNamedBy(query).some(({ type }) => holdsType(type, isBlob))) return undefined;
   if (query.limit === 0 || termCount(query.predicate) > MAX_TERMS) return undefined;
   const found: Candidates[] = [];
   let rowCount = 0;
@@ -72,8 +74,6 @@ function candidatesOf({ shares, query }: Workload): Candidates[] | undefined {
     const { split } = unit;
     if (split.kind !== "stitch" && !(split.kind === "plain" && split.files.length === 1)) return undefined;
     let rows = RowSelection.range(0, split.files[0].rowCount);
-    // A stretch would bring its other rows' blobs along.
-    if (split.files.some(isBlobFile)) return undefined;
     for (const file of mainFiles(split)) {
       if (!file.rows || file.rows.length > 2 * MAX_ROWS) return undefined;
       rows = rows.intersect(RowSelection.fromBounds(file.rows));
