@@ -7,7 +7,7 @@ import { computedType } from "../expression/common-type.ts";
 import { describeExpression } from "../expression/describe.ts";
 import { isSqlLiteral, type Literal } from "../predicate/literal.ts";
 import { allOf, anyOf, type Expression, FALSE, type Predicate, TRUE } from "../predicate/predicate.ts";
-import { type DataType, type Field, isFloat, isNested, marksOf } from "../types/data-type.ts";
+import { type DataType, type Field, isFloat, isNested, isVariant, marksOf } from "../types/data-type.ts";
 import { bareTypeName } from "../types/type-name.ts";
 import { compareWith, nullTest, scopeOf } from "./bind-filter.ts";
 import { AGGREGATES, bindValue, cast, columnOf } from "./bind-value.ts";
@@ -131,6 +131,9 @@ function keysOf({ select, groupBy }: AnswerSyntax, items: readonly Item[], names
 
 function flat(value: Expression, action: string, term: Term, scope: Scope): Expression {
   const { type } = value;
+  if (isVariant(type)) {
+    throw refusal(term, scope, `a VARIANT cannot be ${action}. Cast it, as in ${describeExpression(value)}::string`);
+  }
   if (isNested(type))
     throw refusal(term, scope, `a value of type ${bareTypeName(type)} cannot be ${action}. Name its parts`);
   return type.kind === "float16" ? cast(value, computedType(type), "implied", term, scope) : value;

@@ -1,7 +1,7 @@
 // A vector index only proposes rows. They are read as any others are, so filters, deletions and scores are the data's.
 import { forEachInSteps, type Steps, sortInSteps } from "@paimon-scan/base/steps";
 import type { Candidate, PlannedSplit } from "@paimon-scan/planner/plan";
-import type { Split } from "@paimon-scan/reader/scan/split";
+import { narrowedSplit, type Split } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 
 const GROWTH = 4;
@@ -36,7 +36,7 @@ export function* wavesOf(splits: readonly PlannedSplit[], candidates: readonly P
       const proposed = RowSelection.fromRows(positions[i]);
       const rows =
         start === 0 ? proposed.union(rowsOf(split).subtract(RowSelection.fromBounds(indexed.rows))) : proposed;
-      return rows.isEmpty ? [] : withRows(split, rows);
+      return rows.isEmpty ? [] : narrowedSplit(split, rows);
     });
     const { score } = candidates[Math.min(end, candidates.length - 1)];
     yield { splits: narrowed, bar: score - Math.abs(score) * ROUNDING };
@@ -45,9 +45,4 @@ export function* wavesOf(splits: readonly PlannedSplit[], candidates: readonly P
 
 function rowsOf({ files: [{ rows, rowCount }] }: Split): RowSelection {
   return RowSelection.fromBounds(rows ?? [0, rowCount]);
-}
-
-export function withRows(split: Split, { bounds }: RowSelection): Split {
-  const rows = Array.from(bounds);
-  return { ...split, files: split.files.map((file) => ({ ...file, rows })) };
 }

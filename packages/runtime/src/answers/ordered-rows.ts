@@ -10,14 +10,14 @@ import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times
 import { judge } from "@paimon-scan/reader/predicate/judge";
 import { allOf, type ColumnStats, inputsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
 import type { Query, ReadQuery } from "@paimon-scan/reader/scan/read-context";
-import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
+import { narrowedSplit, type Split, type TableLayout } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { distinctFields, type Field, isNested } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
 import { keysPredicate } from "../lookup/key-terms.ts";
-import { rankedCandidates, wavesOf, withRows } from "./candidates.ts";
+import { rankedCandidates, wavesOf } from "./candidates.ts";
 import { HeldRuns } from "./held-runs.ts";
 import { MAX_KEPT_ROWS, RANK_COLUMNS, type Ranking, thresholdOf } from "./ranker.ts";
 import { type Reading, type Subset, splitStats } from "./reading.ts";
@@ -148,7 +148,7 @@ function positionsOf(rows: readonly Winner[]): Subset {
   for (const [split, ofSplit] of groupBy(rows, (row) => row.split)) {
     const positions = RowSelection.fromRows(ofSplit.map(({ place }) => Number(place[0])));
     if (!split) return { rows: Array.from(positions.bounds) };
-    splits.push(withRows(split, positions));
+    splits.push(narrowedSplit(split, positions));
   }
   return { splits };
 }
