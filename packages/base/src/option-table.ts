@@ -105,6 +105,7 @@ export const PLANNING = section("scan", {
   fallbackBranch: option("scan.fallback-branch", parsers.unlessBlank(parsers.trimmed)),
   primaryBranch: option("scan.primary-branch", parsers.unlessBlank(parsers.trimmed)),
   vectorsMergeOnRead: option("deletion-vectors.merge-on-read", parsers.flag, false),
+  blobsAsDescriptors: option("blob-as-descriptor", parsers.flag, false),
 
   changeMode: option("incremental-between-scan-mode", parsers.oneOf(...CHANGE_MODES), "auto"),
   tagsAsSnapshots: option("incremental-between-tag-to-snapshot", parsers.flag, false),

@@ -15,6 +15,7 @@ import { Homes, isExactKey } from "./keys/homes.ts";
 import { type Snapshot, snapshotIdentity } from "./metadata/snapshot.ts";
 import type { Permit, Plan, PlanRequest } from "./plan.ts";
 import { checkScanOptions } from "./planner-options.ts";
+import { withBlobTypes } from "./scan/blob-uses.ts";
 import { checkReadable, finishPlan, systemFieldsOf } from "./scan/layout.ts";
 import { planScan } from "./scan/plan-scan.ts";
 import { type PlanWork, SnapshotScan } from "./scan/snapshot-scan.ts";
@@ -93,7 +94,7 @@ export class LookupState {
     const maskOf = permit && (({ id }: Field) => permit.masks.get(id));
     const { columns, outputs } = bind(state.schema.fields, systemFieldsOf(state), undefined, [], maskOf);
     checkReadable(this.state, { columns, predicate: TRUE });
-    return { columns, outputs };
+    return withBlobTypes(state, { columns, outputs });
   }
 
   /** An ordinary scan, of one bucket if that is given. `query` has the masks of `permit`, and is given its filter. */

@@ -9,21 +9,46 @@ import { openStitchedFiles } from "./scan/stitched-files.ts";
 import { partitionValue } from "./scan/table-columns.ts";
 import { openTableFile } from "./scan/table-file.ts";
 import { readRows } from "./scan/two-pass.ts";
-import type { Field } from "./types/data-type.ts";
+import { type Field, holdsType, isBlob } from "./types/data-type.ts";
 import type { Scalar } from "./types/scalar.ts";
 import { VALUE_KIND } from "./types/system-fields.ts";
 
 const NOT_RETRACTED: Predicate = { op: "in", field: VALUE_KIND, values: [0, 2] };
 
 /** The split's rows that pass the query's filter. A slice is a share of the rows or, in a merge, of the keys. */
-export async function* readSplit(
+export function readSplit(
   split: Split,
   layout: TableLayout,
-  wholeQuery: ReadQuery,
+  query: ReadQuery,
   callerContext: ReadContext,
   slice: Slice | undefined = split.slice,
 ): AsyncGenerator<Batch> {
   const context = { ...callerContext, switches: layout.switches };
+  const hasBlobs = query.columns.some(({ type }) => holdsType(type, isBlob));
+  // A bag compares the rows of its parts, which come with their blobs: a compaction may have moved those.
+  return (hasBlobs && split.kind !== "bag" ? readWithBlobs : readStored)(split, layout, query, context, slice);
+}
+
+async function* readWithBlobs(
+  split: Split,
+  layout: TableLayout,
+  query: ReadQuery,
+  context: ReadContext,
+  slice: Slice | undefined,
+): AsyncGenerator<Batch> {
+  const { withBlobs } = await import("./scan/blob-pass.ts");
+  const stored = readStored(split, layout, { ...query, takesCodes: false }, context, slice);
+  yield* withBlobs(stored, split, layout, query, context);
+}
+
+/** Here a blob is a descriptor. */
+async function* readStored(
+  split: Split,
+  layout: TableLayout,
+  wholeQuery: ReadQuery,
+  context: ReadContext,
+  slice: Slice | undefined,
+): AsyncGenerator<Batch> {
   const inPartition = withinPartition(
     allOf([wholeQuery.threshold?.now() ?? TRUE, wholeQuery.predicate]),
     split,

@@ -1,13 +1,14 @@
 import type { TableSettings } from "@paimon-scan/base/settings";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
+import { climbsOut, resolvePath } from "@paimon-scan/storage/allowed-folders";
 import { joinPath } from "@paimon-scan/storage/paths";
 import { readRow } from "../binary-row/read.ts";
 import type { BucketedFile, IndexManifestEntry } from "../manifest/entry.ts";
 import type { Writer } from "../manifest/writers.ts";
 import type { FileLocation } from "../scan/scope.ts";
-import { AllowedPaths, resolvePath } from "./named-paths.ts";
-import { bucketFolder, climbsOut, partitionFolder } from "./partition-names.ts";
+import { AllowedPaths } from "./named-paths.ts";
+import { bucketFolder, partitionFolder } from "./partition-names.ts";
 
 export { POSTPONED_BUCKET } from "./partition-names.ts";
 

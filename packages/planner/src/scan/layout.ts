@@ -1,5 +1,5 @@
 import { needed, orRefusal } from "@paimon-scan/base/option-parsers";
-import { namesIn, type Options, ORC, SWITCHES } from "@paimon-scan/base/option-table";
+import { BLOBS, namesIn, type Options, ORC, SWITCHES } from "@paimon-scan/base/option-table";
 import { type TableSettings, tableSettings } from "@paimon-scan/base/settings";
 import { mergeOptionsIn, mergeRulesOf } from "@paimon-scan/reader/merge/merge-options";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
@@ -19,6 +19,7 @@ import { loadAll } from "../pacing.ts";
 import type { Permit, Plan, PlannedLayout, PlanRequest } from "../plan.ts";
 import { checkColumns, checkReadOptions } from "../planner-options.ts";
 import { isGuarded, type TableState } from "../table/state.ts";
+import { checkBlobs, withBlobTypes } from "./blob-uses.ts";
 import type { PlanWork } from "./snapshot-scan.ts";
 
 const ORC_OPTIONS = namesIn(ORC);
@@ -72,7 +73,7 @@ export async function bindQuery(
   const query: Query = { ...bound, predicate: await bound.predicate };
   if (request.limit !== undefined) query.limit = request.limit;
   checkReadable(state, query);
-  return query;
+  return withBlobTypes(state, query);
 }
 
 export function systemFieldsOf({ settings }: TableState): Field[] {
@@ -83,6 +84,7 @@ export function checkReadable(state: TableState, query: Query): void {
   checkReadOptions(state.settings, state.branch.name);
   const fields = columnsNamedBy(query);
   checkColumns(fields, state.stored);
+  checkBlobs(state, query);
   const rules = rulesOf(state);
   if (rules) for (const { id } of fields) needed(rules.functions[id]);
 }
@@ -101,7 +103,8 @@ export async function layoutOf(state: TableState, splits: readonly Split[]): Pro
   const bare = memoized(layoutsOfStates, state.settings, () =>
     resolveLayout({ ...shapeOf(state), options: readerOptionsOf(state), fileSchemas: {} }, []),
   );
-  const layout: PlannedLayout = { ...bare, merge: splits.some(isMerged) ? rulesOf(state) : undefined, fileSchemas: {} };
+  const merge = splits.some(isMerged) ? rulesOf(state) : undefined;
+  const layout: PlannedLayout = { ...bare, location: state.branch.root, merge, fileSchemas: {} };
   const ids = new Set<number>();
   for (const split of splits) for (const file of split.files) ids.add(file.schemaId);
   await loadAll([...ids], async (id) => {
@@ -120,7 +123,8 @@ export function resolveLayout(stored: StoredLayout, splits: readonly Split[]): P
   };
   const merge =
     stored.primaryKeys.length > 0 && splits.some(isMerged) ? mergeRulesOf(stored, stored.options) : undefined;
-  return { ...stored, switches: { pruning, fileIndexes, lateMaterialization, latePrefetch }, orc, merge };
+  const switches = { pruning, fileIndexes, lateMaterialization, latePrefetch };
+  return { ...stored, switches, orc, merge, descriptorColumns: settings.descriptorColumns };
 }
 
 export function resolveEarlierRules(
@@ -143,11 +147,12 @@ export function shapeOf({ schema, ownFields }: TableState): TableShape {
 }
 
 /** A table's stored options can hold anything, passwords included, so only those that readers use are taken. */
-function readerOptionsOf({ stored, settings }: TableState): Options {
+function readerOptionsOf({ schema, stored, settings }: TableState): Options {
   const switchedOff = Object.entries(SWITCHES).filter(([key]) => !settings[key as keyof typeof SWITCHES]);
   return Object.fromEntries([
     ...Object.entries(mergeOptionsIn(stored)),
     ...Object.entries(stored).filter(([name]) => ORC_OPTIONS.has(name)),
+    ...Object.entries(schema.options).filter(([name]) => BLOBS.descriptorColumns.names.includes(name)),
     ...switchedOff.map(([, { names }]) => [names[0], "false"]),
   ]);
 }

@@ -2,10 +2,11 @@ import type { Pause } from "@paimon-scan/base/abort";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import { SWITCHES } from "@paimon-scan/base/option-table";
 import type { ReadingSettings, Switches } from "@paimon-scan/base/settings";
+import type { Slots } from "@paimon-scan/base/slots";
 import type { ByteSource, FileLocation, Lease, OpenByteSource } from "@paimon-scan/storage/byte-source";
 import type { Answer, Output } from "../expression/answer.ts";
 import { fieldsOf, type Predicate } from "../predicate/predicate.ts";
-import { distinctFields, type Field } from "../types/data-type.ts";
+import { distinctFields, type Field, holdsType } from "../types/data-type.ts";
 import { rootOf } from "../types/field-path.ts";
 
 /** What to return of a split's rows. */
@@ -31,11 +32,18 @@ export interface ReadQuery extends Query {
   threshold?: { rows: number; now(): Predicate };
   /** Its batches may hold a `DictionaryColumn` in place of a flat column. */
   takesCodes?: boolean;
+  /** The first so many rows have been delivered before, and will be dropped. Their blobs need not be fetched. */
+  droppedRows?: number | undefined;
 }
 
 /** The top-level columns that a query reads, each once. */
 export function columnsNamedBy({ columns, predicate }: Query): Field[] {
   return distinctFields([...columns.map(rootOf), ...fieldsOf(predicate)]);
+}
+
+/** Whether a read of these columns fetches the bytes of blobs. */
+export function fetchesBlobs(columns: readonly Field[]): boolean {
+  return columns.some(({ type }) => holdsType(type, (part) => part.kind === "binary" && part.blob === "bytes"));
 }
 
 export interface ReadContext {
@@ -54,6 +62,12 @@ export interface ReadContext {
   mergeBytes?: number | undefined;
   /** The size of batch to aim at, if less than the usual one. */
   batchBytes?: number | undefined;
+  blobs?: {
+    /** The most that one row may have. */
+    rowBytes: number;
+    /** Shared by splits that are read side by side, and whose batches are taken in any order. */
+    turns?: Slots | undefined;
+  };
 }
 
 /** Whether to skip work in this way. */

@@ -1,14 +1,17 @@
 // Files are sorted by the primary key, so that order needs no sort: one task merges all the buckets as it reads them.
+
 import { mapInSteps, type Steps, sortInSteps } from "@paimon-scan/base/steps";
 import type { Plan } from "@paimon-scan/planner/plan";
 import { resolveLayout } from "@paimon-scan/planner/scan/layout";
 import type { Answer, SortKey } from "@paimon-scan/reader/expression/answer";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
+import { fetchesBlobs } from "@paimon-scan/reader/scan/read-context";
 import type { Split } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import { type Field, isFloat, isNested, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { type Capacity, keyOrderedWorkload, type Workload } from "../engine/workload.ts";
+import { MAX_KEPT_ROWS } from "./ranker.ts";
 import { splitStats } from "./reading.ts";
 
 /** Each chain holds pages of its own, so more would not fit any budget. */
@@ -20,6 +23,8 @@ export function* inKeyOrder(
   { grouping, order, limit }: Answer,
   capacity: Capacity,
 ): Steps<Workload | undefined> {
+  // Every chain would fetch blobs for its first rows, where two rounds fetch only the winners'.
+  if (limit !== undefined && limit <= MAX_KEPT_ROWS && fetchesBlobs(plan.query.columns)) return undefined;
   const fields = grouping || !plan.isSortedByKey ? undefined : keyFieldsOf(plan, order);
   const chains = fields && (yield* chainsOf(plan, order, fields));
   if (!chains || chains.length === 0) return undefined;

@@ -9,7 +9,7 @@ import { mapCallsOf } from "../map/map-call.ts";
 import { unpack } from "../map/plain-data.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
-import { rowsOf } from "../results/rows.ts";
+import { hasHandles, rowsOf } from "../results/rows.ts";
 import { type Encoding, encode, encodingOf } from "../sinks/encode.ts";
 import { buffersOfParts, type OutputOf, type Result, type Sink } from "../sinks/sink.ts";
 import { invalidArgument } from "./arguments.ts";
@@ -24,7 +24,7 @@ export interface OpenRows {
   read<S extends Sink>(sink: S, keepsAll?: boolean): AsyncGenerator<Piece<OutputOf<S>>>;
   count?(metric: string, amount: number): void;
   /** Where they are read from, if that is a table. Handles to blobs go back there. */
-  origin?: { plan: Plan; options: ReadSettings };
+  origin?: { plan: Plan; options: ReadSettings; signal?: AbortSignal | undefined };
 }
 
 /** The ways of reading rows, wherever they come from. */
@@ -117,9 +117,14 @@ export abstract class RowSetImpl implements RowSet {
   }
 
   async *#rowGroups(): AsyncGenerator<Row[]> {
-    const { fields, read } = await this.open();
+    const { fields, read, origin } = await this.open();
+    const handles =
+      origin && hasHandles(fields) ? (await loadHandles()).BlobHandles.ofPlan(this.#engine, origin) : undefined;
     for await (const { value, lender } of read({ kind: "rows" })) {
-      yield* rowsOf(fields, value);
+      for await (const rows of rowsOf(fields, value, handles?.handleOf)) {
+        await handles?.findSizes(origin?.signal);
+        yield rows;
+      }
       this.#engine.pool.lenders.giveBack(lender, buffersOf(value));
       // Many pieces may be waiting, and making objects is slow.
       await setImmediate();
@@ -140,6 +145,10 @@ export abstract class RowSetImpl implements RowSet {
 
 function loadArrow(): Promise<typeof import("../results/arrow.ts")> {
   return import("../results/arrow.ts");
+}
+
+function loadHandles(): Promise<typeof import("../results/blob-handles.ts")> {
+  return import("../results/blob-handles.ts");
 }
 
 /** A paused generator keeps what it last yielded. So generators yield boxes, and this takes the values out of them. */

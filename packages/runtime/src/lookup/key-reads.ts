@@ -11,7 +11,7 @@ import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { valueAt } from "@paimon-scan/reader/column/values";
 import { type Output, outputFields } from "@paimon-scan/reader/expression/answer";
 import { allOf, inputsOf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
-import type { Query } from "@paimon-scan/reader/scan/read-context";
+import { fetchesBlobs, type Query } from "@paimon-scan/reader/scan/read-context";
 import { columnOf } from "@paimon-scan/reader/sql/bind-value";
 import { distinctFields, type Field } from "@paimon-scan/reader/types/data-type";
 import { rootOf } from "@paimon-scan/reader/types/field-path";
@@ -19,11 +19,13 @@ import { invalidArgument } from "../api/arguments.ts";
 import { plannedTable } from "../api/planned-table.ts";
 import { parseQuery } from "../api/query.ts";
 import { ScanImpl } from "../api/scan.ts";
+import type { Row } from "../api/types.ts";
 import type { OpenedTable } from "../changes/read-changes.ts";
 import { batchOf } from "../results/listing.ts";
+import { hasHandles, objectReader } from "../results/rows.ts";
 import { FoundRows } from "./found-rows.ts";
 import type { KeyRange } from "./home.ts";
-import { keysPredicate, rangePredicate } from "./key-terms.ts";
+import { keysPredicate, MAX_EXACT_KEYS, rangePredicate } from "./key-terms.ts";
 import { KeyedRows, keyColumnsOf } from "./keyed-rows.ts";
 
 export type ScanListener = (metrics: () => Metrics) => void;
@@ -69,11 +71,26 @@ export class KeyReads {
     const { fields } = this.state.key;
     const found = await FoundRows.for(keys, fields);
     const columns = distinctFields([...this.columns, ...fields]);
-    const query = this.queryOf(columns, await keysPredicate(fields, keys));
-    for await (const batch of await this.read((user) => this.state.plan(query, this.permit, undefined, user), signal)) {
-      await found.add(batch, keyReaderOf(batch, columns, fields));
+    // A filter on more keys would let other rows by, and fetch their blobs.
+    const step = fields.length > 1 && fetchesBlobs(columns) ? MAX_EXACT_KEYS : Number.POSITIVE_INFINITY;
+    for (let start = 0; start < keys.length; start += step) {
+      const query = this.queryOf(columns, await keysPredicate(fields, keys.slice(start, start + step)));
+      const batches = await this.read((user) => this.state.plan(query, this.permit, undefined, user), signal);
+      for await (const batch of batches) await found.add(batch, keyReaderOf(batch, columns, fields));
     }
     return found;
+  }
+
+  /** The row of each primary key, if it has one. */
+  async objectsOf(keys: readonly Key[], signal: AbortSignal): Promise<(Row | undefined)[]> {
+    const found = await this.rowsOf(keys, signal);
+    const { engine, options, location } = this.table;
+    const handles = hasHandles(this.shown)
+      ? new (await import("../results/blob-handles.ts")).BlobHandles(engine, options, { location, isKeyed: true })
+      : undefined;
+    const rows = await found.map(({ columns }) => objectReader(this.shown, columns, handles?.handleOf));
+    await handles?.findSizes(signal);
+    return rows;
   }
 
   /** `partition` holds the values of `partitionKey`. */

@@ -7,7 +7,7 @@ import { distinctInSteps, type Scalar } from "@paimon-scan/reader/types/scalar";
 import type { KeyRange } from "./home.ts";
 
 /** Up to this many keys are each tested in full. For more, one IN list a column is faster, though it lets extra rows by. */
-const MAX_EXACT_KEYS = 64;
+export const MAX_EXACT_KEYS = 64;
 
 export async function keysPredicate(fields: readonly Field[], keys: readonly Key[]): Promise<Predicate> {
   const matching = async (group: readonly Key[]): Promise<Predicate> => {

@@ -7,6 +7,7 @@ import { inBackground, pause } from "@paimon-scan/planner/pacing";
 import type { Permit, StateSelector } from "@paimon-scan/planner/plan";
 import { concatBatches } from "@paimon-scan/reader/column/concat";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
+import { holdsType, isBlob } from "@paimon-scan/reader/types/data-type";
 import { LRUCache } from "lru-cache";
 import { checkSettings, OPEN_SETTINGS, STATE_SETTINGS, stateSelector } from "../api/arguments.ts";
 import { columnNames, parseQuery } from "../api/query.ts";
@@ -159,7 +160,9 @@ export class Lookups {
       const { lookupCache } = table.engine;
       const keyOf = keyReader(state.key, table.options.reading.timeZone);
       const reads = new KeyReads(table, state, columns, permit);
-      const keeps = state.rules !== undefined && lookupCache.limitBytes > 0;
+      // A block would fetch every neighbour's blob, and an answer cannot hold a handle.
+      const hasBlobs = reads.columns.some(({ type }) => holdsType(type, isBlob));
+      const keeps = state.rules !== undefined && lookupCache.limitBytes > 0 && !hasBlobs;
       view = { keyOf, reads, held: keeps ? new HeldRows(lookupCache, reads) : undefined };
       views.set(id, view);
     }

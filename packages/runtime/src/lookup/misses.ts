@@ -4,7 +4,6 @@ import { groupBy } from "@paimon-scan/planner/group-by";
 import type { Key } from "@paimon-scan/planner/keys/sections";
 import { forEachPaced } from "@paimon-scan/planner/pacing";
 import type { Row } from "../api/types.ts";
-import { objectReader } from "../results/rows.ts";
 import type { LookupCache } from "./cache.ts";
 import { type HeldRows, NOT_HELD, type Place } from "./held-rows.ts";
 import type { HeldFile, Region } from "./home.ts";
@@ -130,8 +129,7 @@ export class MissReader {
     const keys = misses.map(({ key }) => key);
     let rows: (Row | undefined)[];
     try {
-      const found = await reads.rowsOf(keys, signal);
-      rows = await found.map(({ columns }) => objectReader(reads.shown, columns));
+      rows = await reads.objectsOf(keys, signal);
     } catch (error) {
       const byLookup = groupBy(misses, ({ lookup }) => lookup);
       if (byLookup.size === 1 || isGeneral(toPaimonScanError(error))) return fail(misses, error);

@@ -2,20 +2,25 @@ import { setImmediate } from "node:timers/promises";
 import { getBit } from "@paimon-scan/reader/column/bitmap";
 import type { Batch, BytesColumn, Column, ListColumn, StructColumn } from "@paimon-scan/reader/column/column";
 import { valueAt } from "@paimon-scan/reader/column/values";
-import { type DataType, type Field, timestampUnit } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, holdsType, timestampUnit } from "@paimon-scan/reader/types/data-type";
 import { formatDate, formatDecimal, formatTime, formatTimestamp } from "@paimon-scan/reader/types/format-value";
-import type { Row, RowValue } from "../api/types.ts";
+import type { BlobHandle, Row, RowValue } from "../api/types.ts";
 import { inColumn } from "./string-limit.ts";
 import { variantReader } from "./variants.ts";
 
 export type ValueReader = (index: number) => RowValue;
+type HandleOf = (descriptor: Uint8Array) => BlobHandle;
 
 /** Making objects is slow, so a batch is converted in steps between which other work may run. */
 const VALUES_PER_STEP = 16 * 1024;
 
+export function hasHandles(fields: readonly Field[]): boolean {
+  return fields.some(({ type }) => holdsType(type, (part) => part.kind === "binary" && part.blob === "descriptor"));
+}
+
 /** A batch as plain objects with exact values, a few at a time. */
-export async function* rowsOf(fields: readonly Field[], batch: Batch): AsyncGenerator<Row[]> {
-  const read = objectReader(fields, batch.columns);
+export async function* rowsOf(fields: readonly Field[], batch: Batch, handleOf?: HandleOf): AsyncGenerator<Row[]> {
+  const read = objectReader(fields, batch.columns, handleOf);
   const step = Math.ceil(VALUES_PER_STEP / Math.max(1, fields.length));
   for (let start = 0; start < batch.rowCount; start += step) {
     if (start > 0) await setImmediate();
@@ -23,8 +28,12 @@ export async function* rowsOf(fields: readonly Field[], batch: Batch): AsyncGene
   }
 }
 
-export function objectReader(fields: readonly Field[], columns: readonly Column[]): (index: number) => Row {
-  const readers = fields.map((field, i) => valueReader(field.type, columns[i]));
+export function objectReader(
+  fields: readonly Field[],
+  columns: readonly Column[],
+  handleOf?: HandleOf,
+): (index: number) => Row {
+  const readers = fields.map((field, i) => valueReader(field.type, columns[i], handleOf));
   // Copying a template gives every row one shape, and makes even "__proto__" a plain key.
   const template: Row = Object.fromEntries(fields.map((field) => [field.name, null]));
   return (index) => {
@@ -39,13 +48,13 @@ export function objectReader(fields: readonly Field[], columns: readonly Column[
   };
 }
 
-export function valueReader(type: DataType, column: Column): ValueReader {
-  const read = presentValueReader(type, column);
+export function valueReader(type: DataType, column: Column, handleOf?: HandleOf): ValueReader {
+  const read = presentValueReader(type, column, handleOf);
   const { validity } = column;
   return validity ? (index) => (getBit(validity, index) ? read(index) : null) : read;
 }
 
-function presentValueReader(type: DataType, column: Column): ValueReader {
+function presentValueReader(type: DataType, column: Column, handleOf?: HandleOf): ValueReader {
   const scalar = <T>(index: number): T => valueAt(column, type, index) as T;
   switch (type.kind) {
     case "null":
@@ -56,6 +65,7 @@ function presentValueReader(type: DataType, column: Column): ValueReader {
       return (index) => bytes.toString("utf8", offsets[index], offsets[index + 1]);
     }
     case "binary":
+      if (handleOf && type.blob === "descriptor") return (index) => handleOf(scalar(index));
       // A copy, so that one kept value does not hold its whole batch in memory.
       return (index) => new Uint8Array(scalar<Uint8Array>(index));
     case "decimal":
@@ -67,10 +77,10 @@ function presentValueReader(type: DataType, column: Column): ValueReader {
     case "timestamp":
       return (index) => formatTimestamp(scalar(index), timestampUnit(type.precision)) + (type.zoned ? "Z" : "");
     case "list":
-      return elementsReader(column as ListColumn, valueReader(type.element, (column as ListColumn).child));
+      return elementsReader(column as ListColumn, valueReader(type.element, (column as ListColumn).child, handleOf));
     case "map": {
       const [keys, values] = ((column as ListColumn).child as StructColumn).children;
-      const [key, value] = [valueReader(type.key, keys), valueReader(type.value, values)];
+      const [key, value] = [valueReader(type.key, keys), valueReader(type.value, values, handleOf)];
       const entries = elementsReader(column as ListColumn, (at) => [key(at), value(at)] as const);
       return (index) => new Map(entries(index));
     }

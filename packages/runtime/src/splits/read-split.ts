@@ -1,7 +1,8 @@
 import type { Settings } from "@paimon-scan/base/settings";
 import { backendOfTable } from "@paimon-scan/planner/catalog/rest/managed-table";
-import { AllowedPaths, resolvePath } from "@paimon-scan/planner/paths/named-paths";
+import { AllowedPaths } from "@paimon-scan/planner/paths/named-paths";
 import type { Split } from "@paimon-scan/reader/scan/split";
+import { resolvePath } from "@paimon-scan/storage/allowed-folders";
 import { describeBackend } from "@paimon-scan/storage/backend";
 import { plannedFile } from "../api/data-file.ts";
 import { plannedTable } from "../api/planned-table.ts";
@@ -27,7 +28,7 @@ export function scanOfSplit(
     const allowed = new AllowedPaths(location, settings.reading.allowedPaths);
     if ("file" in opened) return plannedFile(engine, allowed.confine(opened.file), query);
     confineSplit(opened.split, location, allowed);
-    const parts = { layouts: [opened.table], splits: [opened.split], stages: [], indexes: [] };
+    const parts = { layouts: [{ ...opened.table, location }], splits: [opened.split], stages: [], indexes: [] };
     return plannedTable(engine, location, { snapshotId, query, ...parts });
   };
   return new ScanImpl(engine, { location, source: "split", options, signal, plan });

@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
+import { Slots } from "@paimon-scan/base/slots";
 import { spares } from "@paimon-scan/base/spares";
 import { withPauses } from "@paimon-scan/base/steps";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
@@ -13,7 +14,7 @@ import { readInKeyOrder, reduced } from "../answers/reduce.ts";
 import { inParts } from "../answers/runs.ts";
 import { resultFields, shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
 import { unitsWithinCharge } from "../engine/workload.ts";
-import type { ReadTask, ReadUnit, TaskControl, TaskMessage } from "../pool/read-task.ts";
+import type { Place, ReadTask, ReadUnit, TaskControl, TaskMessage } from "../pool/read-task.ts";
 import { batchBytesFor, isLent, pour } from "../sinks/sink.ts";
 import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
@@ -28,6 +29,11 @@ const IDLE_MILLIS = 1000;
 /** Sorting or grouping a batch makes several copies of it, which must fit what its task is charged. */
 const REDUCED_BATCH_BYTES = 4 * 1024 * 1024;
 
+/** Of a task's units, so many fetch blobs at once. Under a limit it is one, as its rows may be all that is wanted. */
+const UNITS_FETCHING_BLOBS = 2;
+/** A row may have this much of blobs, however small the memory limit. */
+const MIN_ROW_BLOB_BYTES = 64 * 1024 * 1024;
+
 const turns = new Turns();
 
 /** Reads a task's units into its sink and posts the pieces, as fast as the consumer gives credit. */
@@ -40,6 +46,7 @@ export function streamTask(task: ReadTask): Promise<TaskMessage[]> {
 class TaskSender {
   private readonly turn: Turn;
   private readonly line: TaskLine;
+  private readonly blobTurns: Slots;
   private credit: number;
   private allowedRows = 0;
   private cancelled = false;
@@ -53,6 +60,7 @@ class TaskSender {
     private readonly onIdle: () => void,
   ) {
     this.turn = turns.join(task);
+    this.blobTurns = new Slots(task.query.limit === undefined ? UNITS_FETCHING_BLOBS : 1);
     this.credit = task.creditBytes;
     this.line = new TaskLine(task, (control) => this.receive(control));
   }
@@ -128,7 +136,7 @@ class TaskSender {
     }
     const reads = units.map((unit, i) =>
       portionsOf(
-        this.read(unit, query, context),
+        this.read(unit, query, context, from[i]),
         { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) },
         size,
       ),
@@ -136,16 +144,19 @@ class TaskSender {
     return joinSmall(interleave(reads, width), size, limit);
   }
 
-  private read(unit: ReadUnit, query: ReadQuery, context: ReadContext): AsyncIterable<Batch> {
-    const { layouts } = this.task;
+  private read(unit: ReadUnit, query: ReadQuery, context: ReadContext, from?: Place): AsyncIterable<Batch> {
+    const { layouts, settings } = this.task;
     if ("batch" in unit) return Readable.from([unit.batch]);
     if ("file" in unit) return readFile(unit.file, unit.slice, query, context);
-    if ("chains" in unit) return readInKeyOrder(unit, layouts, query, context);
+    const rowBytes = Math.max(MIN_ROW_BLOB_BYTES, settings.memory.workBytes);
+    if ("chains" in unit) return readInKeyOrder(unit, layouts, query, { ...context, blobs: { rowBytes } });
+    // A bag takes the batches of its parts in order, so one that held a turn would keep the others waiting for ever.
+    const blobs = { rowBytes, turns: unit.split.kind === "bag" ? undefined : this.blobTurns };
     return readSplit(
       unit.split,
       layouts[unit.split.layout],
-      query,
-      { ...context, mergeBytes: unit.mergeBytes },
+      { ...query, droppedRows: from?.rows },
+      { ...context, mergeBytes: unit.mergeBytes, blobs },
       unit.slice,
     );
   }
