@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -95,11 +95,11 @@ export class Store {
   }
 
   private object(key: string, request: IncomingMessage, response: ServerResponse): Buffer | undefined {
-    const content = this.load(this.pathOf(key));
+    const content = key.endsWith(".blob") ? onDisk(this.pathOf(key)) : this.load(this.pathOf(key));
     if (!content) return refuse(response, 404, "NoSuchKey");
     response.setHeader("etag", `"${content.length}"`).setHeader("last-modified", MODIFIED.toUTCString());
     const range = /^bytes=(\d*)-(\d*)$/.exec(request.headers.range ?? "");
-    if (!range) return content;
+    if (!range) return content.subarray(0, content.length);
     const [, first, last] = range;
     const start = first ? Number(first) : Math.max(0, content.length - Number(last));
     const end = first && last ? Math.min(content.length, Number(last) + 1) : content.length;
@@ -142,6 +142,17 @@ export class Store {
     }
     return this.contents.get(path);
   }
+}
+
+/** Blob files outgrow memory, so only the range that is asked for is read. */
+function onDisk(path: string): { length: number; subarray(start: number, end: number): Buffer } | undefined {
+  const subarray = (start: number, end: number): Buffer => {
+    const [file, bytes] = [openSync(path, "r"), Buffer.allocUnsafe(end - start)];
+    readSync(file, bytes, 0, bytes.length, start);
+    closeSync(file);
+    return bytes;
+  };
+  return existsSync(path) ? { length: statSync(path).size, subarray } : undefined;
 }
 
 function noTraffic(): Traffic {
