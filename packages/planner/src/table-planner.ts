@@ -9,6 +9,7 @@ import type { TableSchema } from "./metadata/table-schema.ts";
 import { inBackground } from "./pacing.ts";
 import type { PlanRequest, StateSelector } from "./plan.ts";
 import { planAhead } from "./scan/plan-ahead.ts";
+import type { SystemTable } from "./system/system-table.ts";
 import type { Branch } from "./table/branch.ts";
 import { lookupKeyOf } from "./table/lookup-key.ts";
 import { type PinnedPlan, pinned } from "./table/pins.ts";
@@ -54,6 +55,10 @@ export class TablePlanner {
   /** What comes after `position`, or first of all if there is none. */
   async planFollow(position: FollowPosition | undefined, request: FollowRequest): Promise<FollowStep> {
     return (await import("./changes/follow.ts")).planFollow(this.table, position, request);
+  }
+
+  async system(name: string): Promise<SystemTable> {
+    return (await import("./system/system-tables.ts")).openSystemTable(this.table, name, this.opening.schema);
   }
 
   async list(kind: ListingKind, at: StateSelector, settings: ReadingSettings): Promise<Listing> {

@@ -27,12 +27,12 @@ export interface Catalog {
 export const BRANCH_INFIX = "$branch_";
 
 /** Takes `database.table`. A part with a dot in it goes in backticks. */
-export function parseTableName(name: string): TableName & { branch: string | undefined } {
+export function parseTableName(name: string): TableName {
   const [, database, table] = /^(`[^`]+`|[^.`]+)\.(`[^`]+`|[^`]+)$/.exec(name) ?? [];
   if (table === undefined) {
     throw new PaimonScanError("INVALID_ARGUMENT", `Name a table as database.table, not as ${JSON.stringify(name)}.`);
   }
-  return withoutBranch({ database: database.replaceAll("`", ""), table: table.replaceAll("`", "") });
+  return { database: database.replaceAll("`", ""), table: table.replaceAll("`", "") };
 }
 
 export function withoutBranch({ database, table }: TableName): TableName & { branch: string | undefined } {

@@ -26,6 +26,8 @@ export interface Snapshot {
   changelogRecordCount: number | undefined;
   watermark: bigint | undefined;
   nextRowId: number | undefined;
+  /** What only system tables show, and check. */
+  stated?: { watermark: bigint | undefined; operation: unknown; tagCreateTime: unknown; tagTimeRetained: unknown };
 }
 
 const NO_WATERMARK = -(2n ** 63n);
@@ -55,6 +57,12 @@ export function snapshotOf(json: MetadataRecord, text: string): Snapshot {
     changelogRecordCount: json.optionalNumber("changelogRecordCount"),
     watermark: watermark === NO_WATERMARK ? undefined : watermark,
     nextRowId: json.optionalNumber("nextRowId"),
+    stated: {
+      watermark,
+      operation: json.raw("operation"),
+      tagCreateTime: json.raw("tagCreateTime"),
+      tagTimeRetained: json.raw("tagTimeRetained"),
+    },
   };
 }
 

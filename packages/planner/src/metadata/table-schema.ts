@@ -19,6 +19,14 @@ export interface TableSchema {
   options: Options;
   settings: TableSettings;
   comment: string | undefined;
+  /** What only system tables show. A secret option has its name and no value. */
+  stated?: {
+    version: number;
+    fields: unknown[];
+    options: [string, string | undefined][];
+    comment: string | undefined;
+    timeMillis: unknown;
+  };
 }
 
 export function parseTableSchema(bytes: Uint8Array): TableSchema {
@@ -27,20 +35,26 @@ export function parseTableSchema(bytes: Uint8Array): TableSchema {
 }
 
 export function tableSchemaOf(json: MetadataRecord, id: number, version: number): TableSchema {
-  const stored = inJavaOrder(Object.entries(json.optionalObject("options") ?? {}))
-    .filter(([key]) => !SECRET_OPTION.test(key))
-    .map(([key, value]) => [key, typeof value === "object" ? JSON.stringify(value) : String(value)]);
+  const stated = Object.entries(json.optionalObject("options") ?? {}).map(
+    ([key, value]): [string, string | undefined] => [
+      key,
+      SECRET_OPTION.test(key) ? undefined : typeof value === "object" ? JSON.stringify(value) : String(value),
+    ],
+  );
+  const stored = inJavaOrder(stated).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  const [fields, comment] = [json.list("fields"), json.optionalString("comment")];
   // The earliest releases had another default, and left it unsaid.
   const implied = version <= 1 && { bucket: "1" };
   const options: Options = { ...implied, ...Object.fromEntries(stored) };
   const schema: TableSchema = {
     id,
-    fields: parseFields(json.list("fields")),
+    fields: parseFields(fields),
     partitionKeys: json.strings("partitionKeys"),
     primaryKeys: json.strings("primaryKeys"),
     options,
     settings: tableSettings(options),
-    comment: json.optionalString("comment") || undefined,
+    comment: comment || undefined,
+    stated: { version, fields, options: stated, comment, timeMillis: json.raw("timeMillis") },
   };
   fieldsNamed(schema, [...schema.partitionKeys, ...schema.primaryKeys]);
   return schema;

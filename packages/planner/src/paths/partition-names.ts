@@ -63,7 +63,7 @@ function rustText(text: string, { kind }: DataType, isLegacy: boolean): string {
 }
 
 /** The `toString` of Java's internal value. */
-function legacyText(value: Scalar, type: DataType): string {
+export function legacyText(value: Scalar, type: DataType): string {
   if (type.kind === "date" || type.kind === "time") return String(value);
   if (type.kind !== "timestamp") return javaText(value, type);
   return formatTimestamp(value as bigint, timestampUnit(type.precision), 9)

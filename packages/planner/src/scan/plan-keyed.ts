@@ -26,10 +26,16 @@ export const everyFile: Visibility = () => true;
 export const inRealBucket: Visibility = (entry) => entry.bucket !== POSTPONED_BUCKET;
 export const aboveLevelZero: Visibility = (entry) => inRealBucket(entry) && entry.level > 0;
 
+/** `$ro` adds it to the caller's settings, by which it reaches a fallback branch too. No option sets it. */
+export type TopLevelOnly = { readsTopLevel?: true };
+
 /** A batch read sees no postponed file, and no level-0 file where the writer promises that no merge is needed. */
-export function batchVisibility(settings: TableSettings): Visibility {
+export function batchVisibility(settings: TableSettings & TopLevelOnly): Visibility {
   const hidesLevelZero = settings.deletionVectors ? !settings.vectorsMergeOnRead : settings.engine === "first-row";
-  return hidesLevelZero ? aboveLevelZero : inRealBucket;
+  const isVisible = hidesLevelZero ? aboveLevelZero : inRealBucket;
+  if (!settings.readsTopLevel) return isVisible;
+  const top = (settings.levels ?? settings.compactionTrigger + 1) - 1;
+  return (entry) => entry.level === top && isVisible(entry);
 }
 
 /** A column of the filter that an update can change, if it has one. */

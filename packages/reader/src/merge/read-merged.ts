@@ -9,6 +9,7 @@ import { VALUE_KIND } from "../types/system-fields.ts";
 import { keysOfSlice } from "./key-slice.ts";
 import { filterMerged, inputFields, isRetyped, mergeWindow } from "./merge-window.ts";
 import { readNewestFirst, roundsOf } from "./newest-first.ts";
+import { pickRows } from "./pick-rows.ts";
 import { readPicked } from "./read-picked.ts";
 import { Records } from "./records.ts";
 import { areInAgeOrder, readRun, recordFields, runsOf, splitByKeys } from "./sorted-runs.ts";
@@ -31,14 +32,16 @@ export async function* readMerged(
   const share = slice ? await keysOfSlice(slice, rules.keys, split, layout, context) : TRUE;
   const common = { split, layout, context, rules, predicate: allOf([onKeys, share]) };
   const fields = columnsNamedBy(afterMerge);
+  const keepRetractions = split.keepsRetractions === true;
   if (picksWholeRows(rules.engine) && !query.inKeyOrder && !fields.some((field) => isRetyped(field, rules))) {
     const request = { ...common, fields: recordFields(rules, inAgeOrder, []), tellsAdditionsApart: false };
+    if (keepRetractions) return yield* readPicked(runs, request, afterMerge, (all) => pickRows(all, rules, true));
     const rounds = split.keys && roundsOf(request, split.keys[0].length);
     if (split.keys && rounds) return yield* readNewestFirst(rounds, runs, split.keys, request, afterMerge);
     return yield* readPicked(runs, request, afterMerge);
   }
 
-  const goal = { rules, fields, inAgeOrder, keepRetractions: false };
+  const goal = { rules, fields, inAgeOrder, keepRetractions };
   const request = { ...common, fields: inputFields(goal), tellsAdditionsApart: fields.some(hasIdOf(VALUE_KIND)) };
   const budget = new MergeBudget(runs, { columnCount: request.fields.length, picksRows: false }, context);
   const chunks = runs.map((files) => readRun(files, request, budget));

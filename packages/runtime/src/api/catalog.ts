@@ -1,12 +1,13 @@
 import { resolveSettings, type Settings } from "@paimon-scan/base/settings";
-import { type Catalog as Names, parseTableName } from "@paimon-scan/planner/catalog/catalog";
+import { type Catalog as Names, parseTableName, withoutBranch } from "@paimon-scan/planner/catalog/catalog";
 import { tableLocation } from "@paimon-scan/planner/catalog/warehouse";
 import type { Engine } from "../engine/engine.ts";
-import { isService, locateTable } from "../engine/named-table.ts";
+import { isService } from "../engine/named-table.ts";
+import { openByName } from "../engine/open-table.ts";
 import { SqlRows } from "../sql/sql-rows.ts";
 import type { SqlThreads } from "../sql/threads.ts";
 import { checkSettings, invalidArgument, nonEmptyText, OPEN_SETTINGS } from "./arguments.ts";
-import { openTableAt, type TableImpl } from "./table.ts";
+import { TableImpl } from "./table.ts";
 import { traced, tracedOpen } from "./tracing.ts";
 import type { Abortable, Catalog, OpenSettings, SqlSettings } from "./types.ts";
 
@@ -38,7 +39,7 @@ export class CatalogImpl implements Catalog {
     const parse = () => parseTableName(nameOf(name, "table"));
     // Only a service's answer would tell where its table is.
     const shown = (): string =>
-      isService(this.#options) ? nameOf(name, "table") : tableLocation(this.location, parse());
+      isService(this.#options) ? nameOf(name, "table") : tableLocation(this.location, withoutBranch(parse()));
     return tracedOpen("openTable", shown, async () => {
       checkSettings(settings, OPEN_SETTINGS, "openTable()");
       const engine = this.#engine;
@@ -46,10 +47,9 @@ export class CatalogImpl implements Catalog {
       if (own.catalog.metastore !== this.#options.catalog.metastore) {
         throw invalidArgument("A table cannot name another metastore than its catalog's. Pass that to openCatalog.");
       }
-      const { location, options } = await engine.run([settings.signal], (signal) =>
-        locateTable(engine, this.location, own, parse(), signal),
+      return new TableImpl(
+        await engine.run([settings.signal], (signal) => openByName(engine, this.location, own, parse(), signal)),
       );
-      return openTableAt(location, engine, options, settings.signal);
     });
   }
 

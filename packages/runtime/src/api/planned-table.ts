@@ -2,12 +2,15 @@ import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import type { Steps } from "@paimon-scan/base/steps";
 import type { Plan } from "@paimon-scan/planner/plan";
 import { exactRowCount } from "@paimon-scan/planner/row-count";
-import { blameExpiry, type PinnedPlan } from "@paimon-scan/planner/table/pins";
+import type { MadeRows } from "@paimon-scan/planner/system/columns";
+import type { SystemPlan } from "@paimon-scan/planner/system/system-table";
+import { blameExpiry } from "@paimon-scan/planner/table/pins";
 import { Table } from "@paimon-scan/planner/table/table";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import type { Subset } from "../answers/reading.ts";
 import { holdsChanges } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
+import { madeWorkload } from "../engine/pour-made.ts";
 import { narrowLayouts, orderedWorkload, tableWorkload, type Workload } from "../engine/workload.ts";
 import { blameMissingCatalog, storedPins, withNotes } from "../splits/split-notes.ts";
 import { storeSplits } from "../splits/stored-split.ts";
@@ -15,7 +18,8 @@ import type { Planned } from "./scan.ts";
 import type { ScanSplit } from "./types.ts";
 
 /** A read that lookups wait for goes first whatever its filter, and is too short to be worth slicing. */
-export function plannedTable(engine: Engine, location: string, plan: Plan | PinnedPlan, forLookups = false): Planned {
+export function plannedTable(engine: Engine, location: string, plan: Plan | SystemPlan, forLookups = false): Planned {
+  if ("made" in plan && plan.made) return plannedMetadata(engine, plan, plan.made);
   const { splits, snapshotId, query } = plan;
   const layouts = plan.layouts.map(({ options, ...forWorkers }) => forWorkers);
   const pins = "pins" in plan ? plan.pins : storedPins(plan);
@@ -45,6 +49,23 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Pinn
       const context = engine.plannerContext(backend);
       return context.query(signal, () => blameExpiry(error, new Table(context, location), () => pins, signal));
     },
+  };
+}
+
+function plannedMetadata(engine: Engine, plan: Plan, made: MadeRows): Planned {
+  const { predicate, limit = made.rowCount } = plan.query;
+  return {
+    plan,
+    splits(): never {
+      throw unsupported("This system table is made from metadata, so it has no splits. Read it whole.");
+    },
+    files: () => [],
+    workload: (query, subset) =>
+      madeWorkload(engine, query, (signal) =>
+        made.read(query, signal, subset && "rows" in subset ? subset.rows : undefined),
+      ),
+    exactCount: () => (predicate.op === "true" ? Math.min(made.rowCount, limit) : undefined),
+    diagnose: (error) => Promise.reject(error),
   };
 }
 

@@ -5,6 +5,7 @@ import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
 import { openedSettings } from "../engine/caller-options.ts";
 import { Engine } from "../engine/engine.ts";
 import { warehouseOf } from "../engine/named-table.ts";
+import { openByPath } from "../engine/open-table.ts";
 import { scanOfSplit } from "../splits/read-split.ts";
 import { SqlRows } from "../sql/sql-rows.ts";
 import { SqlThreads } from "../sql/threads.ts";
@@ -12,7 +13,7 @@ import { checkSettings, invalidArgument, locationText, OPEN_SETTINGS, wholeNumbe
 import { CatalogImpl } from "./catalog.ts";
 import { DataFileImpl, describeAt } from "./data-file.ts";
 import type { ScanImpl } from "./scan.ts";
-import { openTableAt, type TableImpl } from "./table.ts";
+import { TableImpl } from "./table.ts";
 import { tracedOpen } from "./tracing.ts";
 import type { OpenSettings, Runtime, RuntimeSettings, RuntimeStats, ScanSplit, SqlSettings } from "./types.ts";
 
@@ -46,7 +47,8 @@ export class RuntimeImpl implements Runtime {
     return tracedOpen("openTable", locate, async (path) => {
       checkSettings(settings, OPEN_SETTINGS, "openTable()");
       const options = openedSettings(this.#settings, settings.options);
-      return openTableAt(path, this.#engine, options, settings.signal);
+      const engine = this.#engine;
+      return new TableImpl(await engine.run([settings.signal], (signal) => openByPath(engine, path, options, signal)));
     });
   }
 

@@ -1,14 +1,12 @@
+import { unsupported } from "@paimon-scan/base/errors";
 import type { Warn } from "@paimon-scan/planner/changes/losses";
-import { TablePlanner } from "@paimon-scan/planner/table-planner";
-import { isRemote } from "@paimon-scan/storage/paths";
 import { type CommitScan, followCommits } from "../changes/follower.ts";
 import { type OpenedTable, scanChanges } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
-import type { Engine } from "../engine/engine.ts";
+import { type NamedTable, shownLocation } from "../engine/open-table.ts";
 import { givenKeys } from "../lookup/given-key.ts";
 import type { ScanListener } from "../lookup/key-reads.ts";
 import { Lookups } from "../lookup/lookups.ts";
-import type { ReadSettings } from "../pool/protocol.ts";
 import { batchOf, type Listing } from "../results/listing.ts";
 import { rowsOf } from "../results/rows.ts";
 import type { Result } from "../sinks/sink.ts";
@@ -52,28 +50,15 @@ const LISTING_SETTINGS = {
 export type TableListing = keyof typeof LISTING_SETTINGS;
 type ListSettings = Abortable & StateSettings;
 
-export async function openTableAt(
-  location: string,
-  engine: Engine,
-  options: ReadSettings,
-  signal: AbortSignal | undefined,
-): Promise<TableImpl> {
-  if (isRemote(location)) engine.actor.expectRemote();
-  const context = engine.plannerContext(options.backend);
-  const open = (): Promise<TablePlanner> => TablePlanner.open(location, context, options.reading);
-  const planner = await engine.run([signal], (signal) => context.query(signal, open));
-  return new TableImpl({ location, engine, context, planner, options });
-}
-
 export class TableImpl implements Table {
   readonly location: string;
   readonly schema: TableSchema;
-  readonly #opened: OpenedTable;
+  readonly #opened: NamedTable;
   readonly #lookups: Lookups;
 
-  constructor(opened: OpenedTable) {
-    const { fields, partitionKeys, primaryKeys } = opened.planner.opening.schema;
-    this.location = opened.location;
+  constructor(opened: NamedTable) {
+    const { fields, partitionKeys, primaryKeys } = opened.system?.shape ?? opened.planner.opening.schema;
+    this.location = shownLocation(opened);
     this.schema = { columns: fields.map(columnInfo), partitionKeys: [...partitionKeys], primaryKeys: [...primaryKeys] };
     this.#opened = opened;
     this.#lookups = new Lookups(opened);
@@ -81,7 +66,7 @@ export class TableImpl implements Table {
 
   scan(settings: ScanSettings = {}): ScanImpl {
     checkSettings(settings, [...QUERY_SETTINGS, ...ANSWER_SETTINGS, ...STATE_SETTINGS, "shard"], "scan()");
-    const { engine, context, planner } = this.#opened;
+    const { location, engine, context, planner, system } = this.#opened;
     const options = scanSettings(this.#opened.options, settings.options);
     const { bind, isAnswer, limit } = parseQuery(settings, options.reading.timeZone);
     const shard = checkShard(settings.shard);
@@ -99,34 +84,37 @@ export class TableImpl implements Table {
       options,
       signal: settings.signal,
       plan: async (metrics, signal) => {
-        const whole = await context.query(signal, () => planner.plan({ ...request, bind, metrics, signal }));
+        const whole = await context.query(signal, () =>
+          (system ?? planner).plan({ ...request, bind, metrics, signal }),
+        );
         const plan = shard ? { ...whole, ...shardOf(whole, shard), query: { ...whole.query, limit } } : whole;
-        return plannedTable(engine, this.location, plan);
+        return plannedTable(engine, location, plan);
       },
     });
   }
 
   search(settings: SearchSettings): ScanImpl {
-    return searchTable(this.#opened, settings);
+    return searchTable(this.#tableFor("search"), settings);
   }
 
   /** `warn` is not public. */
   changes(settings: ChangesSettings, warn?: Warn): ScanImpl {
-    return scanChanges(this.#opened, settings, warn);
+    return scanChanges(this.#tableFor("changes"), settings, warn);
   }
 
   /** `warn` is not public. */
   follow(settings: FollowSettings = {}, warn?: Warn): AsyncGenerator<CommitScan, void> {
-    return followCommits(this.#opened, settings, warn);
+    return followCommits(this.#tableFor("follow"), settings, warn);
   }
 
   get(key: Key, settings: GetSettings = {}): Promise<Row | undefined> {
-    const find = async (): Promise<Row | undefined> => (await this.#lookups.find(givenKeys([key]), settings))[0];
+    const find = async (): Promise<Row | undefined> =>
+      (await this.#lookupsFor("get").find(givenKeys([key]), settings))[0];
     return traced({ kind: "get", location: this.location }, find);
   }
 
   getMany(keys: readonly Key[], settings: GetSettings = {}): Promise<(Row | undefined)[]> {
-    const find = async (): Promise<(Row | undefined)[]> => this.#lookups.find(givenKeys(keys), settings);
+    const find = async (): Promise<(Row | undefined)[]> => this.#lookupsFor("getMany").find(givenKeys(keys), settings);
     return traced({ kind: "getMany", location: this.location }, find);
   }
 
@@ -152,17 +140,29 @@ export class TableImpl implements Table {
 
   /** Not public. */
   readKeys(keys: readonly Key[], settings: GetSettings, onScan: ScanListener): Promise<Result> {
-    return this.#lookups.readOnce(givenKeys(keys), settings, onScan);
+    return this.#lookupsFor("get").readOnce(givenKeys(keys), settings, onScan);
   }
 
   /** Not public. */
   async list(kind: TableListing, settings: ListSettings): Promise<Listing> {
     checkSettings(settings, ["signal", ...LISTING_SETTINGS[kind]], `${kind}()`);
     const state = stateSelector(settings);
-    const { engine, context, planner, options } = this.#opened;
+    const { engine, context, planner, options } = this.#tableFor(kind);
     return engine.run([settings.signal], (signal) =>
       context.query(signal, () => planner.list(kind, state, options.reading)),
     );
+  }
+
+  /** For all that a system table does not have. */
+  #tableFor(call: string): OpenedTable {
+    const { system } = this.#opened;
+    if (!system) return this.#opened;
+    throw unsupported(`The system table $${system.name} can only be scanned. For ${call}, open the table itself.`);
+  }
+
+  #lookupsFor(call: string): Lookups {
+    this.#tableFor(call);
+    return this.#lookups;
   }
 
   #listRows(kind: TableListing, settings: ListSettings): Promise<Row[]> {

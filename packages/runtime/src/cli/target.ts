@@ -24,7 +24,7 @@ export function isPlainlyPath(operand: string): boolean {
 /** Absent if the first operand is a path, as one that could be a path is unless `--warehouse` says otherwise. */
 function warehouseOfTarget(invocation: Invocation): string | undefined {
   const [name] = invocation.args.positionals;
-  const mayBePath = isPlainlyPath(name) || hasFileEnding(name) || existsSync(name);
+  const mayBePath = isPlainlyPath(name) || hasFileEnding(name) || existsSync(name) || existsSync(name.split("$")[0]);
   return invocation.args.text("warehouse") ?? (mayBePath ? undefined : standingWarehouse(invocation));
 }
 

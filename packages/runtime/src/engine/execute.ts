@@ -33,11 +33,21 @@ export interface Execution {
   keepsAll: boolean;
 }
 
+/** A workload that has no tasks until it runs. */
+export interface DeferredWorkload extends Workload {
+  run(execution: Execution): AsyncGenerator<Piece>;
+}
+
 /**
  * Runs a workload on the pool. When the generator ends, every task has ended and reported its metrics, unless it is
  * slow to heed an abort. Such a task stays charged to the budget until it ends.
  */
-export async function* execute(engine: Engine, planned: Workload, execution: Execution): AsyncGenerator<Piece> {
+export async function* execute(
+  engine: Engine,
+  planned: Workload | DeferredWorkload,
+  execution: Execution,
+): AsyncGenerator<Piece> {
+  if ("run" in planned) return yield* planned.run(execution);
   const { sink, reduction, rowKinds, settings, metrics, keepsAll } = execution;
   const workload = await paced(withPackedLists(planned), execution.signals[0]);
   const { shares, layouts, query, remotePath, isLookup } = workload;

@@ -1,13 +1,12 @@
 // From the names in a query to tables and files, each planned once.
 
 import { isDeepStrictEqual } from "node:util";
-import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
+import { PaimonScanError } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import type { Settings } from "@paimon-scan/base/settings";
-import { withoutBranch } from "@paimon-scan/planner/catalog/catalog";
 import type { PlanRequest } from "@paimon-scan/planner/plan";
 import { storedRowCount } from "@paimon-scan/planner/row-count";
-import { TablePlanner } from "@paimon-scan/planner/table-planner";
+import type { SystemPlan } from "@paimon-scan/planner/system/system-table";
 import { or } from "@paimon-scan/reader/sql/filter";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { normalizeLocation, secretUrlOf } from "@paimon-scan/storage/paths";
@@ -18,7 +17,7 @@ import { parseQuery } from "../api/query.ts";
 import type { Planned } from "../api/scan.ts";
 import { openedSettings } from "../engine/caller-options.ts";
 import type { Engine } from "../engine/engine.ts";
-import { locateTable } from "../engine/named-table.ts";
+import { isAbsence, type NamedTable, openByName, openByPath, shownLocation } from "../engine/open-table.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import { folded, schemaOf } from "./duckdb.ts";
 import type { TableName, Wanted } from "./protocol.ts";
@@ -70,7 +69,8 @@ async function openSource(scope: Scope, { database, table }: TableName, signal: 
   if (isPath) {
     const path = normalizeLocation(table);
     const options = openedSettings(settings, undefined, secretUrlOf(table));
-    return (isFile?.(path) ? openFile : openTable)(engine, path, options, signal);
+    if (isFile?.(path)) return openFile(engine, path, options, signal);
+    return tableSource(await openByPath(engine, path, options, signal), signal);
   }
   if (warehouse === undefined) {
     const name = database === undefined ? table : `${database}.${table}`;
@@ -87,10 +87,6 @@ async function openSource(scope: Scope, { database, table }: TableName, signal: 
   }
 }
 
-function isAbsence(error: unknown): error is PaimonScanError {
-  return hasCode(error, "NOT_FOUND") || hasCode(error, "NOT_A_TABLE");
-}
-
 /** The name as it is spelled, and failing that, the one that differs from it only in case. */
 async function openInWarehouse(
   { engine, settings }: Scope,
@@ -99,11 +95,8 @@ async function openInWarehouse(
   table: string,
   signal: AbortSignal,
 ): Promise<Source> {
-  const open = async (owner: string, name: string): Promise<Source> => {
-    const named = withoutBranch({ database: owner, table: name });
-    const { location, options } = await locateTable(engine, warehouse, settings, named, signal);
-    return openTable(engine, location, options, signal);
-  };
+  const open = async (owner: string, name: string): Promise<Source> =>
+    tableSource(await openByName(engine, warehouse, settings, { database: owner, table: name }, signal), signal);
   try {
     return await open(database, table);
   } catch (error) {
@@ -116,20 +109,17 @@ async function openInWarehouse(
       return found[0];
     };
     const owner = match(database, await catalog.databases(signal));
-    return open(owner, match(table, await catalog.tables(owner, signal)));
+    const listed = await catalog.tables(owner, signal);
+    // A branch or a system table is not listed.
+    const [stem] = listed.some((name) => folded(name) === folded(table)) ? [table] : table.split("$");
+    return open(owner, match(stem, listed) + table.slice(stem.length));
   }
 }
 
-async function openTable(
-  engine: Engine,
-  location: string,
-  options: ReadSettings,
-  signal: AbortSignal,
-): Promise<Source> {
-  const context = engine.plannerContext(options.backend);
-  const planner = await context.query(signal, () => TablePlanner.open(location, context, options.reading));
-  const plan = (bind: PlanRequest["bind"], limit: number | undefined, metrics: Metrics) =>
-    context.query(signal, () => planner.plan({ bind, limit, metrics, signal, settings: options.reading }));
+async function tableSource(opened: NamedTable, signal: AbortSignal): Promise<Source> {
+  const { location, engine, context, planner, system, options } = opened;
+  const plan = (bind: PlanRequest["bind"], limit: number | undefined, metrics: Metrics): Promise<SystemPlan> =>
+    context.query(signal, () => (system ?? planner).plan({ bind, limit, metrics, signal, settings: options.reading }));
   // The options may choose an older state, and so other columns than the table was opened with.
   let fields: readonly Field[] = [];
   const noRows = parseQuery({ columns: [], where: or() }).bind;
@@ -141,7 +131,7 @@ async function openTable(
   // Its catalog may deny the columns that the query does not need.
   const isGuarded = planner.opening.schema.settings.queryAuth;
   return {
-    location,
+    location: shownLocation(opened),
     kind: "table",
     options,
     fields,
@@ -153,8 +143,9 @@ async function openTable(
           file: location,
         });
       };
-      const made = await plan(bind, wanted.limit, metrics);
-      return { ...plannedTable(engine, location, made), rowEstimate: storedRowCount(made.splits) };
+      const planned = await plan(bind, wanted.limit, metrics);
+      const rowEstimate = planned.made?.rowCount ?? storedRowCount(planned.splits);
+      return { ...plannedTable(engine, location, planned), rowEstimate };
     },
   };
 }
