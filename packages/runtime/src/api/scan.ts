@@ -91,9 +91,11 @@ export class ScanImpl extends RowSetImpl implements Scan {
     return traced(this.operation("count"), async () => {
       const planned = await this.#current();
       const { predicate, answer, limit = answer?.limit } = planned.plan.query;
-      const known = answer?.grouping ? undefined : planned.exactCount();
+      // A search leaves out the rows that have no vector.
+      const mustRun = answer?.grouping || answer?.search;
+      const known = mustRun ? undefined : planned.exactCount();
       if (known !== undefined) return Math.min(known, limit ?? known);
-      const query = answer?.grouping ? planned.plan.query : { columns: [], predicate, limit };
+      const query = mustRun ? planned.plan.query : { columns: [], predicate, limit };
       let count = 0;
       for await (const { value } of this.#read(planned, { kind: "count" }, { query })) count += value;
       return count;
