@@ -1,9 +1,10 @@
 // CAST as Spark does it in its ANSI mode. The casts of `cast/` are Java Paimon's, which wrap and cut.
 import { hasCode } from "@paimon-scan/base/errors";
-import { castColumn } from "../cast/cast-column.ts";
+import { castColumn, withinParent } from "../cast/cast-column.ts";
 import { javaText } from "../cast/java-text.ts";
 import { castBetweenNumbers } from "../cast/number-casts.ts";
-import type { Column } from "../column/column.ts";
+import { isValid } from "../column/bitmap.ts";
+import type { Column, StructColumn } from "../column/column.ts";
 import { constantColumn } from "../column/values.ts";
 import type { CastMode } from "../predicate/predicate.ts";
 import { daysFromCivil } from "../types/calendar.ts";
@@ -15,7 +16,17 @@ import { parseTime, parseTimestamp } from "../types/parse-time.ts";
 import type { Scalar } from "../types/scalar.ts";
 import type { TimeZone } from "../types/time-zone.ts";
 import { typeName } from "../types/type-name.ts";
-import { isDateOrTimestamp, isNumber, isZoned, type Operand, Refusal, type Signature } from "./signature.ts";
+import { operandReader } from "./operands.ts";
+import {
+  type Definition,
+  isDateOrTimestamp,
+  isNumber,
+  isZoned,
+  type Operand,
+  Refusal,
+  type Signature,
+  STRING,
+} from "./signature.ts";
 import { checkedDays, WallClock } from "./wall-clock.ts";
 
 type Convert = (value: never) => Operand | null | undefined;
@@ -36,6 +47,25 @@ export function castSignature(from: DataType, to: DataType, mode: CastMode, zone
   const failure = `it is no ${typeName(to)}.${advice} TRY_CAST gives NULL for such text`;
   return from.kind === "string" ? { ...signature, failure } : signature;
 }
+
+/** Fails for a misfit of `strictCastType`. Like any function, it sees only the rows that reach it. */
+export const CHECKED: Definition = {
+  takes: "a cast of a VARIANT",
+  resolve([attempt, ...more]) {
+    const [result, misfit] = attempt?.type.kind === "struct" ? attempt.type.fields : [];
+    if (misfit?.type.kind !== "string" || more.length > 0) return undefined;
+    const onColumns = ([attempts]: Column[]): Column => {
+      const [results, misfits] = (attempts as StructColumn).children.map((child) => withinParent(child, attempts));
+      for (let row = 0; results.validity && row < misfits.length; row++) {
+        if (!isValid(misfits.validity, row)) continue;
+        const value = operandReader(misfits, STRING)(row);
+        throw new Refusal(`${value} is no ${typeName(result.type)}. TRY_CAST and try_variant_get give NULL for it`);
+      }
+      return results;
+    };
+    return { params: [attempt.type], type: result.type, onColumns };
+  },
+};
 
 /** Only where every JVM gives the same: an instant goes by its time zone, and a float's digits by its release. */
 function paimonCast(from: DataType, to: DataType): Signature | undefined {

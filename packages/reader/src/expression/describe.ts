@@ -1,8 +1,15 @@
 // Predicates and expressions as SQL, for people to read: long lists and texts are cut short.
 import { type Expression, isLeaf, type Leaf, type Predicate, type Residual } from "../predicate/predicate.ts";
 import { asComparisons } from "../predicate/ranges.ts";
-import type { DataType, Field } from "../types/data-type.ts";
-import { namesAlong } from "../types/field-path.ts";
+import {
+  childTypes,
+  type DataType,
+  type Extraction,
+  type Field,
+  type StoredLiteral,
+  type VariantTest,
+} from "../types/data-type.ts";
+import { namesAlong, stepsText } from "../types/field-path.ts";
 import { formatScalar } from "../types/format-value.ts";
 import { typeName } from "../types/type-name.ts";
 import type { Operand } from "./signature.ts";
@@ -25,7 +32,12 @@ const SHOWN_VALUES = 10;
 const SHOWN_CHARACTERS = 60;
 
 export function describePredicate(predicate: Predicate, subject?: string): string {
-  if (isLeaf(predicate)) return describeLeaf(predicate, subject ?? describeField(predicate.field));
+  if (isLeaf(predicate)) {
+    const column: Expression = { op: "column", field: predicate.field, type: predicate.field.type };
+    return subject === undefined
+      ? describeResidual({ op: "residual", subject: column, test: predicate })
+      : describeLeaf(predicate, subject);
+  }
   if (predicate.op === "residual") return describeResidual(predicate);
   if (!("children" in predicate)) return predicate.op.toUpperCase();
   return predicate.children
@@ -37,6 +49,10 @@ export function describePredicate(predicate: Predicate, subject?: string): strin
 }
 
 function describeResidual({ subject, test }: Residual): string {
+  const [variant, extraction] = extractionIn(subject) ?? [];
+  if (variant && extraction?.as === "test" && test.op === "eq")
+    return describeTest(variant, extraction.test, test.value === true);
+  if (variant && extraction?.as === "isNull" && /^is/.test(test.op)) return describeLeaf(test, variant);
   if (subject.op !== "call" || subject.name !== "compare" || !("value" in test)) {
     return describeLeaf(test, describeExpression(subject));
   }
@@ -57,16 +73,18 @@ function describeLeaf(leaf: Leaf, subject: string): string {
   if ("pattern" in leaf) return `${head} ${quote(leaf.pattern, "'")}`;
   if (!("values" in leaf)) return head;
   const shown = leaf.values.slice(0, SHOWN_VALUES).map((value) => describeValue(value, type));
-  const hidden = leaf.values.length - shown.length;
-  return `${head} (${shown.join(", ")}${hidden > 0 ? `, and ${hidden} more` : ""})`;
+  return `${head} ${describeList(shown, leaf.values.length)}`;
 }
 
 export function describeExpression(expression: Expression): string {
   const { type } = expression;
+  const extracted = extractionIn(expression);
+  if (extracted) return describeExtraction(...extracted, type);
   if (expression.op === "column") return describeField(expression.field);
   if (expression.op === "constant") return describeValue(expression.value, type);
   const args = expression.args.map(describeExpression);
-  if (expression.op === "rule" || (expression.op === "coalesce" && args.length === 1)) return args[0];
+  if (expression.op === "rule" || expression.op === "extract" || (expression.op === "coalesce" && args.length === 1))
+    return args[0];
   if (expression.op === "coalesce") return `coalesce(${args.join(", ")})`;
   if (expression.op === "cast") {
     const isShown = expression.mode !== "implied" || expression.args[0].type.kind === "string";
@@ -78,11 +96,48 @@ export function describeExpression(expression: Expression): string {
   }
   const { name } = expression;
   const [of, key] = expression.args;
+  if (name === "checked") return args[0];
   if (name === "get") return `${args[0]}[${args[1]}]`;
   if (name === "member" && of.type.kind === "struct" && key.op === "constant") {
     return `${args[0]}.${describeName(of.type.fields.find(({ id }) => id === key.value)?.name ?? "")}`;
   }
   return /^\w/.test(name) ? `${name}(${args.join(", ")})` : `(${args.join(` ${name} `)})`;
+}
+
+/** With the part of a variant that it is made from. */
+function extractionIn(expression: Expression): [string, Extraction] | undefined {
+  if (expression.op === "extract") {
+    return [describeExpression(expression.args[0]) + stepsText(expression.extraction.steps), expression.extraction];
+  }
+  if (expression.op !== "column") return undefined;
+  const extraction = expression.field.path?.extraction;
+  return extraction && [describeField(expression.field) + stepsText(extraction.steps), extraction];
+}
+
+function describeExtraction(part: string, extraction: Extraction, type: DataType): string {
+  const { as } = extraction;
+  if (as === "test") return `(${describeTest(part, extraction.test, true)})`;
+  if (as === "strict") return `CAST(${part} AS ${typeName(childTypes(type)[0] ?? type)})`;
+  if (as === "try") return `${type.kind === "string" ? "" : "TRY_"}CAST(${part} AS ${typeName(type)})`;
+  return as === "variant" ? part : `${as === "json" ? "to_json" : "is_variant_null"}(${part})`;
+}
+
+function describeTest(part: string, test: VariantTest, holds: boolean): string {
+  if ("pattern" in test) return `${part} ${holds ? "" : "NOT "}${test.op.toUpperCase()} ${quote(test.pattern, "'")}`;
+  const shown = test.literals.slice(0, SHOWN_VALUES).map(describeLiteral);
+  if (test.op !== "in") return `${holds ? "" : "NOT "}${part} ${OPERATORS[test.op]} ${shown[0]}`;
+  if (shown.length === 1) return `${part} ${OPERATORS[holds ? "eq" : "ne"]} ${shown[0]}`;
+  return `${part} ${OPERATORS[holds ? "in" : "notIn"]} ${describeList(shown, test.literals.length)}`;
+}
+
+function describeLiteral({ type, text }: StoredLiteral): string {
+  if (type === "number" || type === "boolean") return text;
+  const prefix = { text: "", bytes: "X", date: "DATE ", time: "TIME ", timestamp: "TIMESTAMP ", instant: "TIMESTAMP " };
+  return prefix[type] + quote(text, "'");
+}
+
+function describeList(shown: readonly string[], count: number): string {
+  return `(${shown.join(", ")}${count > shown.length ? `, and ${count - shown.length} more` : ""})`;
 }
 
 function describeField({ name, path }: Field): string {

@@ -4,7 +4,7 @@ import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
 import { atOnce, type Steps, withPauses } from "@paimon-scan/base/steps";
 import { castColumn, withinParent } from "../cast/cast-column.ts";
 import { isValid } from "../column/bitmap.ts";
-import type { Column, DictionaryColumn, FixedColumn, StructColumn } from "../column/column.ts";
+import type { Column, DictionaryColumn, StructColumn } from "../column/column.ts";
 import { concatColumns } from "../column/concat.ts";
 import { decodeDictionary, take } from "../column/take.ts";
 import { constantColumn, valueAt } from "../column/values.ts";
@@ -14,7 +14,9 @@ import type { Field, TypeOfKind } from "../types/data-type.ts";
 import { isFloat } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { describeExpression } from "./describe.ts";
+import { extract } from "./extract.ts";
 import { applyTo, takesConstantsOnce } from "./functions.ts";
+import { withOneZero } from "./operands.ts";
 
 export type ColumnOf = (field: Field) => Column | DictionaryColumn;
 
@@ -32,10 +34,13 @@ export function columnsByField<C extends Column | DictionaryColumn>(
     if (path && !byId.has(id)) {
       let { type } = fields.find((field) => field.id === path.root.id) as Field;
       let column = byId.get(path.root.id) as Column;
-      for (const step of path.ids) {
+      // A file gives an extraction as a member of its variant. After a merge there is only the whole.
+      for (const step of path.extraction ? [...path.ids, id] : path.ids) {
         const { fields: members } = type as TypeOfKind<"struct">;
         const at = members.findIndex((member) => member.id === step);
-        [type, column] = [members[at].type, withinParent((column as StructColumn).children[at], column)];
+        if (at < 0 && path.extraction)
+          [type, column] = [wanted, atOnce(extract(column as StructColumn, path.extraction, wanted))];
+        else [type, column] = [members[at].type, withinParent((column as StructColumn).children[at], column)];
       }
       byId.set(id, castColumn(column, type, wanted));
     }
@@ -117,13 +122,6 @@ function* narrowByResidual({ subject, test }: Residual, columnOf: ColumnOf, rows
   return kept.slice(0, count);
 }
 
-/** Floats without -0.0, which Spark takes for 0.0. */
-export function withOneZero(column: Column): Column {
-  const { values } = column as FixedColumn;
-  if (!(values instanceof Float64Array || values instanceof Float32Array)) return column;
-  return { ...(column as FixedColumn), values: values.map((value) => (Number.isNaN(value) ? Number.NaN : value + 0)) };
-}
-
 function without(rows: Int32Array, subset: Int32Array): Int32Array {
   if (subset.length === 0) return rows;
   const rest = new Int32Array(rows.length - subset.length);
@@ -150,6 +148,10 @@ function* compute(expression: Expression, columnOf: ColumnOf, rows: Int32Array):
     case "case":
     case "coalesce":
       return yield* choose(expression, columnOf, rows);
+    case "extract": {
+      const variants = yield* compute(expression.args[0], columnOf, rows);
+      return yield* extract(variants as StructColumn, expression.extraction, expression.type);
+    }
     case "rule":
       try {
         return yield* compute(expression.args[0], columnOf, rows);

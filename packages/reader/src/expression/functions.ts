@@ -6,7 +6,7 @@ import type { Expression } from "../predicate/predicate.ts";
 import type { DataType } from "../types/data-type.ts";
 import { timeZone } from "../types/time-zone.ts";
 import { typeName } from "../types/type-name.ts";
-import { castSignature } from "./casts.ts";
+import { CHECKED, castSignature } from "./casts.ts";
 import { COLLECTION_FUNCTIONS } from "./collections.ts";
 import { COMPARING_FUNCTIONS } from "./comparisons.ts";
 import { describeExpression, describeOperand } from "./describe.ts";
@@ -17,7 +17,14 @@ import { TEXT_FUNCTIONS } from "./texts.ts";
 import { TIME_FUNCTIONS } from "./times.ts";
 
 export const FUNCTIONS: ReadonlyMap<string, Definition> = new Map(
-  [NUMBER_FUNCTIONS, TEXT_FUNCTIONS, TIME_FUNCTIONS, COMPARING_FUNCTIONS, COLLECTION_FUNCTIONS].flatMap(Object.entries),
+  [
+    NUMBER_FUNCTIONS,
+    TEXT_FUNCTIONS,
+    TIME_FUNCTIONS,
+    COMPARING_FUNCTIONS,
+    COLLECTION_FUNCTIONS,
+    { checked: CHECKED },
+  ].flatMap(Object.entries),
 );
 
 export type Application = Expression & { op: "call" | "cast" };

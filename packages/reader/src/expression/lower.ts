@@ -45,7 +45,7 @@ function loweredLeaf(subject: Expression, given: Leaf, newPathId: () => number):
   const test = isFloat(subject.type) ? atOneZero(given) : given;
   if (subject.op === "constant") return testScalar(test, subject.value === 0 ? 0 : subject.value) ? TRUE : FALSE;
   const residual: Predicate = { op: "residual", subject, test };
-  const implies = onElements(subject, test, newPathId);
+  const implies = onStrictCast(subject, test, newPathId) ?? onElements(subject, test, newPathId);
   if (implies) return { ...residual, implies };
   return (
     ofCoalesce(subject, test) ??
@@ -90,6 +90,13 @@ function ofTextFunction(subject: Expression, test: Leaf, residual: Predicate): P
   // Bytes that are no UTF-8 are read as U+FFFD.
   if (prefix.includes("\ufffd")) return undefined;
   return allOf([{ op: "like", field, pattern: `${escapeLike(prefix)}%` }, residual]);
+}
+
+function onStrictCast(subject: Expression, test: Leaf, newPathId: () => number): Leaf | undefined {
+  const [attempt] = subject.op === "call" && subject.name === "checked" ? subject.args : [];
+  if (attempt?.op !== "column" || !attempt.field.path || isFloat(subject.type) || test.op === "isNull")
+    return undefined;
+  return { ...test, field: pathField(newPathId(), attempt.field.path, subject.type) };
 }
 
 /** A row in which `tags[0] = 'x'` or `array_contains(tags, 'x')` has an element that is 'x'. */

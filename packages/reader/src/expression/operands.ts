@@ -70,3 +70,10 @@ export class ColumnWriter {
     return value.length;
   }
 }
+
+/** Floats without -0.0, which Spark takes for 0.0. */
+export function withOneZero(column: Column): Column {
+  const { values } = column as FixedColumn;
+  if (!(values instanceof Float64Array || values instanceof Float32Array)) return column;
+  return { ...(column as FixedColumn), values: values.map((value) => (Number.isNaN(value) ? Number.NaN : value + 0)) };
+}

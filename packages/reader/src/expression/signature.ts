@@ -59,6 +59,15 @@ export function timestampType(zoned: boolean, precision = 6): TypeOfKind<"timest
   return { kind: "timestamp", precision, zoned, nullable: true };
 }
 
+/** A cast of a variant's part before it is checked: its result, and in words the value for which it has failed. */
+export function strictCastType(type: DataType): TypeOfKind<"struct"> {
+  const fields = [
+    { id: 0, name: "result", type },
+    { id: 1, name: "misfit", type: STRING },
+  ];
+  return { kind: "struct", nullable: true, fields };
+}
+
 export function isNumber(type: DataType): boolean {
   return isInteger(type) || isFloat(type) || type.kind === "decimal";
 }

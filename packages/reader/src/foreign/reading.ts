@@ -4,7 +4,14 @@ import { isValid } from "../column/bitmap.ts";
 import type { Column, FixedColumn, ListColumn, StructColumn } from "../column/column.ts";
 import { constantColumn } from "../column/values.ts";
 import type { LegacyCalendar } from "../source/row-source.ts";
-import { type DataType, type Field, type IntegerKind, mapEntryType, type TypeOfKind } from "../types/data-type.ts";
+import {
+  type DataType,
+  type Field,
+  type IntegerKind,
+  isVariant,
+  mapEntryType,
+  type TypeOfKind,
+} from "../types/data-type.ts";
 import { integerRange, isInteger } from "../types/integer-range.ts";
 import { bareTypeName, typeName } from "../types/type-name.ts";
 import { FieldMatch } from "./match-fields.ts";
@@ -24,6 +31,8 @@ export interface ReadingRules {
 
 /** `held` is the file's own type. `path` names the column in messages. */
 export function readingOf(held: DataType, wanted: DataType, rules: ReadingRules, path: string): Reading {
+  // Its layout is the format's affair.
+  if (held.kind === "struct" && isVariant(wanted)) return { asked: wanted };
   if (held.kind === "struct" && wanted.kind === "struct") return structReading(held, wanted, rules, path);
   if (held.kind === "list" && wanted.kind === "list") {
     const { asked, convert } = readingOf(held.element, wanted.element, rules, `${path}.element`);

@@ -18,6 +18,8 @@ import { parseTime, parseTimestamp } from "../types/parse-time.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { timeZone } from "../types/time-zone.ts";
 import { bareTypeName } from "../types/type-name.ts";
+import { ABOVE, ACCEPTED_ORDERS, BELOW } from "./meaning.ts";
+import { type ComparisonOp, FALSE, type Predicate } from "./predicate.ts";
 
 /** A value to compare with. Text stands for any type, so `"12.30"` is an exact decimal and `"2024-01-02"` a date. */
 export type Literal = string | number | bigint | boolean | Date | Uint8Array | null;
@@ -58,6 +60,15 @@ export function keyScalar(literal: Literal | SqlLiteral, field: Field, zone?: st
   return exact ? floor : undefined;
 }
 
+export function comparisonAt(op: ComparisonOp, { floor, exact }: Place, field: Field): Predicate {
+  if (exact && floor !== undefined) return { op, field, value: floor };
+  // No value equals the literal: those up to its floor are below it, and the rest above.
+  const takesBelow = (ACCEPTED_ORDERS[op] & BELOW) !== 0;
+  const takesAbove = (ACCEPTED_ORDERS[op] & ABOVE) !== 0;
+  if (floor === undefined || takesBelow === takesAbove) return takesAbove ? { op: "isNotNull", field } : FALSE;
+  return { op: takesBelow ? "le" : "gt", field, value: floor };
+}
+
 /** The ID of the field that stands for a computed value, and has its SQL for a name. */
 export const COMPUTED_ID = -(2 ** 31);
 
@@ -65,7 +76,8 @@ export function describeField(field: Field): string {
   return field.id === COMPUTED_ID ? field.name : `column ${JSON.stringify(shownName(field))}`;
 }
 
-function placeIn(literal: Operand, type: DataType, zone: string): Place | undefined {
+/** Undefined if the literal cannot be compared with that type. */
+export function placeIn(literal: Operand, type: DataType, zone: string): Place | undefined {
   if (isInteger(type)) return placeInteger(numberOf(literal), 0, type.kind);
   switch (type.kind) {
     case "string":

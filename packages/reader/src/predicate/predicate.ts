@@ -1,4 +1,4 @@
-import { type DataType, distinctFields, type Field } from "../types/data-type.ts";
+import { type DataType, distinctFields, type Extraction, type Field } from "../types/data-type.ts";
 import { rootOf } from "../types/field-path.ts";
 import type { Scalar } from "../types/scalar.ts";
 
@@ -37,7 +37,7 @@ export interface Residual {
   subject: Expression;
   /** Its field stands for the subject. */
   test: Leaf;
-  /** What holds of some element of a list or a map in every row that passes. It only prunes. */
+  /** What holds in every row that passes: of some element of a list or a map, or of a part of a variant. It only prunes. */
   implies?: Leaf | undefined;
 }
 
@@ -54,6 +54,8 @@ export type Expression = { type: DataType } & (
   /** The argument at the first condition that passes, or else the last. Each is computed only where it is wanted. */
   | { op: "case"; conditions: Predicate[]; args: Expression[] }
   | { op: "coalesce"; args: Expression[] }
+  /** Of its one argument, a variant that is no column. */
+  | { op: "extract"; extraction: Extraction; args: Expression[] }
   /** Its one argument, which a catalog's row filter or mask computes from values that no error may show. */
   | { op: "rule"; args: Expression[] }
 );

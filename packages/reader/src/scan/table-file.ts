@@ -129,8 +129,8 @@ export class TableFile implements RowSource {
   /** Of a nested column, only the members that are asked for. Another program's are tied to the table's by them all. */
   private narrowedOriginOf(field: Field): ColumnOrigin {
     const origin = this.originOf(field);
-    if (origin.from !== "file" || !isNested(field.type) || this.provenance !== "paimon") return origin;
-    const type = narrowedTo(origin.stored.type, [field.type]);
+    if (origin.from !== "file" || !isNested(field.type)) return origin;
+    const type = narrowedTo(origin.stored.type, [field.type], this.provenance !== "paimon");
     return type === origin.stored.type ? origin : { from: "file", stored: { ...origin.stored, type } };
   }
 
@@ -141,8 +141,9 @@ export class TableFile implements RowSource {
       const origin = this.originOf(rootOf(leaf.field));
       if (origin.from === "constant") return testScalar(leaf, origin.value) ? TRUE : FALSE;
       if (origin.from !== "file" || !path) return origin.from === "file" ? leafForFileType(leaf, origin.stored) : TRUE;
-      const stored = { root: origin.stored, ids: path.ids };
+      const stored = { ...path, root: origin.stored };
       const type = typeAt(stored);
+      if (type && path.extraction) return { ...leaf, field: { ...leaf.field, path: stored } };
       return type && !isNested(type) ? leafForFileType(leaf, pathField(id, stored, type)) : TRUE;
     });
   }

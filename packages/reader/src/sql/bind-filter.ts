@@ -7,15 +7,14 @@ import { constantText, DATE, isDateOrTimestamp, isZoned, timestampType } from ".
 import { escapeLike, LikePattern } from "../predicate/like.ts";
 import {
   COMPUTED_ID,
+  comparisonAt,
   describeField,
   isSqlLiteral,
   keyScalar,
   type Literal,
-  type Place,
   placeLiteral,
   type SqlLiteral,
 } from "../predicate/literal.ts";
-import { ABOVE, ACCEPTED_ORDERS, BELOW } from "../predicate/meaning.ts";
 import { unpadded } from "../predicate/padding.ts";
 import {
   allOf,
@@ -29,10 +28,19 @@ import {
   TRUE,
 } from "../predicate/predicate.ts";
 import { foldRanges } from "../predicate/ranges.ts";
-import { type Field, isFloat, marksOf, mayLosePadding } from "../types/data-type.ts";
+import {
+  type Field,
+  isFloat,
+  isVariant,
+  marksOf,
+  mayLosePadding,
+  type StoredLiteral,
+  type VariantTest,
+} from "../types/data-type.ts";
 import { distinctInSteps, type Scalar } from "../types/scalar.ts";
 import { typeName } from "../types/type-name.ts";
 import { bindValue, call, cast } from "./bind-value.ts";
+import { storedLiteral, variantNullness, variantTest } from "./bind-variant.ts";
 import { type Names, refusal, type Scope } from "./scope.ts";
 import {
   type ColumnFilter,
@@ -153,6 +161,7 @@ function* bindTest(filter: ColumnFilter, term: Term, scope: Scope, negated: bool
   const value = bindValue(term, scope);
   const subject = asTime(value, value.type.kind === "string" ? timeAmong(filter.values) : null, term, scope);
   if (subject.type.kind === "null") return FALSE;
+  if (isVariant(subject.type)) return yield* bindVariantList(filter.values, subject, term, scope, negated);
   try {
     return lowered(subject, yield* bindList(filter.values, standIn(subject), zone, negated), newPathId);
   } catch (error) {
@@ -160,8 +169,31 @@ function* bindTest(filter: ColumnFilter, term: Term, scope: Scope, negated: bool
   }
 }
 
-export function nullTest(subject: Expression, negated: boolean, { names }: Scope): Predicate {
-  return lowered(subject, { op: negated ? "isNotNull" : "isNull", field: standIn(subject) }, names.newPathId);
+export function nullTest(value: Expression, negated: boolean, scope: Scope): Predicate {
+  const subject = isVariant(value.type) ? variantNullness(value, scope) : value;
+  return lowered(subject, { op: negated ? "isNotNull" : "isNull", field: standIn(subject) }, scope.names.newPathId);
+}
+
+function onVariant(variant: Expression, test: VariantTest, negated: boolean, term: Term, scope: Scope): Predicate {
+  const verdict = variantTest(variant, test, term, scope);
+  return lowered(verdict, { op: "eq", field: standIn(verdict), value: !negated }, scope.names.newPathId);
+}
+
+function* bindVariantList(
+  items: readonly ListItem[],
+  variant: Expression,
+  term: Term,
+  scope: Scope,
+  negated: boolean,
+): Steps<Predicate> {
+  if (items.length === 0) return negated ? TRUE : FALSE;
+  const literals: StoredLiteral[] = [];
+  let hasNull = false;
+  yield* forEachLiteral(items, (literal) => {
+    if (literal === null) hasNull = true;
+    else literals.push(storedLiteral(literal, variant));
+  });
+  return negated && hasNull ? FALSE : onVariant(variant, { op: "in", literals }, negated, term, scope);
 }
 
 /** A TIMESTAMP at the head of a list, or failing that a DATE. */
@@ -186,12 +218,16 @@ export function compareWith(
   scope: Scope,
 ): Predicate {
   if (literal === null || value.type.kind === "null") return FALSE;
+  if (isVariant(value.type)) {
+    const literals = [storedLiteral(literal, value)];
+    return onVariant(value, { op: op === "eq" || op === "ne" ? "in" : op, literals }, op === "ne", term, scope);
+  }
   const isNumeral = isSqlLiteral(literal) && literal.type === "number";
   const subject = isNumeral ? spelledNumber(value) : asTime(value, literal, term, scope);
   const { zone, newPathId } = scope.names;
   const field = standIn(subject);
   try {
-    return lowered(subject, bindComparison(op, placeLiteral(literal, field, zone), field), newPathId);
+    return lowered(subject, comparisonAt(op, placeLiteral(literal, field, zone), field), newPathId);
   } catch (error) {
     throw placed(error, term, scope);
   }
@@ -235,15 +271,6 @@ function bindOther(term: Term, scope: Scope): Expression {
   }
 }
 
-function bindComparison(op: ComparisonOp, { floor, exact }: Place, field: Field): Predicate {
-  if (exact && floor !== undefined) return { op, field, value: floor };
-  // No value equals the literal: those up to its floor are below it, and the rest above.
-  const takesBelow = (ACCEPTED_ORDERS[op] & BELOW) !== 0;
-  const takesAbove = (ACCEPTED_ORDERS[op] & ABOVE) !== 0;
-  if (floor === undefined || takesBelow === takesAbove) return takesAbove ? { op: "isNotNull", field } : FALSE;
-  return { op: takesBelow ? "le" : "gt", field, value: floor };
-}
-
 function* bindList(literals: readonly ListItem[], field: Field, zone: string, negated: boolean): Steps<Predicate> {
   if (negated && literals.length === 0) return TRUE;
   const values: Scalar[] = [];
@@ -255,13 +282,17 @@ function* bindList(literals: readonly ListItem[], field: Field, zone: string, ne
     if (value === null) hasNull = true;
     else if (value !== undefined) values.push(isPadded ? unpadded(value as Uint8Array) : value);
   };
+  yield* forEachLiteral(literals, add);
+  return negated && hasNull ? FALSE : membership(yield* distinctInSteps(values), field, negated);
+}
+
+function* forEachLiteral(items: readonly ListItem[], visit: (literal: Literal | SqlLiteral) => void): Steps<void> {
   const runs: LiteralRun[] = [];
-  yield* forEachInSteps(literals, (item) => (item instanceof LiteralRun ? runs.push(item) : add(item)));
+  yield* forEachInSteps(items, (item) => (item instanceof LiteralRun ? runs.push(item) : visit(item)));
   for (const run of runs) {
     yield;
-    run.read().forEach(add);
+    run.read().forEach(visit);
   }
-  return negated && hasNull ? FALSE : membership(yield* distinctInSteps(values), field, negated);
 }
 
 /** `values` are distinct and ascending. */
@@ -279,9 +310,12 @@ function bindLike(filter: Filter & { op: "like" }, term: Term, scope: Scope, neg
     refusal(term, scope, `LIKE needs text, but ${describeField(standIn(value))} ${cause}`);
   if (marksOf(value.type).uuid) throw notText("holds UUIDs as bytes. Compare it with =, IN or BETWEEN");
   const isBytes = value.type.kind === "binary" && !filter.ignoresCase;
-  if (value.type.kind !== "string" && !isBytes) throw notText(`has type ${typeName(value.type)}`);
+  if (value.type.kind !== "string" && !isBytes && !isVariant(value.type))
+    throw notText(`has type ${typeName(value.type)}`);
   const escaped = filter.escape === undefined ? written : withBackslashEscapes(written, filter.escape);
   const pattern = filter.ignoresCase ? escaped.toLowerCase() : escaped;
+  if (isVariant(value.type))
+    return onVariant(value, { op: filter.ignoresCase ? "ilike" : "like", pattern }, negated, term, scope);
   const subject = filter.ignoresCase ? call("lower", [value], term, scope) : value;
   const field = standIn(subject);
   const { isLiteral, prefix } = new LikePattern(pattern);

@@ -19,12 +19,22 @@ import {
   timestampType,
 } from "../expression/signature.ts";
 import { type CastMode, type Expression, inputsOf, type Predicate } from "../predicate/predicate.ts";
-import { type DataType, ELEMENT, type Field, isNested, type TypeOfKind } from "../types/data-type.ts";
+import {
+  type DataType,
+  ELEMENT,
+  type Field,
+  holdsType,
+  isNested,
+  isVariant,
+  type TypeOfKind,
+  type VariantStep,
+} from "../types/data-type.ts";
 import { onlyAlong, typeAt } from "../types/field-path.ts";
 import { isInteger } from "../types/integer-range.ts";
 import type { Scalar } from "../types/scalar.ts";
 import { timeZone } from "../types/time-zone.ts";
 import { bareTypeName, typeName } from "../types/type-name.ts";
+import { castVariant, VARIANT_FUNCTIONS, variantCall, variantPart, variantStep } from "./bind-variant.ts";
 import { parsePath } from "./parse.ts";
 import { USE_SQL } from "./parse-term.ts";
 import { deeper, findNamed, placeOf, refusal, type Scope, unknownName } from "./scope.ts";
@@ -36,7 +46,16 @@ import { type Constant, spelledNumber, typedLiteral } from "./typed-literal.ts";
 export const AGGREGATES: readonly string[] = ["count", "sum", "min", "max", "avg"];
 const OF_THE_PRESENT = ["current_date", "current_timestamp"];
 /** Functions that only other forms, or a catalog's rules, stand for. */
-const UNWRITTEN = ["compare", "member", "add_interval", "exact_second", "trim_start", "trim_end", "translate"];
+const UNWRITTEN = [
+  "compare",
+  "member",
+  "checked",
+  "add_interval",
+  "exact_second",
+  "trim_start",
+  "trim_end",
+  "translate",
+];
 const COMPARE_ARGUMENTS = /^(greatest|least|array_contains|map_contains_key)$/;
 const TAKE_ONLY_NUMBERS = /^([-+*/%]|div|negative|abs|floor|ceil|round)$/;
 
@@ -111,9 +130,8 @@ function bindPath(text: string, scope: Scope): Expression {
   const field = findNamed(text, columns);
   if (field) return scope.names.seen(field);
   const path = parsePath(text);
-  let first = path;
-  while (first && "of" in first) first = first.of;
-  if (path && first?.op === "name" && findNamed(first.name, columns)) return bindValue(path, scope);
+  const root = path && findNamed(path.column, columns);
+  if (root && (!path.casts || holdsType(root.type, isVariant))) return bindValue(path.term, scope);
   const name = JSON.stringify(text);
   const what = scope.clause === "columns" ? `There is no column ${name}` : `Unknown column ${name} in the filter`;
   throw unknownName(what, text, columns, text.includes("(") ? " Computed values go in select." : "");
@@ -127,8 +145,13 @@ function bindAccess(term: TermOf<"member" | "index">, scope: Scope): Expression 
   let base = bindStart(of, steps[0], scope);
   let { type } = base;
   const ids: number[] = [];
-  const keys = steps.map((step) => {
+  const inVariant: VariantStep[] = [];
+  const keys = steps.flatMap((step) => {
     const key = step.op === "index" ? bindValue(step.index, scope) : undefined;
+    if (isVariant(type)) {
+      inVariant.push(step.op === "member" ? step.name : variantStep(key as Expression, step, scope));
+      return [];
+    }
     const name = step.op === "member" ? step.name : constantText(key);
     const member = type.kind === "struct" && name !== undefined ? memberOf(type, name, step, scope) : undefined;
     const inner =
@@ -151,7 +174,7 @@ function bindAccess(term: TermOf<"member" | "index">, scope: Scope): Expression 
   }
   for (let i = taken; i < ids.length; i++)
     base = call(ids[i] === ELEMENT ? "get" : "member", [base, keys[i]], steps[i], scope);
-  return base;
+  return variantPart(base, inVariant, scope);
 }
 
 /** A query's `o.country` is pasted with the name of its table. */
@@ -190,6 +213,12 @@ function bindCall(written: TermOf<"call">, scope: Scope): Expression {
     const { args, type } = inOneType(term.args, written.name, term, scope);
     return args.length === 1 ? args[0] : folded({ op: "coalesce", args, type });
   }
+  if (VARIANT_FUNCTIONS.has(name))
+    return variantCall(
+      term,
+      term.args.map((arg) => bindValue(arg, scope)),
+      scope,
+    );
   if (!FUNCTIONS.has(name)) throw unknownFunction(name, written, scope);
   const moved = name === "+" || name === "-" ? bindInterval(term, scope) : undefined;
   if (moved) return moved;
@@ -239,7 +268,14 @@ function asNumbers(given: Expression[], term: TermOf<"call">, scope: Scope): Exp
 }
 
 function unknownFunction(name: string, term: TermOf<"call">, scope: Scope): PaimonScanError {
-  const all = [...FUNCTIONS.keys(), ...SHORTHAND_NAMES, ...AGGREGATES, ...OF_THE_PRESENT, "coalesce"];
+  const all = [
+    ...FUNCTIONS.keys(),
+    ...VARIANT_FUNCTIONS.keys(),
+    ...SHORTHAND_NAMES,
+    ...AGGREGATES,
+    ...OF_THE_PRESENT,
+    "coalesce",
+  ];
   const known = all.filter((one) => /^\w/.test(one) && !UNWRITTEN.includes(one));
   const help = known.includes(name)
     ? ` with ${term.args.length} arguments.`
@@ -280,6 +316,8 @@ export function call(name: string, given: readonly Expression[], term: Term, sco
 
 function mismatch(name: string, takes: string, args: readonly Expression[]): string {
   const types = args.map(({ type }) => bareTypeName(type));
+  const variant = args.find(({ type }) => isVariant(type));
+  if (variant) return `${describeExpression(variant)} is a VARIANT. Cast it first, with ::string, ::bigint or the like`;
   if (name === "compare")
     return `${args.map((arg, i) => `${describeExpression(arg)} is ${types[i]}`).join(", but ")}. CAST one of them`;
   const areTimes = name === "-" && args.every(({ type }) => isDateOrTimestamp(type));
@@ -290,6 +328,8 @@ function mismatch(name: string, takes: string, args: readonly Expression[]): str
 export function cast(value: Expression, type: DataType, mode: CastMode, term: Term, scope: Scope): Expression {
   if (hasValuesOf(value.type, type)) return mode === "implied" ? value : retyped(value, type);
   if (value.op === "constant" && value.value === null) return constant(null, { ...type, nullable: true });
+  if (isVariant(value.type) && !isNested(type) && mode !== "paimon")
+    return castVariant(value, type, mode === "try", scope);
   const expression = inZone({ op: "cast", mode, args: [value], type }, scope.names.zone);
   if (findSignature(expression)) return folded(expression);
   const [from, to] = [value.type, type].map((one) => bareTypeName(one));

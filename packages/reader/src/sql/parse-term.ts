@@ -232,7 +232,10 @@ export class TermParser {
     this.size++;
     for (let of = this.primary(); ; this.reach(this.reached + 1)) {
       const position = tokens.token.start + 1;
-      if (tokens.accept(".")) {
+      // No parameter can follow a value, so `:a` is a member's name here.
+      const isColon = tokens.at(":") || (tokens.token.kind === "parameter" && tokens.token.text !== "?");
+      if (isColon) tokens.advance(position);
+      if (isColon ? !tokens.at("[") : tokens.accept(".")) {
         if (tokens.token.kind !== "word" && tokens.token.kind !== "name") tokens.fail("expected a member's name");
         of = { op: "member", of, name: tokens.advance().text, position: position + 1 };
       } else if (tokens.accept("[")) {

@@ -1,9 +1,18 @@
 // The clauses of a query, as people type them: perhaps with their keyword in front, and a semicolon behind.
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
-import { Parameters, type SqlParams } from "./parse-constants.ts";
+import type { DataType } from "../types/data-type.ts";
+import { Parameters, parseType, type SqlParams } from "./parse-constants.ts";
 import { isUsedAsName, TermParser, USE_SQL } from "./parse-term.ts";
-import { asFilter, type Filter, type OrderItem, type SelectItem, type SelectList, type Term } from "./syntax.ts";
+import {
+  asFilter,
+  type Filter,
+  type OrderItem,
+  partsOf,
+  type SelectItem,
+  type SelectList,
+  type Term,
+} from "./syntax.ts";
 import { type Clause, Tokens } from "./tokens.ts";
 
 export { Parameters, type SqlParams };
@@ -118,15 +127,28 @@ export function parseOrderBy(sql: string, parameters: Parameters): OrderItem[] {
   );
 }
 
-/** A name with members and constant indexes after it. Undefined for any other text. */
-export function parsePath(text: string): Term | undefined {
-  const isPath = (term: Term): boolean =>
-    term.op === "name" ||
-    ((term.op === "member" || (term.op === "index" && term.index.op === "literal")) && isPath(term.of));
+/** A name with members and constant indexes after it. Only one that goes into a variant may have `casts`. */
+export function parsePath(text: string): { term: Term; column: string; casts: boolean } | undefined {
+  const term = parsedWhole(text, (tokens) => new TermParser(tokens, new Parameters()).term());
+  let [first, casts] = [term, false];
+  for (; first && first.op !== "name"; first = partsOf(first)[0]) {
+    const isCast = first.op === "cast" || (first.op === "call" && /^(try_)?variant_get$/.test(first.name));
+    if (!isCast && first.op !== "member" && (first.op !== "index" || first.index.op !== "literal")) return undefined;
+    casts ||= isCast;
+  }
+  return term && first && first !== term ? { term, column: first.name, casts } : undefined;
+}
+
+export function parseTypeName(text: string): DataType | undefined {
+  return parsedWhole(text, parseType);
+}
+
+/** Undefined for any other text. */
+function parsedWhole<T>(text: string, parse: (tokens: Tokens) => T): T | undefined {
   try {
     const tokens = new Tokens(text, "columns");
-    const term = new TermParser(tokens, new Parameters()).term();
-    return tokens.token.kind === "end" && term.op !== "name" && isPath(term) ? term : undefined;
+    const parsed = parse(tokens);
+    return tokens.token.kind === "end" ? parsed : undefined;
   } catch (error) {
     if (error instanceof PaimonScanError) return undefined;
     throw error;

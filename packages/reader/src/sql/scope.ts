@@ -44,7 +44,7 @@ export class Names {
 
   /** The same field for the same part of a column. */
   fieldAt(path: FieldPath, type: DataType): Field {
-    const key = `${path.root.id} ${path.ids} ${typeName(type)}`;
+    const key = `${path.root.id} ${path.ids} ${typeName(type)} ${JSON.stringify(path.extraction)}`;
     const field = this.paths.get(key) ?? pathField(this.newPathId(), path, type);
     this.paths.set(key, field);
     return field;

@@ -19,7 +19,7 @@ const NUMBER = /(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?/;
 const PATTERNS: readonly [Token["kind"], RegExp][] = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_$]{0,999}/uy],
   ["number", new RegExp(`${NUMBER.source}(?:(?:bd|[lsydf])\\b)?`, "iy")],
-  ["symbol", /<=>|<=|>=|<>|!=|==|\|\||::|[=<>(),.[\]+\-*/%;!]/y],
+  ["symbol", /<=>|<=|>=|<>|!=|==|\|\||::|:(?!\w)|[=<>(),.[\]+\-*/%;!]/y],
   ["parameter", /\?|:\w+/y],
 ];
 const PATTERNS_OF_NO_WORD = PATTERNS.slice(1);

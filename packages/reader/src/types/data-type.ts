@@ -38,6 +38,31 @@ export interface FieldPath {
   root: Field;
   /** The ID of a row's member for each step, or `ELEMENT`. */
   ids: number[];
+  /** Present if the way ends in a VARIANT, and the field is this of it. */
+  extraction?: Extraction | undefined;
+}
+
+/** A member's name, or an index from 0. */
+export type VariantStep = string | number;
+
+/**
+ * What is made of a part of a variant. It is null where there is no such part, and it never fails, so that it can be
+ * worked out for rows that a filter will drop. "try" is a cast, and "strict" the same with `strictCastType`.
+ */
+export type Extraction = { steps: VariantStep[]; zone?: string | undefined } & (
+  | { as: "variant" | "json" | "isNull" | "try" | "strict" }
+  | { as: "test"; test: VariantTest }
+);
+
+/** An order has one literal. */
+export type VariantTest =
+  { op: "in" | "lt" | "le" | "gt" | "ge"; literals: StoredLiteral[] } | { op: "like" | "ilike"; pattern: string };
+
+/** A literal as text, to be read anew for each type of value that it meets. "instant" is a JavaScript `Date`. */
+export interface StoredLiteral {
+  type: "text" | "bytes" | "boolean" | "number" | "date" | "time" | "timestamp" | "instant";
+  text: string;
+  suffix?: string | undefined;
 }
 
 /** A step to all the elements of a list, or all the values of a map. Such a path is only pruned by, and never read. */
@@ -103,7 +128,10 @@ const VARIANT_PARTS: Field[] = ["metadata", "value"].map((name, id) => ({
   type: { kind: "binary", nullable: false },
 }));
 
-/** Its column holds each value whole, in Parquet's Variant encoding, however the file has shredded it. */
+/**
+ * Its column holds each value whole, in Parquet's Variant encoding, however the file has shredded it. On the way to a
+ * file, the fields of extractions may stand beside its two parts, or in their place.
+ */
 export function variantType(nullable: boolean): TypeOfKind<"struct"> {
   return { kind: "struct", nullable, fields: VARIANT_PARTS, variant: true };
 }

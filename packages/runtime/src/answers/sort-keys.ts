@@ -5,7 +5,7 @@ import type { Steps } from "@paimon-scan/base/steps";
 import { isValid } from "@paimon-scan/reader/column/bitmap";
 import type { BytesColumn, Column, FixedColumn } from "@paimon-scan/reader/column/column";
 import { indexRange } from "@paimon-scan/reader/column/take";
-import { withOneZero } from "@paimon-scan/reader/expression/evaluate";
+import { withOneZero } from "@paimon-scan/reader/expression/operands";
 import { unpaddedColumn } from "@paimon-scan/reader/predicate/padding";
 import { compareBytes } from "@paimon-scan/reader/predicate/value-set";
 import { type DataType, mayLosePadding } from "@paimon-scan/reader/types/data-type";

@@ -1,21 +1,26 @@
 // What binding makes sure of, and a stored query must be checked for.
+import { isDeepStrictEqual } from "node:util";
 import { hasCode } from "@paimon-scan/base/errors";
 import { fixedWidth } from "@paimon-scan/reader/column/column";
 import { type Application, findSignature } from "@paimon-scan/reader/expression/functions";
-import { Refusal } from "@paimon-scan/reader/expression/signature";
+import { Refusal, strictCastType } from "@paimon-scan/reader/expression/signature";
 import { type Leaf, literalsOf, mentionsIn } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
 import {
+  childTypes,
   type DataType,
   ELEMENT,
+  type Extraction,
   type Field,
   isFloat,
   isNested,
+  isVariant,
   timestampUnit,
 } from "@paimon-scan/reader/types/data-type";
 import { rootOf, typeAt } from "@paimon-scan/reader/types/field-path";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { POSITION, ROW_ID, VALUE_KIND } from "@paimon-scan/reader/types/system-fields";
+import { timeZone } from "@paimon-scan/reader/types/time-zone";
 
 /** Whether values of one type can be read as they are in the other, which may lack some members of its rows. */
 export function isHeldAs(own: DataType, other: DataType): boolean {
@@ -28,6 +33,7 @@ export function isHeldAs(own: DataType, other: DataType): boolean {
   if (own.kind === "map" && other.kind === "map")
     return isHeldAs(own.key, other.key) && isHeldAs(own.value, other.value);
   if (own.kind !== "struct" || other.kind !== "struct") return own.kind === other.kind;
+  if (own.variant !== other.variant) return false;
   return other.fields.every(({ id, type }) => own.fields.some((one) => one.id === id && isHeldAs(one.type, type)));
 }
 
@@ -59,6 +65,23 @@ export function hasSignature(one: Application): boolean {
   }
 }
 
+export function isZone(name: string): boolean {
+  try {
+    return timeZone(name) !== undefined;
+  } catch (error) {
+    if (hasCode(error, "UNSUPPORTED")) return false;
+    throw error;
+  }
+}
+
+export function isResultOf({ as }: Extraction, type: DataType): boolean {
+  if (as === "variant") return isVariant(type);
+  if (as !== "try" && as !== "strict") return type.kind === (as === "json" ? "string" : "boolean");
+  const result = as === "try" ? type : childTypes(type)[0];
+  if (!result || isNested(result) || result.kind === "unsupported") return false;
+  return as === "try" || isDeepStrictEqual(type, strictCastType(result));
+}
+
 /** Each ID stands for one column or path, and outputs are computed from the columns that are read. */
 export function namesFieldsAlike({ columns, predicate, outputs = [] }: Query): boolean {
   const known = new Map<number, Field>();
@@ -73,9 +96,10 @@ export function namesFieldsAlike({ columns, predicate, outputs = [] }: Query): b
     const isSamePath = first.path?.root.id === path.root.id && first.path.ids.join() === path.ids.join();
     return (
       isSamePath &&
+      (first === field || isDeepStrictEqual(first.path?.extraction, path.extraction)) &&
       field.id < POSITION.id &&
       !path.ids.includes(ELEMENT) &&
-      isHeldAs(typeAt(path) as DataType, field.type) &&
+      (path.extraction ? isResultOf(path.extraction, field.type) : isHeldAs(typeAt(path) as DataType, field.type)) &&
       agrees(path.root)
     );
   };

@@ -10,8 +10,17 @@ import {
   TRUE,
 } from "@paimon-scan/reader/predicate/predicate";
 import type { Query } from "@paimon-scan/reader/scan/read-context";
-import type { DataType, Field, FieldPath, TypeOfKind } from "@paimon-scan/reader/types/data-type";
-import { variantType } from "@paimon-scan/reader/types/data-type";
+import type {
+  DataType,
+  Extraction,
+  Field,
+  FieldPath,
+  StoredLiteral,
+  TypeOfKind,
+  VariantStep,
+  VariantTest,
+} from "@paimon-scan/reader/types/data-type";
+import { isVariant, variantType } from "@paimon-scan/reader/types/data-type";
 import { typeAt } from "@paimon-scan/reader/types/field-path";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import {
@@ -34,7 +43,15 @@ import {
   unstored,
   variants,
 } from "./codec.ts";
-import { hasLiteralsOfItsType, hasSignature, isHeldAs, isScalarOf, namesFieldsAlike } from "./query-checks.ts";
+import {
+  hasLiteralsOfItsType,
+  hasSignature,
+  isHeldAs,
+  isResultOf,
+  isScalarOf,
+  isZone,
+  namesFieldsAlike,
+} from "./query-checks.ts";
 
 const oddFloat = oneOf("NaN", "Infinity", "-Infinity", "-0");
 
@@ -103,10 +120,37 @@ const field: Codec<Field> = record<Field>({
   path: optional(later(() => path)),
 });
 const path: Codec<FieldPath> = checked(
-  record<FieldPath>({ root: field, ids: integers }),
-  (one) => !one.root.path && typeAt(one) !== undefined,
+  record<FieldPath>({ root: field, ids: integers, extraction: optional(later(() => extraction)) }),
+  (one) => {
+    const type = one.root.path ? undefined : typeAt(one);
+    return type !== undefined && (!one.extraction || isVariant(type));
+  },
 );
 export const fields: Codec<Field[]> = list(field);
+
+const storedLiteral = record<StoredLiteral>({
+  type: oneOf("text", "bytes", "boolean", "number", "date", "time", "timestamp", "instant"),
+  text,
+  suffix: optional(text),
+});
+
+const variantTest: Codec<VariantTest> = variants<VariantTest, "op">("op", () => {
+  const op = tag<never>();
+  const among = record<VariantTest & { op: "in" }>({ op, literals: list(storedLiteral) });
+  const order = checked(among, ({ literals }) => literals.length === 1) as Codec<VariantTest>;
+  const like = record<VariantTest & { op: "like" }>({ op, pattern: text }) as Codec<VariantTest>;
+  return { in: among, lt: order, le: order, gt: order, ge: order, like, ilike: like };
+});
+
+const extraction: Codec<Extraction> = variants<Extraction, "as">("as", () => {
+  const step = plain<VariantStep>(
+    (json) => typeof json === "string" || (Number.isSafeInteger(json) && (json as number) >= 0),
+  );
+  const base = { as: tag<never>(), steps: list(step), zone: optional(checked(text, isZone)) };
+  const bare = record<Extraction & { as: "variant" }>(base) as Codec<Extraction>;
+  const test = record<Extraction & { as: "test" }>({ ...base, test: variantTest });
+  return { variant: bare, json: bare, isNull: bare, try: bare, strict: bare, test };
+});
 
 type PredicateOf<Op> = Predicate & { op: Op };
 
@@ -156,6 +200,10 @@ const expression: Codec<Expression> = variants<Expression, "op">("op", () => {
     ),
     case: checked(choice, (one) => isChoice(one) && one.args.length === one.conditions.length + 1),
     coalesce: checked(record<ExpressionOf<"coalesce">>({ ...base, args: list(expression) }), isChoice),
+    extract: checked(
+      record<ExpressionOf<"extract">>({ ...base, extraction, args: list(expression) }),
+      (one) => one.args.length === 1 && isVariant(one.args[0].type) && isResultOf(one.extraction, one.type),
+    ),
     rule: checked(record<ExpressionOf<"rule">>({ ...base, args: list(expression) }), isChoice),
   };
 });

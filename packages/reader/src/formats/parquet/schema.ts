@@ -1,6 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
-import { type DataType, type Field, withMarks } from "../../types/data-type.ts";
+import { type DataType, type Field, variantType, withMarks } from "../../types/data-type.ts";
 import { Converted, Logical, Repetition, SCHEMA_ELEMENT } from "./format.ts";
 import { type LeafType, leafTypeOf } from "./leaf-type.ts";
 import { required, ThriftReader, type ThriftStruct, Wire } from "./thrift.ts";
@@ -22,7 +22,8 @@ export interface Leaf extends LeafType {
   nesting: Nesting;
 }
 
-/** A column with Parquet's many spellings resolved: a list has one child, and a map is a list of structs. */
+/** A column with Parquet's many spellings resolved: a list has one child, and a map is a list of structs. A
+ * variant's children are those that are stored. */
 export interface SchemaNode {
   name: string;
   type: DataType;
@@ -186,10 +187,9 @@ function resolveValue(element: Element, nesting: Nesting, nullable: boolean): Sc
   }
   const logical = thrift.struct(SCHEMA_ELEMENT.logicalType)?.choice;
   const converted = thrift.integer(SCHEMA_ELEMENT.convertedType);
-  if (children.length === 0 || logical === Logical.Variant) {
-    const type: DataType = { kind: "unsupported", name: children.length === 0 ? "ROW<>" : "VARIANT", nullable };
-    return { name, type, nesting, children: [] };
-  }
+  if (children.length === 0)
+    return { name, type: { kind: "unsupported", name: "ROW<>", nullable }, nesting, children: [] };
+  if (logical === Logical.Variant) return { ...structOf(element, nesting, nullable), type: variantType(nullable) };
   if (children.length === 1 && children[0].repetition === Repetition.Repeated) {
     const isMap = logical === Logical.Map || converted === Converted.Map || converted === Converted.MapKeyValue;
     if (isMap && children[0].children.length === 2) return mapOf(element, nesting, nullable);
