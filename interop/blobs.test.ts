@@ -139,8 +139,8 @@ test("maps of blobs with every type of key", async () => {
     BIGINT: ["-9007199254740993", "7"],
     "DECIMAL(5, 2)": ["-1.25", "300.00"],
     "DECIMAL(30, 2)": ["-1234567890123456789012345.25", "1.28"],
-    DATE: [-1, 19_000],
-    "TIME(3)": [0, 86_399_999],
+    DATE: ["1969-12-31", "2022-01-08"],
+    "TIME(3)": ["00:00:00.000", "23:59:59.999"],
     BYTES: ["", "00ff"],
   };
   const maps = Object.keys(keys).map((key, i) => ({ name: `m${i}`, type: mapOf(key, "BLOB") }));
