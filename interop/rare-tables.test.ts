@@ -10,7 +10,7 @@ import { Random, times } from "./data/random.ts";
 import { create, write } from "./fixtures/fixture.ts";
 import { JavaDriver } from "./java/driver.ts";
 import { recordRead } from "./java/record.ts";
-import { arrayOf, fields, mapOf, rowOf, type Step } from "./java/steps.ts";
+import { arrayOf, fields, mapOf, rowOf, type Step, UNCHANGED } from "./java/steps.ts";
 import { applyDiff } from "./judge/changes.ts";
 
 const java = new JavaDriver();
@@ -291,18 +291,93 @@ test.each(["parquet", "avro"])("a VECTOR in %s is read as a list", async (format
   expect(await linesOf()).toEqual(sortedLines(VECTORS));
 });
 
-test.each([
-  ["vector", VECTOR, { "vector.file.format": "json", "file.compression": "none" }, VECTORS],
-  ["BLOB", "BLOB", {}, times(3, (i) => [i + 1, "bytes"])],
-])("a column in %s files of its own is refused, and the others are read", async (kind, type, options, rows) => {
+test("a column in vector files of another format is refused, and the others are read", async () => {
   const { table, linesOf } = await written(
-    create(fields({ id: "INT", v: type }), { ...EVOLVING, ...options }),
-    write(rows),
+    create(fields({ id: "INT", v: VECTOR }), { ...EVOLVING, "vector.file.format": "json", "file.compression": "none" }),
+    write(VECTORS),
   );
-  await expect(linesOf()).rejects.toMatchObject(refusal(kind));
+  await expect(linesOf()).rejects.toMatchObject(refusal('"json"'));
   await expect(linesOf({ columns: ["id"], where: "v IS NULL" })).rejects.toMatchObject(refusal('"v"'));
   expect(await linesOf({ columns: ["id"], where: "id > 1" })).toEqual(["[2]", "[3]"]);
   expect(await table.scan({ columns: ["id"] }).count()).toBe(3);
+});
+
+test("a global index leads to the one vector file that has its row", async () => {
+  const rows = times(3000, (id) => [id, [id, 0.5]]);
+  const { table } = await written(
+    create(fields({ id: "INT", v: VECTOR }), {
+      ...EVOLVING,
+      "vector.file.format": "parquet",
+      "vector.target-file-size": "1 b",
+    }),
+    write(rows),
+    { op: "buildIndex", type: "btree", column: "id" },
+  );
+  expect((await table.scan().explain()).fileCount).toBe(4);
+  // The later ones are answered from held rows.
+  for (const id of [1500, 1501, 1502, 1503, 999, 1000, 2999, 1504]) {
+    const scan = table.scan({ where: `id = ${id}` });
+    expect([await canonicalRows(scan), (await scan.explain()).fileCount]).toEqual([[rows[id]], 2]);
+  }
+});
+
+test("a diff shows the vectors that a compaction loses once the table keeps them apart", async () => {
+  const { path, table } = await written(
+    create(fields({ id: "INT", v: VECTOR }), { ...EVOLVING, "compaction.min.file-num": "2" }),
+    write([VECTORS[0]]),
+    write([VECTORS[1]]),
+    { op: "alter", changes: [{ kind: "setOption", key: "vector.file.format", value: "parquet" }] },
+    { op: "compact" },
+  );
+  expect((await java.read(path)).rows).toEqual([
+    [1, null],
+    [2, null],
+  ]);
+  expect(await canonicalRows(table.changes({ from: 2, mode: "diff" }))).toEqual([
+    ["-D", ...VECTORS[0]],
+    ["+I", 1, null],
+  ]);
+});
+
+test("an update of whole rows is read as changed rows, unless it leaves a blob as it was", async () => {
+  const update = (blob: string): Step => ({
+    op: "updateColumns",
+    columns: ["id", "b"],
+    rows: [
+      [3, blob],
+      [4, "04"],
+    ],
+  });
+  const { table } = await written(
+    create(fields({ id: "INT", b: "BLOB" }), EVOLVING),
+    write([
+      [1, "01"],
+      [2, "02"],
+    ]),
+    update("03"),
+    update(UNCHANGED),
+  );
+  expect(await canonicalRows(table.changes({ from: 0, to: 2, mode: "delta" }))).toEqual([
+    ["+I", 3, "03"],
+    ["+I", 4, "04"],
+  ]);
+  await expect(table.changes({ from: 2, mode: "delta" }).rows()).rejects.toMatchObject(refusal('values of "b"'));
+  expect(await table.changes({ from: 2, mode: "diff" }).rows()).toEqual([]);
+});
+
+test("the statistics of columns after a ROW's members are found in their own places", async () => {
+  const { linesOf } = await written(
+    create(fields({ p: rowOf({ a: "INT", b: "INT", c: "INT" }), x: "INT", y: "INT" }), {
+      ...EVOLVING,
+      "data-evolution.nested-field.enabled": "true",
+      "metadata.stats-dense-store": "false",
+    }),
+    write([[[1, 2, 3], 4, 5]]),
+    { op: "updateColumns", columns: ["p.a", "p.b", "x", "y"], rows: [[null, 40, 50]] },
+  );
+  for (const where of ["x = 40", "y = 50", "p IS NOT NULL", "p.a IS NULL AND p.c = 3"]) {
+    expect.soft(await linesOf({ where }), where).toEqual(["[[null,null,3],40,50]"]);
+  }
 });
 
 test("a file of another format is refused only by a scan that needs it", async () => {

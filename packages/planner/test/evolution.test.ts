@@ -61,6 +61,44 @@ describe("groups", () => {
   });
 });
 
+describe("side files", () => {
+  const side = (fileName: string, firstRowId: number, rowCount: number, sequence = 1, names = "c"): FileSpec => {
+    const columns = Object.fromEntries([...names].map((name) => [name, undefined]));
+    return { fileName, firstRowId, rowCount, sequence, columns };
+  };
+  const blobs = [base, side("0.blob", 0, 4), side("1.blob", 4, 6), side("2.blob", 2, 8, 2)];
+  const vectors = [base, side("0.vector.orc", 0, 4), side("1.vector.orc", 4, 6), side("2.vector.orc", 2, 8, 2)];
+
+  test.each([
+    [blobs, undefined, "base+2.blob+0.blob+1.blob"],
+    [blobs, "_ROW_ID = 1", "base[1,2]+0.blob"],
+    [blobs, "_ROW_ID = 3", "base[3,4]+2.blob+0.blob"],
+    [vectors, undefined, "base+2.vector.orc+0.vector.orc"],
+    [vectors, "_ROW_ID = 3", "base[3,4]+2.vector.orc"],
+    [[base, side("0.blob", 0, 4)], "_ROW_ID = 7", "base[7,8]"],
+  ])("are kept, newest first, if they may have a wanted row's value: case %#", async (files, where, kept) => {
+    expect(await groupsOf({ files }, where)).toEqual([kept]);
+  });
+
+  test("hide older ones only in their own columns", async () => {
+    const files = [base, side("0.vector.orc", 0, 10, 1, "cd"), side("1.vector.orc", 0, 10, 2)];
+    const table = { files, schemas: ["a b c d"] };
+    expect(await groupsOf(table, undefined, ["c"])).toEqual(["base+1.vector.orc"]);
+    expect(await groupsOf(table, undefined, ["c", "d"])).toEqual(["base+1.vector.orc+0.vector.orc"]);
+  });
+
+  test("keep their column from being taken for null", async () => {
+    expect(await groupsOf({ files: blobs }, "c IS NOT NULL AND _ROW_ID = 1")).toEqual(["base[1,2]+0.blob"]);
+  });
+
+  test.each([
+    ["span two data files", [base, { ...base, fileName: "next", firstRowId: 10 }, side("x.blob", 5, 10)]],
+    ["have no data file", [base, side("x.blob", 10, 5)]],
+  ])("must not %s", async (_, files) => {
+    await expect(planOf({ files })).rejects.toMatchObject({ code: "CORRUPT" });
+  });
+});
+
 describe("statistics", () => {
   const updated = (change: Partial<FileSpec>): TableSpec => ({ files: [base, { ...update, ...change }] });
 

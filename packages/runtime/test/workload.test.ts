@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { type Share, tableWorkload, taskBytes, unitsWithinCharge } from "../src/engine/workload.ts";
+import { describe, expect, test } from "vitest";
+import { isShort, type Share, tableWorkload, taskBytes, unitsWithinCharge } from "../src/engine/workload.ts";
 
 const field = { id: 0, name: "a", type: { kind: "int32", nullable: true } } as const;
 const layout = { fields: [field], fileSchemas: {}, primaryKeys: [], partitionKeys: [], options: {} };
@@ -92,4 +92,44 @@ test("a merge is charged all that it may hold, and that fits the budget", () => 
     }
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+describe("a small data file with 10 GB of blobs", () => {
+  function blobWorkload(blob: "bytes" | "descriptor", rows?: number[]) {
+    const column = { id: 1, name: "b", type: { kind: "binary", nullable: true, blob } };
+    const side = Array.from({ length: 40 }, (_, i) => ({
+      path: `/t/${i}.blob`,
+      size: 250e6,
+      firstRowId: 250 * i,
+      rowCount: 250,
+      isSide: true,
+    }));
+    const files = [{ path: "/t/a.parquet", size: 50_000, firstRowId: 0, rowCount: 10_000, rows }, ...side];
+    const query = { columns: [column], predicate: { op: "isNull", field } };
+    const capacity = { size: 2, memoryLimit: 2 ** 29 };
+    const workload = tableWorkload(
+      [{ kind: "stitch", layout: 0, files }] as never,
+      [layout as never],
+      query as never,
+      capacity,
+    );
+    return {
+      tasks: workload.shares.length,
+      isShort: isShort(workload),
+      mib: taskBytes(workload.shares[0], workload) >> 20,
+    };
+  }
+
+  test("is long work in slices, also where many rows are named", () => {
+    for (const rows of [undefined, [0, 5000]])
+      expect(blobWorkload("bytes", rows)).toEqual({ tasks: 8, isShort: false, mib: 24 });
+  });
+
+  test("is one short task for ten named blobs, charged their size", () => {
+    expect(blobWorkload("bytes", [0, 5, 9000, 9005])).toEqual({ tasks: 1, isShort: true, mib: 9 });
+  });
+
+  test("is short work for descriptors", () => {
+    expect(blobWorkload("descriptor")).toMatchObject({ tasks: 1, isShort: true });
+  });
 });

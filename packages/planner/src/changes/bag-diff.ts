@@ -3,7 +3,7 @@ import { talliedRows } from "@paimon-scan/reader/scan/merge-memory";
 import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import { type ChangePart, rowRangeOf, type Split } from "@paimon-scan/reader/scan/split";
 import { RowSelectionBuilder } from "@paimon-scan/reader/selection/row-selection";
-import { type DataType, holdsType } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, holdsType } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { GroupSplitter } from "../evolution/group-split.ts";
 import { ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
@@ -21,7 +21,7 @@ import {
   hasChanged,
   isChanged,
 } from "./changed-files.ts";
-import { keepsValues } from "./compactions.ts";
+import { keepsValues, type Rewrite } from "./compactions.ts";
 
 /** Where both sides have more rows than this, none are matched: all the old ones are removed and all the new added. */
 const MAX_TALLIED_ROWS = 8 * 1024 * 1024;
@@ -58,6 +58,7 @@ async function keepsRows(change: BucketChange): Promise<boolean> {
     return removed.length + added.length > 0 ? { removed, added } : undefined;
   });
   if (!(main ?? side) || [main, side].some((rewrite) => rewrite && !keepsValues(rewrite, change))) return false;
+  if (main && after.scan.settings.dataEvolution && dropsColumn(main, named, change)) return false;
   // A descriptor names the file that its blob is in.
   if (side && named.some(({ type }) => holdsType(type, isDescriptor))) return false;
   const rowsOf = async (side: BucketSide): Promise<number> =>
@@ -66,6 +67,15 @@ async function keepsRows(change: BucketChange): Promise<boolean> {
       0,
     );
   return (await rowsOf(before)) === (await rowsOf(after));
+}
+
+/** Once a table keeps vectors in side files, a compaction leaves out those that its older data files hold. */
+function dropsColumn({ removed, added }: Rewrite, columns: readonly Field[], { before, after }: BucketChange): boolean {
+  const [old, now] = [before, after].map(({ scan }) => new ProjectedSchemaCache((id) => scan.schemaOf(id), []));
+  return columns.some(
+    ({ id }) =>
+      added.some((file) => !now.of(file).fields.has(id)) && removed.some((file) => old.of(file).fields.has(id)),
+  );
 }
 
 function isDescriptor(type: DataType): boolean {

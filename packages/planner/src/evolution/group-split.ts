@@ -1,5 +1,5 @@
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
-import { extensionOf } from "@paimon-scan/reader/formats/formats";
+import { extensionOf, isReadableFormat } from "@paimon-scan/reader/formats/formats";
 import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
@@ -77,7 +77,7 @@ export class GroupSplitter {
   }
 
   private checkFormat(file: ManifestEntry, { name }: Field): void {
-    if (/^(parquet|orc|avro|blob)$/.test(extensionOf(file.fileName))) return;
+    if (isReadableFormat(file.fileName)) return;
     const format = extensionOf(file.fileName);
     const message = `Column ${JSON.stringify(name)} is kept in "${format}" files, which cannot be read. Leave it out.`;
     throw unsupported(message, { file: this.scope.dataFile(file).path });

@@ -24,9 +24,9 @@ function columnsAmong(written: Names, schema: TableSchema): Names {
 }
 
 /** A writer may be told to list no columns for a file that has all but those in side files. */
-function unlistedColumns({ fields, settings, options }: TableSchema): Names | undefined {
-  if (options["data-evolution.write-cols-optimization.enabled"] !== "true") return undefined;
-  const inline = `${options["blob-descriptor-field"]},${options["blob-view-field"]}`.split(",");
+function unlistedColumns({ fields, settings }: TableSchema): Names | undefined {
+  if (!settings.omitsWrittenColumns) return undefined;
+  const inline = [...settings.descriptorColumns, ...settings.viewColumns];
   const isApart = ({ name, type }: Field): boolean =>
     type.kind === "list" && type.dimension !== undefined
       ? settings.vectorFormat !== undefined

@@ -9,7 +9,7 @@ import { type Column, fixedWidth } from "../column/column.ts";
 import { concatColumns } from "../column/concat.ts";
 import { take } from "../column/take.ts";
 import { RowSelection } from "../selection/row-selection.ts";
-import type { ColumnsReader, RowSource } from "../source/row-source.ts";
+import { type ColumnsReader, type RowSource, wasMisled } from "../source/row-source.ts";
 import type { DataType, Field } from "../types/data-type.ts";
 import type { TableFile } from "./table-file.ts";
 
@@ -18,13 +18,34 @@ const SEGMENTS_AHEAD = 16;
 /** A blob file gives only where each value is. */
 const REFERENCE_BYTES = 256;
 
-/** `start` and `end` are positions in the split. */
-export interface SideFile {
-  start: number;
-  end: number;
-  /** The caller closes it. */
-  open(): Promise<TableFile>;
+/** It is open only while it is in use, as a split may have thousands. `start` and `end` are positions in the split. */
+export class SideFile {
+  private file: TableFile | undefined;
+  private users = 0;
+
+  constructor(
+    readonly start: number,
+    readonly end: number,
+    private readonly create: () => TableFile,
+  ) {}
+
+  acquire(): TableFile {
+    this.users++;
+    this.file ??= this.create();
+    return this.file;
+  }
+
+  release(): void {
+    if (--this.users === 0) this.close();
+  }
+
+  close(): void {
+    this.file?.close();
+    this.file = undefined;
+  }
 }
+
+type Below = Pick<RowSource, "openColumns">;
 
 /** Rows that the same files cover. */
 interface Segment {
@@ -36,7 +57,7 @@ interface Segment {
 /** `files` hold all the fields, and come newest first. None is opened until one of its rows is announced or read. */
 export function openSideColumns(
   files: readonly SideFile[],
-  below: Pick<RowSource, "openColumns">,
+  below: Below,
   fields: readonly Field[],
   rows: RowSelection,
 ): ColumnsReader {
@@ -47,10 +68,9 @@ export function openSideColumns(
       const start = cuts[i - 1];
       if (i === 0 || !rows.overlaps(start, end)) return [];
       const own = rows.within(start, end);
-      const bottom = new Layer(async () => ({ reader: await below.openColumns(fields, own), start: 0 }));
       const top = files
         .filter((file) => file.start < end && file.end > start)
-        .reduceRight((older, file) => new Layer(() => openSideFile(file, fields, own), older), bottom);
+        .reduceRight((older, file) => new Layer(file, fields, own, older), new Layer(below, fields, own));
       return { start, end, top };
     });
   return new SideColumnsReader(
@@ -122,66 +142,73 @@ class SideColumnsReader implements ColumnsReader {
 
 interface OpenLayer {
   reader: ColumnsReader;
-  /** The position in the split of the reader's first row. */
-  start: number;
   /** As positions in the split. */
-  placeholders?: RowSelection | undefined;
-  file?: TableFile;
-}
-
-async function openSideFile(
-  { start, open }: SideFile,
-  fields: readonly Field[],
-  rows: RowSelection,
-): Promise<OpenLayer> {
-  const file = await open();
-  try {
-    const reader = await file.openColumns(fields, rows.shift(-start));
-    return { reader, start, placeholders: (await file.open()).format.placeholders?.shift(start), file };
-  } catch (error) {
-    file.close();
-    throw error;
-  }
+  placeholders: RowSelection;
 }
 
 /** One file of a segment, which hands its placeholders' rows to the next. Calls take effect in order, once it is open. */
 class Layer {
+  private readonly side: SideFile | undefined;
+  private readonly start: number;
   private opening: Promise<OpenLayer> | undefined;
   private isClosed = false;
 
   constructor(
-    private readonly open: () => Promise<OpenLayer>,
+    private readonly source: SideFile | Below,
+    private readonly fields: readonly Field[],
+    private readonly rows: RowSelection,
     private readonly older?: Layer,
-  ) {}
+  ) {
+    this.side = source instanceof SideFile ? source : undefined;
+    this.start = this.side?.start ?? 0;
+  }
 
   prefetch(rows: RowSelection, phase: PrefetchPhase): void {
-    this.whenOpen(({ reader, start, placeholders = RowSelection.EMPTY }) => {
+    this.whenOpen(({ reader, placeholders }) => {
       if (this.isClosed) return;
       const own = rows.subtract(placeholders);
-      if (!own.isEmpty) reader.prefetch(own.shift(-start), phase);
-      if (own.count < rows.count) this.older?.prefetch(rows.intersect(placeholders), phase);
+      if (!own.isEmpty) reader.prefetch(own.shift(-this.start), phase);
+      if (own.count < rows.count) this.older?.prefetch(rows.subtract(own), phase);
     });
   }
 
   async read(rows: RowSelection): Promise<Column[]> {
     this.opening ??= this.open();
-    const { reader, start, placeholders = RowSelection.EMPTY } = await this.opening;
+    const { reader, placeholders } = await this.opening;
     const own = rows.subtract(placeholders);
-    if (own.count === rows.count || !this.older) return reader.read(rows.shift(-start));
+    if (own.count === rows.count || !this.older) return this.readOwn(reader, rows);
     const older = await this.older.read(rows.subtract(own));
     if (own.isEmpty) return older;
     const order = interleaving(rows, own);
-    return (await reader.read(own.shift(-start))).map((column, i) => take(concatColumns([column, older[i]]), order));
+    return (await this.readOwn(reader, own)).map((column, i) => take(concatColumns([column, older[i]]), order));
   }
 
   close(): void {
     this.isClosed = true;
     this.older?.close();
     if (!this.opening) return;
-    this.whenOpen(({ reader, file }) => {
-      reader.close();
-      file?.close();
-    });
+    this.whenOpen(({ reader }) => reader.close());
+    this.side?.release();
+  }
+
+  private async open(): Promise<OpenLayer> {
+    const { source, fields, rows, start } = this;
+    if (!(source instanceof SideFile)) {
+      return { reader: await source.openColumns(fields, rows), placeholders: RowSelection.EMPTY };
+    }
+    const file = source.acquire();
+    const { placeholders = RowSelection.EMPTY } = (await file.open()).format;
+    return { reader: await file.openColumns(fields, rows.shift(-start)), placeholders: placeholders.shift(start) };
+  }
+
+  private async readOwn(reader: ColumnsReader, rows: RowSelection): Promise<Column[]> {
+    try {
+      return await reader.read(rows.shift(-this.start));
+    } catch (error) {
+      // The read starts again, and only the open file knows which index to do without.
+      if (wasMisled(error)) this.side?.acquire();
+      throw error;
+    }
   }
 
   /** A failure is for a read to report. */

@@ -8,9 +8,10 @@ import type { ColumnsReader, RowSource } from "../source/row-source.ts";
 import type { Field, TypeOfKind } from "../types/data-type.ts";
 import { rootOf } from "../types/field-path.ts";
 import type { ReadContext } from "./read-context.ts";
+import type { SideFile } from "./side-columns.ts";
 import { type DataFile, mainFiles, placeIn, type Split, type TableLayout } from "./split.ts";
 import { membersIn, storedField } from "./table-columns.ts";
-import { openTableFile, type TableFile } from "./table-file.ts";
+import { openTableFile, TableFile } from "./table-file.ts";
 
 export async function openStitchedFiles(
   split: Split,
@@ -50,6 +51,7 @@ export function suppliersIn({ files }: Split, field: Field, layout: TableLayout)
 class StitchedFiles implements RowSource {
   readonly rowCount: number;
   readonly liveRows: RowSelection;
+  private readonly sideFiles = new Map<DataFile, SideFile>();
   private readonly sideEnds: number[];
 
   constructor(
@@ -96,20 +98,24 @@ class StitchedFiles implements RowSource {
   }
 
   close(): void {
-    for (const file of this.files.values()) file.close();
+    for (const file of [...this.files.values(), ...this.sideFiles.values()]) file.close();
   }
 
   private async openShare({ main, side }: Suppliers, fields: Field[], rows: RowSelection): Promise<ColumnsReader> {
     const { split, layout, context } = this;
     const file = this.files.get(main[0]) as TableFile;
     if (side.length === 0) return file.openColumns(fields, rows);
-    const files = side.map((one) => ({
-      ...placeIn(split, one),
-      open: () => openTableFile(one, split, layout, context),
-    }));
-    const below = split.kind === "stitch" && split.isCommit ? { openColumns: () => refuseGaps(fields, side) } : file;
     sideColumns ??= import("./side-columns.ts");
-    return (await sideColumns).openSideColumns(files, below, fields, rows);
+    const { SideFile, openSideColumns } = await sideColumns;
+    const files = side.map((one) => {
+      const { start, end } = placeIn(split, one);
+      const create = (): TableFile => new TableFile(one, split, layout, context, RowSelection.range(0, one.rowCount));
+      const opened = this.sideFiles.get(one) ?? new SideFile(start, end, create);
+      this.sideFiles.set(one, opened);
+      return opened;
+    });
+    const below = split.kind === "stitch" && split.isCommit ? { openColumns: () => refuseGaps(fields, side) } : file;
+    return openSideColumns(files, below, fields, rows);
   }
 
   /** No one file can speak for a column in side files, nor for whether a ROW is null whose members several share. */
@@ -132,6 +138,7 @@ class StitchedFiles implements RowSource {
   }
 }
 
+/** Even a repeated `import()` costs more than opening a small file. */
 let sideColumns: Promise<typeof import("./side-columns.ts")> | undefined;
 
 type Judge = Pick<RowSource, "prune">;
