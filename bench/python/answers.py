@@ -59,7 +59,7 @@ class Export:
 
 
 class Rows:
-    """A short answer, held by a function that lists its rows. Names and values must agree exactly."""
+    """A short answer, held by a function that lists its rows. Names and values must agree exactly, but for scores."""
 
     def __init__(self, job: Job, rows: Callable[[], list[dict[str, Any]]]) -> None:
         self.is_ordered = "highest" in job
@@ -69,10 +69,13 @@ class Rows:
         return len(self.rows())
 
     def checksum(self) -> int:
-        lines = [json.dumps({name: comparable(value) for name, value in row.items()}) for row in self.rows()]
+        lines = [json.dumps({name: comparable(name, value) for name, value in row.items()}) for row in self.rows()]
         return zlib.crc32("\n".join(lines if self.is_ordered else sorted(lines)).encode())
 
 
-def comparable(value: Any) -> str | float | None:
+def comparable(name: str, value: Any) -> str | float | None:
     """A sum is an integer to one engine and a decimal to another. A double holds every integer of these answers."""
+    if name == "_SCORE":
+        # Sums of 32-bit floats depend on their order.
+        return round(value, 4)
     return value if value is None or isinstance(value, str) else float(value)

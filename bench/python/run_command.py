@@ -26,8 +26,16 @@ def flags(job: Job) -> list[str]:
     return [word for flag, value in values.items() if value for word in (flag, str(value))]
 
 
+def search_flags(job: Job) -> list[str]:
+    nearest = job["nearest"]
+    words = ["--column", nearest["column"], "--vector", json.dumps(nearest["vector"]), "--k", str(job["limit"])]
+    words += ["--metric", "cosine", "--columns", ",".join(job["columns"])]
+    return words + (["--approximate"] if nearest["approximate"] else [])
+
+
 def run(job: Job) -> Export | Rows:
-    command = [*sys.argv[1:], "scan", f"{job['warehouse']}/bench.db/{job['table']}", *flags(job)]
+    name, words = ("search", search_flags(job)) if "nearest" in job else ("scan", flags(job))
+    command = [*sys.argv[1:], name, f"{job['warehouse']}/bench.db/{job['table']}", *words]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         printed = process.stdout.read()
         _, status, used = os.wait4(process.pid, 0)

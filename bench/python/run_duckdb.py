@@ -29,7 +29,11 @@ def condition(column: str, op: str, values: list[int | str]) -> str:
 
 
 def select(job: Job) -> str:
-    sql = f"SELECT {select_list(job)} FROM read_parquet($files)"
+    values = select_list(job)
+    if nearest := job.get("nearest"):
+        # Parquet holds lists. Casting them to arrays, for array_cosine_similarity, is slower.
+        values += f", list_cosine_similarity({nearest['column']}, {nearest['vector']}::FLOAT[]) AS _SCORE"
+    sql = f"SELECT {values} FROM read_parquet($files)"
     if filter := job.get("filter"):
         sql += f" WHERE {condition(**filter)}"
     if "groups" in job:

@@ -25,6 +25,8 @@ export interface Query {
   /** The column that `top` sorts by, descending, with nulls last. */
   highest?: string;
   groups?: Groups;
+  /** Gives a `top` the column `_SCORE`: each row's cosine similarity to this vector. */
+  nearest?: { column: string; vector: number[]; approximate: boolean };
 }
 
 export interface Answer {

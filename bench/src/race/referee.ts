@@ -14,8 +14,8 @@ export class Referee {
   private readonly claims = new Map<string, { table: string; answers: Claim[] }>();
 
   hear(runner: string, query: Query, answer: Answer): void {
-    const { table, kind, columns, filter, limit, highest, groups } = query;
-    const question = [table, kind, columns, filter, limit, ...[highest, groups].filter(Boolean)];
+    const { table, kind, columns, filter, limit, highest, groups, nearest } = query;
+    const question = [table, kind, columns, filter, limit, ...[highest, groups, nearest].filter(Boolean)];
     const digest = createHash("sha256").update(JSON.stringify(question));
     const key = digest.digest("hex").slice(0, 16);
     const earlier = readAnswers(table)[key];

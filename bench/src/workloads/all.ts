@@ -1,4 +1,5 @@
 import { ANSWERS } from "./answers.ts";
+import { BLOBS } from "./blobs.ts";
 import { BURST } from "./burst.ts";
 import { CLIFFS } from "./cliffs.ts";
 import { EVENT_LOOP } from "./event-loop.ts";
@@ -13,6 +14,7 @@ import { NEIGHBOUR } from "./neighbour.ts";
 import { PLANNING } from "./planning.ts";
 import { SCALING } from "./scaling.ts";
 import { SCANS } from "./scans.ts";
+import { SEARCH } from "./search.ts";
 import { SOAK } from "./soak.ts";
 import { STALLED } from "./stalled.ts";
 import { START_UP } from "./start-up.ts";
@@ -21,7 +23,7 @@ import type { Workload } from "./workload.ts";
 /** In running order. `plan` is last because its slowest peer takes minutes. */
 export const GROUPS: Record<string, Workload[]> = {
   scans: SCANS,
-  answers: ANSWERS,
+  answers: [...ANSWERS, SEARCH],
   lookups: LOOKUPS,
   serving: [
     GETS,
@@ -35,6 +37,7 @@ export const GROUPS: Record<string, Workload[]> = {
     MANY_RUNS,
     LARGE_METADATA,
     IN_SERVICE,
+    BLOBS,
   ],
   following: [FOLLOW],
   resources: [START_UP, ...SCALING, SOAK],

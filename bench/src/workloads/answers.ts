@@ -6,7 +6,7 @@ import { divide, fastestOf, type Measurements, race, type Workload } from "./wor
 
 const TABLE = "events";
 const PEERS = ["polars", "duckdb"] as const;
-const ONE_ROW = "ours, one row";
+export const ONE_ROW = "ours, one row";
 /** An export takes seconds. */
 const EXPORT_SAMPLES = 3;
 
@@ -18,7 +18,6 @@ interface CommandWorkload {
   aim: number;
 }
 
-/** The peers' clock starts in a running process, so they are charged what our command takes to start and stop. */
 function command({ name, description, query, atMost, aim }: CommandWorkload): Workload {
   const maxSamples = query.format && EXPORT_SAMPLES;
   const ours: Entrant = { runner: "ours", command: commandRunner };
@@ -31,16 +30,15 @@ function command({ name, description, query, atMost, aim }: CommandWorkload): Wo
       { ...ours, label: ONE_ROW, query: { kind: "scan", table: TABLE, limit: 1 }, rows: 1 },
       ...PEERS.map((runner) => ({ runner, maxSamples })),
     ],
-    figures(all) {
-      const fastest = fastestOf(all, PEERS);
-      const [peerMs, oneRowMs] = [all[fastest]?.wallMs, all[ONE_ROW]?.wallMs];
-      const allowedMs = peerMs && oneRowMs && peerMs + oneRowMs;
-      return [
-        { label: `time ÷ (${fastest} + one row)`, value: divide(all.ours?.wallMs, allowedMs), atMost, aim },
-        ...fileSizes(all),
-      ];
-    },
+    figures: (all) => [timeOverPeer(all, fastestOf(all, PEERS), atMost, aim), ...fileSizes(all)],
   });
+}
+
+/** A peer's clock starts in a running process, so it is charged what our command takes to start and stop. */
+export function timeOverPeer(all: Measurements, peer: string, atMost: number, aim: number): Figure {
+  const [peerMs, oneRowMs] = [all[peer]?.wallMs, all[ONE_ROW]?.wallMs];
+  const allowedMs = peerMs && oneRowMs && peerMs + oneRowMs;
+  return { label: `time ÷ (${peer} + one row)`, value: divide(all.ours?.wallMs, allowedMs), atMost, aim };
 }
 
 function fileSizes(all: Measurements): Figure[] {
