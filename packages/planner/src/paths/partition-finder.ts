@@ -3,10 +3,11 @@ import { type Field, timestampUnit, UNITS_PER_SECOND } from "@paimon-scan/reader
 import { powerOfTen } from "@paimon-scan/reader/types/exact-number";
 import { parseTimestamp } from "@paimon-scan/reader/types/parse-time";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
+import { climbsOut } from "@paimon-scan/storage/allowed-folders";
 import { joinPath } from "@paimon-scan/storage/paths";
 import type { Store, StoreEntry } from "@paimon-scan/storage/store";
 import type { Writer } from "../manifest/writers.ts";
-import { bucketFolder, climbsOut, partitionFolder } from "./partition-names.ts";
+import { bucketFolder, partitionFolder } from "./partition-names.ts";
 
 /** No time zone has been further from UTC. */
 const MAX_OFFSET_SECONDS = 16n * 3600n;

@@ -48,10 +48,6 @@ function textIn(spelling: Writer["folders"] | undefined, value: Scalar, type: Da
   return spelling === "rust" ? rustText(text, type, isLegacy) : text;
 }
 
-export function climbsOut(relativePath: string): boolean {
-  return /(^|[/\\])\.\.([/\\]|$)|\0/.test(relativePath);
-}
-
 function percentEncoded(text: string): string {
   return text.replace(ESCAPED, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`);
 }

@@ -143,7 +143,7 @@ export class ScanImpl extends RowSetImpl implements Scan {
     const planned = await this.#current();
     return {
       fields: resultFields(planned.plan.query),
-      origin: { plan: planned.plan, options: this.#setup.options },
+      origin: { plan: planned.plan, options: this.#setup.options, signal: this.#setup.signal },
       read: (sink, keepsAll) => this.#read(planned, sink, { keepsAll }),
       count: (metric, amount) => addMetric(this.#pastMetrics, metric, amount),
     };
