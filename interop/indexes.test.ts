@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import type { Filter } from "@paimon-scan/reader/sql/filter";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Table } from "../packages/runtime/src/api/types.ts";
@@ -12,6 +13,7 @@ import { SKIPPING_OFF } from "../test/support/skipping.ts";
 import { Random, times } from "./data/random.ts";
 import { randomRow } from "./data/values.ts";
 import { create, SERIES, series, write } from "./fixtures/fixture.ts";
+import { KEYS } from "./fixtures/indexes.ts";
 import { fields, type Step } from "./java/steps.ts";
 import { startJavaAndRuntime } from "./java/test-setup.ts";
 
@@ -25,7 +27,11 @@ const EVOLVING = {
 const KEYED = { bucket: "2", "deletion-vectors.enabled": "true", "pk-btree.index.columns": "code,city" };
 const RARE_KEYS = fields({ ns: "TIMESTAMP(9)", chars: "CHAR(4)", dec: "DECIMAL(19, 0)", x: "DOUBLE", flag: "BOOLEAN" });
 
-const index = (column: string, type: "btree" | "bitmap" = "btree"): Step => ({ op: "buildIndex", type, column });
+const index = (column: string | string[], type: "btree" | "bitmap" = "btree"): Step => ({
+  op: "buildIndex",
+  type,
+  column,
+});
 const retype = (column: string, type: string): Step => ({
   op: "alter",
   changes: [{ kind: "retype", path: [column], type }],
@@ -102,6 +108,18 @@ const HISTORIES: [name: string, steps: Step[], isIndexed: boolean][] = [
     ],
     true,
   ],
+  [
+    "indexed on several columns, of which one is then updated and one retyped",
+    [
+      ...twoCommits(),
+      index(["city", "code"]),
+      index(["score", "id"]),
+      updateCode,
+      index("city"),
+      retype("id", "BIGINT"),
+    ],
+    true,
+  ],
   ["rare key types in a BTree", rareKeys("btree"), true],
   ["rare key types in a bitmap", rareKeys("bitmap"), true],
   [
@@ -143,6 +161,44 @@ test.each(HISTORIES)("filters give Java's rows on a table %s", async (name, [cre
     await compareWithJava(table, 4);
   }
   expect((await compareWithJava(table, 60)).size > 0).toBe(isIndexed);
+});
+
+test("an index of several columns finds the rows of a prefix, whatever their types", async () => {
+  const path = join(folder, "composite");
+  const random = new Random(4);
+  const columns = [...KEYS, ...RARE_KEYS];
+  const pools = times(4, () => randomRow(random, columns));
+  const rows = times(150, () => columns.map((_, i) => (random.chance(0.1) ? null : random.pick(pools)[i])));
+  const names = columns.map(({ name }) => name);
+  // Each column leads one index and follows in two. The last has two bytes of null bits.
+  const indexes = [
+    ...names.map((_, i) => times(3, (j) => names[(i + j) % names.length])),
+    names.slice(0, 10).reverse(),
+  ];
+  const steps = [
+    create(columns, EVOLVING),
+    write([...rows, columns.map(() => null)]),
+    ...indexes.map((key) => index(key)),
+  ];
+  for (const step of steps) await java.apply(path, step);
+  const table = await runtime.openTable(path);
+  const stored = (await java.read(path)).rows;
+  for (const key of indexes) {
+    for (const row of [...random.sample(stored, 2), stored[150]]) {
+      const prefix = key
+        .slice(0, random.int(key.length - 1, key.length))
+        .map((column) => ({ column, at: names.indexOf(column) }));
+      const filters = prefix.map(({ column, at }): Filter => {
+        const value = /^(FLOAT|DOUBLE)/.test(String(columns[at].type)) ? Number(row[at]) : row[at];
+        return row[at] === null ? { op: "isNull", column } : ({ op: "eq", column, value } as Filter);
+      });
+      const scan = table.scan({ where: { op: "and", filters }, options: { "scan.pruning.enabled": "false" } });
+      const matching = stored.filter((other) => prefix.every(({ at }) => other[at] === row[at]));
+      expect(sortedLines(await canonicalRows(scan))).toEqual(sortedLines(matching));
+      const { indexes: used, distrusted } = await scan.explain();
+      expect([used, distrusted ?? []]).toEqual([expect.arrayContaining([`btree(${key.join(", ")})`]), []]);
+    }
+  }
 });
 
 test("a wide table, whose manifest a worker decodes for the filter's columns alone, gives Java's rows", async () => {

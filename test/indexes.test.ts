@@ -22,6 +22,7 @@ test.each([
   "global_btree",
   "global_bitmap",
   "global_btree_types",
+  "global_btree_columns",
   "py_btree",
   "py_updated",
   "pk_btree_parquet",
@@ -70,6 +71,13 @@ describe("an index narrows the plan to the matching rows", () => {
     ["global_btree", "code IN (-500, -463) OR score IS NULL", 2 + 46, ["btree(code)", "btree(score)"]],
     ["global_bitmap", "city = '東京' AND score < 4", 3, ["bitmap(city)", "bitmap(score)"]],
     ["global_bitmap", "code IS NOT NULL AND id <> 0", 135, ["bitmap(code)", "bitmap(id)"]],
+    ["global_btree_columns", "city = 'Oslo' AND score = 4 AND code = -204", 1, ["btree(city, score, code)"]],
+    // IDs 18, 109 and 291.
+    ["global_btree_columns", "city IS NULL AND score IS NULL AND code < 5000", 3, ["btree(city, score, code)"]],
+    // IDs 0, 1, 50, 203 and 253.
+    ["global_btree_columns", "city IN ('Lima', 'Oslo') AND score < 2", 5, ["btree(city, score, code)"]],
+    ["global_btree_columns", "city = 'Lima'", 43, ["btree(city)"]],
+    ["global_btree_columns", "score = 3.5 AND id > 100", 4, ["btree(score, id)"]],
     ["py_updated", "id = 7", 1, ["bitmap(id)"]],
     // The 100 rewritten rows stay, in spite of the index.
     ["py_updated", "name = 'zebra'", 100, ["btree(name)"]],

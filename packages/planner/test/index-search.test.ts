@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { corrupt } from "@paimon-scan/base/errors";
 import { tableSettings } from "@paimon-scan/base/settings";
 import { testScalar } from "@paimon-scan/reader/predicate/meaning";
-import { allOf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
+import { allOf, fieldsOf, type Leaf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { compareScalars } from "@paimon-scan/reader/types/scalar";
@@ -18,11 +18,13 @@ import { BITMAP } from "../src/index/bitmap-format.ts";
 import { unpackBlock, VarintCursor } from "../src/index/block.ts";
 import { BTREE } from "../src/index/btree-format.ts";
 import { CandidateFinder } from "../src/index/candidates.ts";
+import { compositeDecoder } from "../src/index/composite-keys.ts";
 import { keyDecoder, parseKeySummary } from "../src/index/keys.ts";
 import type { SortedIndexType } from "../src/index/search-file.ts";
 import { parseBuildSnapshot, parseSourceFiles } from "../src/index/source-meta.ts";
 import {
   type IndexContent,
+  varints,
   withTrailer,
   writeBitmapIndex,
   writeBTree,
@@ -44,7 +46,7 @@ function contentOf(column: (number | null)[], keysPerBlock: number): IndexConten
 }
 
 /** One index file over `rowCount` rows, on a store of its own that logs its reads. */
-function indexOf(type: SortedIndexType, content: IndexContent, rowCount: number, stored?: Uint8Array) {
+function indexOf(type: SortedIndexType, content: IndexContent, rowCount: number, stored?: Uint8Array, keys?: Field[]) {
   const bytes = stored ?? WRITERS[type](content);
   const reads: ByteRange[] = [];
   const store = {
@@ -58,10 +60,9 @@ function indexOf(type: SortedIndexType, content: IndexContent, rowCount: number,
   const files = [{ type, path: "/t/index/i", size: bytes.length, keyMeta: writeKeySummary(content) }];
   const index = { shards: [{ start: 0, end: rowCount, files }], unanswered: async () => RowSelection.EMPTY };
   const find = async (predicate: Predicate, options = {}) => {
-    const rows = await new CandidateFinder(store, tableSettings(options), { metrics: {} }).find(
-      predicate,
-      new Map([[0, index]]),
-    );
+    const rows = await new CandidateFinder(store, tableSettings(options), { metrics: {} }).find(predicate, [
+      { ...index, fields: keys ?? fieldsOf(predicate) },
+    ]);
     return rows && [...rows.toIndices()];
   };
   return { bytes, reads, find };
@@ -186,6 +187,150 @@ test("a key of any bytes is decoded or called corrupt, whatever its type", async
   const decoders = tableFields(fixturePath("types_parquet")).flatMap(({ type }) => keyDecoder(type) ?? []);
   const keys = fc.tuple(fc.noBias(fc.constantFrom(...decoders)), fc.uint8Array());
   await checkDamage(keys, 1000, ([decode, key]) => decode(Buffer.from(key)), { code: "CORRUPT" });
+});
+
+describe("a BTree of several columns", () => {
+  const KEYS = [INT, { ...TEXT, id: 1 }, { ...DOUBLE, id: 2 }, { ...INT, id: 3, name: "m" }];
+  /** Each column's values in ascending order. A row holds positions in these, so the model compares no keys. */
+  const VALUES = [
+    [null, -300, -1, 0, 2, 256],
+    [null, "", "a", "a".repeat(200), "b", "é"].map((text) => (text === null ? null : Buffer.from(text))),
+    [null, -1.5, -0, 0, 7, Number.NaN],
+    [null, -2, 0, 1, 5, 9],
+  ];
+
+  function keyOf(row: number[]): Buffer {
+    const parts = row.map((position, column) => {
+      const part = VALUES[column][position];
+      if (part === null) return Buffer.alloc(0);
+      if (typeof part !== "number") return Buffer.concat([varints(part.length), part]);
+      return column === 2 ? Buffer.from(Float64Array.of(part).buffer) : intKey(part);
+    });
+    const nullBits = row.reduce((bits, position, column) => bits | (Number(position === 0) << column), 0);
+    return Buffer.concat([Buffer.of(0, nullBits), ...parts]);
+  }
+
+  function indexOfRows(rows: number[][], keysPerBlock: number) {
+    const byKey = [...groupBy(rows.keys(), (row) => rows[row].join())].sort(([a], [b]) => (a < b ? -1 : 1));
+    const entries = byKey.map(([, same]): [Buffer, number[]] => [keyOf(rows[same[0]]), same]);
+    return indexOf(
+      "btree",
+      { entries, nulls: [], keysPerBlock },
+      rows.length,
+      undefined,
+      KEYS.slice(0, rows[0].length),
+    );
+  }
+
+  const position = fc.integer({ min: 1, max: 5 });
+  const condition = fc.record({
+    op: fc.constantFrom("eq", "eq", "in", "in", "isNull", "lt", "le", "gt", "ge", "ne", "notIn", "isNotNull"),
+    at: fc.uniqueArray(position, { minLength: 1 }).map((all) => all.sort()),
+  });
+  type Condition = typeof condition extends fc.Arbitrary<infer T> ? T : never;
+
+  function passes({ op, at }: Condition, held: number): boolean {
+    if (op === "isNull" || held === 0) return op === "isNull" && held === 0;
+    const [bound] = at;
+    const lists = { in: at.includes(held), notIn: !at.includes(held), isNotNull: true };
+    return {
+      ...lists,
+      eq: held === bound,
+      ne: held !== bound,
+      lt: held < bound,
+      le: held <= bound,
+      gt: held > bound,
+      ge: held >= bound,
+    }[op];
+  }
+
+  function leafOf({ op, at }: Condition, column: number): Leaf {
+    const values = at.map((i) => VALUES[column][i]);
+    return { op, field: KEYS[column], value: values[0], values } as Leaf;
+  }
+
+  test("gives the rows of conditions on its first column and any others", async () => {
+    const row = fc.noBias(fc.nat(6 ** 4 - 1)).map((n) => [...n.toString(6).padStart(4, "0")].map(Number));
+    const rows = fc.array(row, { minLength: 1, maxLength: 200, size: "max" });
+    const later = fc.array(fc.array(condition, { maxLength: 2 }), { minLength: 1, maxLength: 3 });
+    let narrowed = 0;
+    const property = fc.asyncProperty(
+      rows,
+      fc.integer({ min: 1, max: 9 }),
+      condition,
+      later,
+      async (wide, n, first, others) => {
+        const conditions = [[first], ...others];
+        const table = wide.map((row) => row.slice(0, conditions.length));
+        const leaves = conditions.flatMap((all, column) => all.map((one) => leafOf(one, column)));
+        const found = await indexOfRows(table, n).find(allOf(leaves));
+        if (/^(ne|notIn|isNotNull)$/.test(first.op)) return found === undefined;
+        const passing = [...table.keys()].filter((row) =>
+          conditions.every((all, column) => all.every((one) => passes(one, table[row][column]))),
+        );
+        // Either zero of a float stands for both, and IS NULL for whatever is beside it.
+        const isExact =
+          !conditions[2]?.length && conditions.every((all) => all.length < 2 || all.every(({ op }) => op !== "isNull"));
+        expect(found).toEqual(isExact ? passing : expect.arrayContaining(passing));
+        if (passing.length > 0 && isExact) narrowed++;
+      },
+    );
+    await fc.assert(property, seeded(250));
+    expect(narrowed).toBeGreaterThan(30);
+  });
+
+  describe("that is large", () => {
+    const pad = (n: number) => Buffer.from(String(n).padStart(3, "0").padEnd(1000));
+    const entries = Array.from({ length: 4000 }, (_, row): [Buffer, number[]] => [
+      Buffer.concat([Buffer.of(0, 0), intKey(Math.floor(row / 400)), varints(1000), pad(row % 400)]),
+      [row],
+    ]);
+    const content = { entries, nulls: [], keysPerBlock: 100 };
+    const stored = writeBTree(content);
+    const second = (op: "eq" | "ge", n: number): Leaf => ({ op, field: KEYS[1], value: pad(n) });
+
+    test.each<[string, Leaf[], number, number]>([
+      ["a whole key", [equals(3), second("eq", 150)], 1, 1],
+      ["a range after a value", [equals(3), second("ge", 250)], 150, 3],
+      ["a prefix", [equals(3)], 400, 5],
+    ])("reads only the blocks of %s", async (_, leaves, rows, blocks) => {
+      const { find, reads } = indexOf("btree", content, 4000, stored, KEYS.slice(0, 2));
+      expect(await find(allOf(leaves))).toHaveLength(rows);
+      expect(reads.slice(1).map(({ length }) => Math.round((40 * length) / stored.length))).toEqual([blocks]);
+      await find(allOf(leaves));
+      expect(reads).toHaveLength(2);
+    });
+
+    test("tests a second long list key by key", async () => {
+      const lists: Leaf[] = [
+        { op: "in", field: INT, values: Array.from({ length: 3000 }, (_, i) => i + 9) },
+        { op: "in", field: KEYS[1], values: [1, 2, 3, 399, 400].map(pad) },
+      ];
+      const { find } = indexOf("btree", content, 4000, stored, KEYS.slice(0, 2));
+      expect(await find(allOf(lists))).toEqual([3601, 3602, 3603, 3999]);
+    });
+  });
+
+  test("rules nothing out if its keys are of other columns", async () => {
+    expect(await indexOf("btree", contentOf([1, 2, 3], 2), 3, undefined, [INT, KEYS[3]]).find(equals(3))).toEqual([
+      0, 1, 2,
+    ]);
+  });
+
+  test("decodes any bytes as a key, or calls them corrupt", async () => {
+    const types = tableFields(fixturePath("types_parquet"))
+      .map(({ type }) => type)
+      .filter(keyDecoder);
+    const keys = fc.oneof(
+      fc.tuple(
+        fc.shuffledSubarray(types, { minLength: 2, maxLength: 10 }),
+        fc.uint8Array({ max: 3, maxLength: 40, size: "max" }),
+      ),
+      fc.tuple(fc.constant(KEYS.map(({ type }) => type)), mutationsOf(keyOf([1, 2, 0, 3]))),
+    );
+    const decode = ([parts, key]: [typeof types, Uint8Array]) => compositeDecoder(parts)?.(Buffer.from(key));
+    expect((await checkDamage(keys, 500, decode, { code: "CORRUPT" })).read).toBeGreaterThan(20);
+  });
 });
 
 test("a compressed block that is shorter than it states is corrupt", async () => {

@@ -8,7 +8,7 @@ interface IndexSpec {
   start?: number;
   builtFrom?: number;
   partitionKey?: string;
-  /** The row, of ten, that has the key 7. */
+  /** The row, of ten, that has the key 7, in each of its parts. */
   row?: number;
   nulls?: number[];
   extraFieldIds?: number[];
@@ -16,7 +16,9 @@ interface IndexSpec {
 
 function index(spec: IndexSpec = {}) {
   const { fieldId = 0, start = 0, builtFrom, partitionKey = "", row = 3, nulls = [], extraFieldIds = [] } = spec;
-  const content: IndexContent = { entries: [[Buffer.of(7, 0, 0, 0), [row]]], nulls, keysPerBlock: 1 };
+  const seven = [7, 0, 0, 0];
+  const key = extraFieldIds.length === 0 ? seven : [0, 0, ...seven, ...extraFieldIds.flatMap(() => seven)];
+  const content: IndexContent = { entries: [[Buffer.from(key), [row]]], nulls, keysPerBlock: 1 };
   const bytes = writeBTree(content);
   const sourceMeta = builtFrom && Buffer.from(`4445495800000001${builtFrom.toString(16).padStart(16, "0")}`, "hex");
   const range = { rowRangeStart: start, rowRangeEnd: start + 9 };
@@ -30,6 +32,8 @@ function index(spec: IndexSpec = {}) {
   };
   return { entry: entry as unknown as IndexManifestEntry, bytes };
 }
+
+const ab = (spec: IndexSpec = {}) => index({ extraFieldIds: [1], ...spec });
 
 const groupsOf = async (table: TableSpec, where = "a = 7", options = {}) =>
   (await planOf(table, where, ["a"], options)).groups;
@@ -71,6 +75,8 @@ describe("rows that an index does not cover", () => {
 describe("an index", () => {
   const IGNORE = { "global-index.column-update-action": "IGNORE" };
   const withoutA = { ...base, columns: { b: undefined } };
+  const withoutB = { ...base, columns: { a: undefined } };
+  const updateB = { ...update, columns: { b: undefined } };
   const compacted = { ...base, source: 1 };
   const retyped = ["a b c", "a:int64 b c", "a b c"];
   const recent = { ...later, schemaId: 2 };
@@ -94,11 +100,51 @@ describe("an index", () => {
     ["its nulls may date from before the column", { files: [withoutA, update], indexes: [index({ nulls: [1] })] }],
     ["a compaction may hide an ignored update", { files: [compacted], indexes: [index()] }, IGNORE],
     ["the type changed after it", { files: [base, recent], indexes: [index({ builtFrom: 2 })], schemas: retyped }],
-    ["its keys have several fields", { files: [base], indexes: [index({ extraFieldIds: [1] })] }],
+    ["its second column was updated", { files: [base, updateB], indexes: [ab({ builtFrom: 2 })] }],
+    ["its second column may have been filled since", { files: [withoutB, updateB], indexes: [ab()] }],
+    ["its second column was dropped", { files: [base], indexes: [ab()], schemas: ["a b c", "a - c"] }],
+    ["its second column was retyped", { files: [base], indexes: [ab()], schemas: ["a b c", "a b:float32 c"] }],
   ])("is not trusted, even in fast mode, if %s", async (_, table, options) => {
     for (const mode of ["full", "fast"]) {
       const [first] = await groupsOf(table, "a = 7", { ...options, "scalar-index.search-mode": mode });
       expect(first).toMatch(/^(base|update)$/);
+    }
+  });
+});
+
+describe("among indexes that share columns", () => {
+  const [a, b, c] = [0, 1, 2].map((fieldId) => index({ fieldId }));
+  const cba = index({ fieldId: 2, extraFieldIds: [1, 0] });
+
+  test.each([
+    ["a = 7", [a, b, ab()], ["btree(a)"]],
+    ["a = 7", [b, ab()], ["btree(a, b)"]],
+    ["b = 7", [a, b, ab()], ["btree(b)"]],
+    ["a = 7 AND b = 7", [a, b, ab()], ["btree(a, b)"]],
+    ["a IN (6, 7) AND b BETWEEN 1 AND 9", [a, b, ab()], ["btree(a, b)"]],
+    ["a > 1 AND b = 7", [a, b, ab()], ["btree(a)", "btree(b)"]],
+    ["a = 7 AND b = 7 AND c = 7", [c, ab()], ["btree(a, b)", "btree(c)"]],
+    ["a = 7 AND b = 7 AND c = 7", [a, c, ab(), cba], ["btree(c, b, a)"]],
+    ["(a = 7 AND b = 7) OR c = 7", [a, c, ab()], ["btree(a, b)", "btree(c)"]],
+  ])("%s takes the fewest, case %#", async (where, indexes, used) => {
+    const { groups, scope } = await planOf({ files: [base], indexes }, where, ["a"]);
+    expect([groups, scope.indexes]).toEqual([["base[3,4]"], used]);
+  });
+
+  test.each(["full", "fast"])("a spare one serves the rows that the best does not cover, in %s mode", async (mode) => {
+    const table = { files: [base, later], indexes: [ab(), a, index({ start: 10, row: 5 })] };
+    const groups = await groupsOf(table, "a = 7 AND b = 7", { "scalar-index.search-mode": mode });
+    expect(groups).toEqual(["base[3,4]", "later[5,6]"]);
+  });
+
+  test("a spare one stands in for one that is stale or damaged", async () => {
+    const updated = [base, { ...update, columns: { b: undefined } }];
+    const damaged = { ...ab(), bytes: ab().bytes.map((byte, i) => (i === 0 ? ~byte : byte)) };
+    for (const table of [
+      { files: updated, indexes: [ab({ builtFrom: 2 }), a] },
+      { files: [base], indexes: [damaged, a] },
+    ]) {
+      expect((await groupsOf(table, "a = 7 AND b = 7"))[0]).toMatch(/\[3,4]$/);
     }
   });
 });

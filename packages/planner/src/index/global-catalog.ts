@@ -1,14 +1,14 @@
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
-import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { groupBy } from "../group-by.ts";
 import type { IndexManifestEntry } from "../manifest/entry.ts";
 import { isSortedIndex, type SortedIndexEntry } from "./index-entries.ts";
-import { unionOf } from "./index-format.ts";
+import { rangeOf, unionOf } from "./index-format.ts";
 import { parseBuildSnapshot } from "./source-meta.ts";
 
 /** The files of one index over one range of row IDs. */
 export interface GlobalShard {
-  fieldId: number;
+  /** The parts of its keys, in order. */
+  fieldIds: number[];
   start: number;
   /** One past the last row ID. */
   end: number;
@@ -17,21 +17,28 @@ export interface GlobalShard {
   builtFrom: number | undefined;
 }
 
-/** Shards by partition key, then by field ID. */
-export type GlobalCatalog = ReadonlyMap<string, ReadonlyMap<number, readonly GlobalShard[]>>;
+/** The shards that have the same fields. There is at least one. */
+export type GlobalIndex = readonly GlobalShard[];
+
+/** By partition key. */
+export type GlobalCatalog = ReadonlyMap<string, readonly GlobalIndex[]>;
 
 const catalogs = new WeakMap<readonly IndexManifestEntry[], GlobalCatalog>();
 
 export function catalogOf(entries: readonly IndexManifestEntry[]): GlobalCatalog {
   return memoized(catalogs, entries, () => {
     const partitions = groupBy(entries.filter(isSortedIndex), (entry) => entry.partitionKey);
-    return new Map([...partitions].map(([key, inPartition]) => [key, shardsByField(inPartition)]));
+    return new Map([...partitions].map(([key, inPartition]) => [key, indexesOf(inPartition)]));
   });
 }
 
-function shardsByField(entries: SortedIndexEntry[]): Map<number, GlobalShard[]> {
-  const fields = groupBy(entries, (entry) => entry.globalIndex.fieldId);
-  return new Map([...fields].map(([fieldId, ofField]) => [fieldId, shardsOf(ofField)]));
+function indexesOf(entries: SortedIndexEntry[]): GlobalIndex[] {
+  const byFields = groupBy(entries, (entry) => fieldIdsOf(entry).join());
+  return [...byFields.values()].map(shardsOf).filter((shards) => shards.length > 0);
+}
+
+function fieldIdsOf({ globalIndex }: SortedIndexEntry): number[] {
+  return [globalIndex.fieldId, ...globalIndex.extraFieldIds];
 }
 
 /** Where a field has both kinds of index over the same rows, the BTree is enough. */
@@ -46,13 +53,9 @@ function shardsOf(entries: SortedIndexEntry[]): GlobalShard[] {
 }
 
 function toShard(entries: SortedIndexEntry[]): GlobalShard {
-  const { fieldId, rowRangeStart, rowRangeEnd } = entries[0].globalIndex;
+  const { rowRangeStart, rowRangeEnd } = entries[0].globalIndex;
   const builtFrom = entries
     .map((entry) => parseBuildSnapshot(entry.globalIndex.sourceMeta))
     .reduce((a, b) => (a === undefined || b === undefined ? undefined : Math.min(a, b)));
-  return { fieldId, start: rowRangeStart, end: rowRangeEnd + 1, entries, builtFrom };
-}
-
-export function rangeOf({ start, end }: GlobalShard): RowSelection {
-  return RowSelection.range(start, end);
+  return { fieldIds: fieldIdsOf(entries[0]), start: rowRangeStart, end: rowRangeEnd + 1, entries, builtFrom };
 }

@@ -1,3 +1,4 @@
+import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { fieldsOf, type Predicate } from "@paimon-scan/reader/predicate/predicate";
 import type { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -6,8 +7,8 @@ import type { GroupsByPartition } from "../evolution/row-groups.ts";
 import { ALL_ROW_IDS } from "../evolution/row-id-filter.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
 import type { ScanScope } from "../scan/scope.ts";
-import { CandidateFinder, type FieldIndex } from "./candidates.ts";
-import { catalogOf, type GlobalShard, rangeOf } from "./global-catalog.ts";
+import { CandidateFinder, type SortedIndex } from "./candidates.ts";
+import { catalogOf, type GlobalIndex, type GlobalShard } from "./global-catalog.ts";
 import {
   answerableFilter,
   keyTypeStableSince,
@@ -16,7 +17,7 @@ import {
   schemasSoFar,
   toIndexFile,
 } from "./index-entries.ts";
-import { unionOf } from "./index-format.ts";
+import { rangeOf, unionOf } from "./index-format.ts";
 import { staleRows, wasBuiltSince } from "./staleness.ts";
 
 /**
@@ -36,8 +37,8 @@ export async function findGlobalCandidates(
   const search = new GlobalSearch(scope, await answerableFilter(scope, liveFiles), grouping, schemas);
   const partitions = scope.schema.partitionKeys.length === 0 ? catalog : await grouping;
   const searches = [...partitions.keys()].map(async (partitionKey) => {
-    const shardsByField = catalog.get(partitionKey);
-    const rowIds = shardsByField && (await search.inPartition(partitionKey, shardsByField));
+    const indexes = catalog.get(partitionKey);
+    const rowIds = indexes && (await search.inPartition(partitionKey, indexes));
     if (rowIds) candidates.set(partitionKey, rowIds);
   });
   await Promise.all(searches);
@@ -49,7 +50,7 @@ class GlobalSearch {
   readonly finder: CandidateFinder;
   private readonly filterFields: Field[];
   private readonly findsUncovered: boolean;
-  private readonly stableSince = new Map<Field, Promise<number>>();
+  private readonly stableSince = new WeakMap<Field, Promise<number>>();
 
   constructor(
     private readonly scope: ScanScope,
@@ -62,22 +63,22 @@ class GlobalSearch {
     this.findsUncovered = (scope.settings.scalarSearchMode ?? scope.settings.searchMode) !== "fast";
   }
 
-  async inPartition(
-    partitionKey: string,
-    shardsByField: ReadonlyMap<number, readonly GlobalShard[]>,
-  ): Promise<RowSelection | undefined> {
-    const indexes = new Map<number, FieldIndex>();
-    const preparing = this.filterFields.map(async (field) => {
-      const shards = shardsByField.get(field.id);
-      if (shards) indexes.set(field.id, await this.fieldIndex(field, partitionKey, shards));
-    });
-    await Promise.all(preparing);
-    return this.finder.find(this.predicate, indexes);
+  async inPartition(partitionKey: string, all: readonly GlobalIndex[]): Promise<RowSelection | undefined> {
+    const wanted = all.filter(([{ fieldIds }]) => this.filterFields.some(({ id }) => id === fieldIds[0]));
+    const indexes = await Promise.all(wanted.map((index) => this.prepare(index, partitionKey, wanted)));
+    return this.finder.find(this.predicate, indexes.flat());
   }
 
-  private async fieldIndex(field: Field, partitionKey: string, all: readonly GlobalShard[]): Promise<FieldIndex> {
+  /** Nothing if one of its columns has been dropped. */
+  private async prepare(all: GlobalIndex, partitionKey: string, rivals: GlobalIndex[]): Promise<SortedIndex | []> {
     const { scope, schemas } = this;
-    const readable = await this.withCurrentKeyType(field, all);
+    const [{ fieldIds }] = all;
+    const fields = fieldIds.flatMap((fieldId) => {
+      const hasId = ({ id }: Field): boolean => id === fieldId;
+      return this.filterFields.find(hasId) ?? scope.schema.fields.find(hasId) ?? [];
+    });
+    if (fields.length < fieldIds.length) return [];
+    const readable = await this.withCurrentKeyTypes(fields, all);
     const unanswered = async (): Promise<RowSelection> => {
       const groups = (await this.grouping).get(partitionKey) ?? [];
       // An update that was let through stays in the table when the option is changed back.
@@ -87,19 +88,24 @@ class GlobalSearch {
       const doubtful = all.map((shard) =>
         readable.has(shard) ? staleRows(shard, groups, schemas, wereUpdatesIgnored) : rangeOf(shard),
       );
-      if (this.findsUncovered) doubtful.push(ALL_ROW_IDS.subtract(unionOf(all.map(rangeOf))));
+      if (this.findsUncovered || fields.length > 1) {
+        // Even in the fast mode, an index of several columns must not hide the rows that its rivals would find.
+        const sought = this.findsUncovered ? ALL_ROW_IDS : unionOf(rivals.flat().map(rangeOf));
+        doubtful.push(sought.subtract(unionOf(all.map(rangeOf))));
+      }
       return unionOf(doubtful);
     };
     const shards = [...readable].map(({ start, end, entries }) => {
       return { start, end, files: entries.map((entry) => toIndexFile(entry, scope)) };
     });
-    return { shards, unanswered };
+    return { fields, shards, unanswered };
   }
 
-  private async withCurrentKeyType(field: Field, shards: readonly GlobalShard[]): Promise<Set<GlobalShard>> {
-    const finding = this.stableSince.get(field) ?? keyTypeStableSince(field, this.scope);
-    this.stableSince.set(field, finding);
-    const schemaId = await finding;
+  private async withCurrentKeyTypes(fields: Field[], shards: GlobalIndex): Promise<Set<GlobalShard>> {
+    const findings = fields.map((field) =>
+      memoized(this.stableSince, field, () => keyTypeStableSince(field, this.scope)),
+    );
+    const schemaId = Math.max(...(await Promise.all(findings)));
     if (schemaId === 0) return new Set(shards);
     const isRecent = wasBuiltSince(schemaId, await this.grouping);
     return new Set(shards.filter(isRecent));

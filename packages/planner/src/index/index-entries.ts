@@ -11,11 +11,13 @@ import type { ScanScope } from "../scan/scope.ts";
 import type { CandidateFinder } from "./candidates.ts";
 import { isSortedIndexType, type SortedIndexFile, type SortedIndexType } from "./search-file.ts";
 
-/** A BTree or bitmap index file over a single field. */
+/** A bitmap index file over a single field, or a BTree's over one or more. */
 export type SortedIndexEntry = IndexManifestEntry & { indexType: SortedIndexType; globalIndex: GlobalIndexMeta };
 
 export function isSortedIndex(entry: IndexManifestEntry): entry is SortedIndexEntry {
-  return isSortedIndexType(entry.indexType) && entry.globalIndex?.extraFieldIds.length === 0;
+  const { indexType, globalIndex } = entry;
+  if (!globalIndex || !isSortedIndexType(indexType)) return false;
+  return indexType === "btree" || globalIndex.extraFieldIds.length === 0;
 }
 
 export function mayUseIndexes({ settings, snapshot, query }: ScanScope): boolean {

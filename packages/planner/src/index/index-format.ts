@@ -35,6 +35,11 @@ export function rowsPage(rows: RowSelection): RowsPage {
   return { rows, weight: rows.bounds.byteLength };
 }
 
+/** The rows that a shard of an index covers. */
+export function rangeOf({ start, end }: { start: number; end: number }): RowSelection {
+  return RowSelection.range(start, end);
+}
+
 /** Unites by halves, so that each run is copied a logarithmic number of times. */
 export function unionOf(selections: readonly RowSelection[]): RowSelection {
   if (selections.length <= 1) return selections[0] ?? RowSelection.EMPTY;

@@ -2,21 +2,22 @@ import { filterInSteps, mapInSteps, type Steps } from "@paimon-scan/base/steps";
 import { patternOf, testScalar } from "@paimon-scan/reader/predicate/meaning";
 import type { Leaf } from "@paimon-scan/reader/predicate/predicate";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
+import { compareKeys, type Key } from "./keys.ts";
 
 /** Both ends are included; an absent one is unbounded. */
-export interface KeyInterval {
-  low?: Scalar | undefined;
-  high?: Scalar | undefined;
+export interface KeyInterval<K = Scalar> {
+  low?: K | undefined;
+  high?: K | undefined;
 }
 
 /** The keys to look for: those in the intervals that `accepts` lets through, and perhaps null. */
-export interface KeyQuery {
+export interface KeyQuery<K = Scalar> {
   nulls: boolean;
   /** Ascending. */
-  intervals: KeyInterval[];
+  intervals: KeyInterval<K>[];
   /** True if the intervals are single values, so that their number bounds the work. */
   isPoints: boolean;
-  accepts(key: Scalar): boolean;
+  accepts(key: K): boolean;
   /** True if the rows that are wanted are those that the search does not find. */
   isInverted: boolean;
 }
@@ -41,9 +42,9 @@ export function* toKeyQuery(leaves: readonly Leaf[]): Steps<KeyQuery> {
   return { ...(yield* pointsOf(unwanted)), nulls: true, accepts: (key) => !accepts(key), isInverted: true };
 }
 
-export function overlaps(interval: KeyInterval, first: Scalar, last: Scalar): boolean {
+export function overlaps(interval: KeyInterval<Key>, first: Key, last: Key): boolean {
   const { low = first, high = last } = interval;
-  return compareScalars(low, last) <= 0 && compareScalars(high, first) >= 0;
+  return compareKeys(low, last) <= 0 && compareKeys(high, first) >= 0;
 }
 
 function* pointsOf(values: readonly Scalar[]): Steps<Pick<KeyQuery, "intervals" | "isPoints">> {

@@ -1,9 +1,31 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { type DataType, timestampUnit } from "@paimon-scan/reader/types/data-type";
-import type { Scalar } from "@paimon-scan/reader/types/scalar";
+import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { VarintCursor } from "./block.ts";
 
-export type KeyDecoder = (key: Buffer) => Scalar;
+/** Ends a bound that lies above every key with the same beginning. */
+export const ABOVE_ALL = Symbol("above all");
+
+export type KeyPart = Scalar | null | typeof ABOVE_ALL;
+
+/** A value, or a part for each of an index's several columns. A bound may have fewer parts. */
+export type Key = Scalar | readonly KeyPart[];
+
+export type KeyDecoder<K = Scalar> = (key: Buffer) => K;
+
+/** Parts are compared in turn. Nulls come first, and a beginning comes before all that it begins. */
+export function compareKeys(a: Key, b: Key): number {
+  if (!Array.isArray(a) || !Array.isArray(b)) return compareScalars(a as Scalar, b as Scalar);
+  for (let i = 0; i < a.length && i < b.length; i++) {
+    const order = rankOf(a[i]) - rankOf(b[i]) || (rankOf(a[i]) === 0 ? compareScalars(a[i], b[i]) : 0);
+    if (order !== 0) return order;
+  }
+  return a.length - b.length;
+}
+
+function rankOf(part: KeyPart): number {
+  return part === null ? -1 : part === ABOVE_ALL ? 1 : 0;
+}
 
 const MAX_COMPACT_DECIMAL_PRECISION = 18;
 const MAX_DECIMAL_BYTES = 16;
@@ -30,12 +52,17 @@ export function keyDecoder(type: DataType): KeyDecoder | undefined {
     case "float64":
       return fixedWidth(8, (key) => key.readDoubleLE());
     case "decimal":
-      return type.precision <= MAX_COMPACT_DECIMAL_PRECISION ? decodeInt64 : decodeTwosComplement;
+      return hasCompactKeys(type) ? decodeInt64 : decodeTwosComplement;
     case "timestamp":
       return timestampDecoder(type.precision);
     default:
       return undefined;
   }
+}
+
+/** Whether a decimal's keys are 64-bit integers. */
+export function hasCompactKeys({ precision }: { precision: number }): boolean {
+  return precision <= MAX_COMPACT_DECIMAL_PRECISION;
 }
 
 function fixedWidth(width: number, decode: KeyDecoder): KeyDecoder {

@@ -2,11 +2,12 @@ import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { fieldsOf } from "@paimon-scan/reader/predicate/predicate";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
+import type { Field } from "@paimon-scan/reader/types/data-type";
 import { narrowFile } from "../evolution/row-id-filter.ts";
 import { groupBy } from "../group-by.ts";
 import type { IndexManifestEntry, ManifestEntry } from "../manifest/entry.ts";
 import type { ScanScope } from "../scan/scope.ts";
-import { CandidateFinder, type FieldIndex } from "./candidates.ts";
+import { CandidateFinder, type SortedIndex } from "./candidates.ts";
 import {
   answerableFilter,
   isSortedIndex,
@@ -61,9 +62,11 @@ export async function applyPrimaryKeyIndexes(scope: ScanScope, splits: Split[]):
 
 function indexedRuns(indexEntries: readonly IndexManifestEntry[]): IndexedRun[] {
   return memoized(runsOfSnapshot, indexEntries, () => {
-    const bySource = groupBy(indexEntries.filter(isSortedIndex), ({ globalIndex }) =>
-      Buffer.from(globalIndex.sourceMeta ?? []).toString("latin1"),
-    );
+    // Paimon gives these indexes one column each.
+    const sorted = indexEntries
+      .filter(isSortedIndex)
+      .filter(({ globalIndex }) => globalIndex.extraFieldIds.length === 0);
+    const bySource = groupBy(sorted, ({ globalIndex }) => Buffer.from(globalIndex.sourceMeta ?? []).toString("latin1"));
     return [...bySource.values()].flatMap((entries) => {
       const sources = parseSourceFiles(entries[0].globalIndex.sourceMeta);
       if (sources === undefined) return [];
@@ -83,30 +86,27 @@ function isCurrent(run: IndexedRun, live: ReadonlyMap<string, ManifestEntry>): b
 }
 
 /** For each field that is both filtered on and indexed: the schema since which its type has not changed. */
-async function keyTypeHistory(scope: ScanScope, runs: IndexedRun[]): Promise<Map<number, number>> {
+async function keyTypeHistory(scope: ScanScope, runs: IndexedRun[]): Promise<Map<Field, number>> {
   const indexed = new Set(runs.flatMap((run) => run.entries.map((entry) => entry.globalIndex.fieldId)));
   const fields = fieldsOf(scope.query.predicate).filter(({ id }) => indexed.has(id));
   const schemaIds = await Promise.all(fields.map((field) => keyTypeStableSince(field, scope)));
-  return new Map(fields.map(({ id }, i) => [id, schemaIds[i]]));
+  return new Map(fields.map((field, i) => [field, schemaIds[i]]));
 }
 
 function fieldIndexes(
   run: IndexedRun,
   live: ReadonlyMap<string, ManifestEntry>,
-  stableSince: ReadonlyMap<number, number>,
+  stableSince: ReadonlyMap<Field, number>,
   scope: ScanScope,
-): Map<number, FieldIndex> {
+): SortedIndex[] {
   // An index is built after its files, so under their schema or a later one.
   const builtSince = run.sources.reduce((newest, { name }) => Math.max(newest, live.get(name)?.schemaId ?? 0), 0);
-  const indexes = new Map<number, FieldIndex>();
-  for (const entry of run.entries) {
-    const { fieldId } = entry.globalIndex;
-    const since = stableSince.get(fieldId);
-    if (since === undefined || builtSince < since) continue;
+  return [...stableSince].flatMap(([field, since]) => {
+    const entry = run.entries.findLast(({ globalIndex }) => globalIndex.fieldId === field.id);
+    if (!entry || builtSince < since) return [];
     const shard = { start: 0, end: run.rowCount, files: [toIndexFile(entry, scope)] };
-    indexes.set(fieldId, { shards: [shard], unanswered: async () => RowSelection.EMPTY });
-  }
-  return indexes;
+    return { fields: [field], shards: [shard], unanswered: async () => RowSelection.EMPTY };
+  });
 }
 
 function narrowSources(run: IndexedRun, rows: RowSelection, files: Map<string, DataFile | undefined>): void {

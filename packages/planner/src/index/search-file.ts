@@ -1,20 +1,21 @@
 import { corrupt, inFile } from "@paimon-scan/base/errors";
 import { filterInSteps, forEachInSteps, type Steps } from "@paimon-scan/base/steps";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
-import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { paced, pause } from "../pacing.ts";
 import { BITMAP } from "./bitmap-format.ts";
 import { type Block, TRAILER_BYTES, type VarintCursor } from "./block.ts";
 import { BTREE } from "./btree-format.ts";
 import type { IndexFormat, IndexRoot } from "./index-format.ts";
 import { type KeyInterval, type KeyQuery, overlaps } from "./key-query.ts";
-import { type KeyDecoder, parseKeySummary } from "./keys.ts";
+import { compareKeys, type Key, type KeyDecoder, parseKeySummary } from "./keys.ts";
 import { type IndexFileLocation, type PageAccess, PageReader } from "./page-reader.ts";
 
 const FORMATS = { btree: BTREE, bitmap: BITMAP };
 /** A range over more of a file's keys than this matches so many rows that reading the data is as quick. */
 const MAX_RANGE_SHARE = 0.25;
 const ALWAYS_WORTH_BYTES = 512 * 1024;
+
+type Interval = KeyInterval<Key>;
 
 export type SortedIndexType = keyof typeof FORMATS;
 
@@ -29,8 +30,8 @@ export interface SortedIndexFile extends IndexFileLocation {
 }
 
 export interface KeySearch {
-  query: KeyQuery;
-  decodeKey: KeyDecoder;
+  query: KeyQuery<Key>;
+  decodeKey: KeyDecoder<Key>;
   access: PageAccess;
   /** The most bytes of one file that a range condition may read. */
   maxRangeBytes: Record<SortedIndexType, number>;
@@ -42,7 +43,7 @@ export async function searchFile(file: SortedIndexFile, search: KeySearch): Prom
     const { query, decodeKey } = search;
     const summary = parseKeySummary(file.keyMeta);
     const [first, last] = summary?.bounds?.map(decodeKey) ?? [];
-    const isInFile = (part: KeyInterval): boolean => !summary?.bounds || overlaps(part, first, last);
+    const isInFile = (part: Interval): boolean => !summary?.bounds || overlaps(part, first, last);
     const intervals = await paced(filterInSteps(query.intervals, isInFile), search.access.signal);
     const wantsNulls = query.nulls && summary?.hasNulls !== false;
     if (intervals.length === 0 && !wantsNulls) return RowSelection.EMPTY;
@@ -77,7 +78,7 @@ class BlockSearch {
     private readonly search: KeySearch,
   ) {}
 
-  async rowsWithin({ directory, rowsOf }: IndexRoot, intervals: KeyInterval[]): Promise<RowSelection | undefined> {
+  async rowsWithin({ directory, rowsOf }: IndexRoot, intervals: Interval[]): Promise<RowSelection | undefined> {
     const intervalsByBlock = await paced(this.locate(directory, intervals), this.search.access.signal);
     const ranges = [...intervalsByBlock.keys()].map((entry) => directory.pointer(entry, TRAILER_BYTES));
     // The blocks at the two ends may hold only a few of the keys.
@@ -94,11 +95,11 @@ class BlockSearch {
     return rowsOf(values, this.pages);
   }
 
-  private *locate(directory: Block, intervals: KeyInterval[]): Steps<Map<number, KeyInterval[]>> {
+  private *locate(directory: Block, intervals: Interval[]): Steps<Map<number, Interval[]>> {
     const byLastKey = this.format.directoryKey === "last";
-    const blockOf = (key: Scalar): number =>
+    const blockOf = (key: Key): number =>
       byLastKey ? this.firstAtOrAbove(directory, key) : this.firstAbove(directory, key) - 1;
-    const intervalsByBlock = new Map<number, KeyInterval[]>();
+    const intervalsByBlock = new Map<number, Interval[]>();
     yield* forEachInSteps(intervals, (interval) => {
       const from = interval.low === undefined ? 0 : blockOf(interval.low);
       const isPoint = Object.is(interval.low, interval.high);
@@ -120,22 +121,22 @@ class BlockSearch {
     return !(bytes > ALWAYS_WORTH_BYTES && share > MAX_RANGE_SHARE);
   }
 
-  private addMatchingValues(block: Block, intervals: KeyInterval[], values: VarintCursor[]): void {
+  private addMatchingValues(block: Block, intervals: Interval[], values: VarintCursor[]): void {
     const { query, decodeKey } = this.search;
     for (const { low, high } of intervals) {
       for (let entry = low === undefined ? 0 : this.firstAtOrAbove(block, low); entry < block.count; entry++) {
         const key = decodeKey(block.key(entry));
-        if (high !== undefined && compareScalars(key, high) > 0) break;
+        if (high !== undefined && compareKeys(key, high) > 0) break;
         if (query.accepts(key)) values.push(block.value(entry));
       }
     }
   }
 
-  private firstAtOrAbove(block: Block, bound: Scalar): number {
-    return block.findFirst((key) => compareScalars(this.search.decodeKey(key), bound) >= 0);
+  private firstAtOrAbove(block: Block, bound: Key): number {
+    return block.findFirst((key) => compareKeys(this.search.decodeKey(key), bound) >= 0);
   }
 
-  private firstAbove(block: Block, bound: Scalar): number {
-    return block.findFirst((key) => compareScalars(this.search.decodeKey(key), bound) > 0);
+  private firstAbove(block: Block, bound: Key): number {
+    return block.findFirst((key) => compareKeys(this.search.decodeKey(key), bound) > 0);
   }
 }

@@ -3,7 +3,8 @@ import { APPENDED } from "@paimon-scan/reader/scan/split";
 import { type RowSelection, RowSelectionBuilder } from "@paimon-scan/reader/selection/row-selection";
 import type { ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
 import { type GroupsByPartition, groupsHolding, type RowIdGroup } from "../evolution/row-groups.ts";
-import { type GlobalShard, rangeOf } from "./global-catalog.ts";
+import type { GlobalShard } from "./global-catalog.ts";
+import { rangeOf } from "./index-format.ts";
 import { parseKeySummary } from "./keys.ts";
 
 type Findings = WeakMap<GlobalShard, RowSelection>;
@@ -12,7 +13,7 @@ const findings = {
   updatesChecked: new WeakMap<readonly RowIdGroup[], Findings>(),
 };
 
-/** The rows of a shard whose indexed column may have been rewritten since it was built. Found once a snapshot. */
+/** The rows of a shard whose indexed columns may have been rewritten since it was built. Found once a snapshot. */
 export function staleRows(
   shard: GlobalShard,
   groups: readonly RowIdGroup[],
@@ -27,7 +28,8 @@ export function staleRows(
   return memoized(known, shard, () => {
     const stale = new RowSelectionBuilder();
     for (const group of groupsHolding(groups, rangeOf(shard))) {
-      if (mayBeStale(shard, group, schemas, ignoresUpdates)) stale.addRange(group.start, group.end);
+      const isStale = shard.fieldIds.some((fieldId) => mayBeStale(shard, fieldId, group, schemas, ignoresUpdates));
+      if (isStale) stale.addRange(group.start, group.end);
     }
     return stale.build();
   });
@@ -36,11 +38,12 @@ export function staleRows(
 /** A file's sequence number is the ID of the snapshot that wrote its values, and a compaction keeps it. */
 function mayBeStale(
   shard: GlobalShard,
+  fieldId: number,
   group: RowIdGroup,
   schemas: ProjectedSchemaCache,
   ignoresUpdates: boolean,
 ): boolean {
-  const holders = group.files.filter((file) => schemas.of(file).fields.has(shard.fieldId));
+  const holders = group.files.filter((file) => schemas.of(file).fields.has(fieldId));
   if (holders.length === 0) return false;
   const [provider] = holders;
   if (shard.builtFrom !== undefined) return provider.maxSequence > shard.builtFrom;
@@ -51,8 +54,9 @@ function mayBeStale(
   return ignoresUpdates && provider.source !== APPENDED;
 }
 
-/** An index that was built before a column was filled has those rows as nulls. */
-function mayListNulls({ entries }: GlobalShard): boolean {
+/** An index that was built before a column was filled has those rows as nulls. No summary tells of those inside keys. */
+function mayListNulls({ fieldIds, entries }: GlobalShard): boolean {
+  if (fieldIds.length > 1) return true;
   return entries.some(({ globalIndex }) => parseKeySummary(globalIndex.indexMeta)?.hasNulls !== false);
 }
 

@@ -10,7 +10,7 @@ export interface IndexContent {
 
 type Entry = [key: Buffer, value: Buffer];
 
-function varints(...values: number[]): Buffer {
+export function varints(...values: number[]): Buffer {
   const bytes: number[] = [];
   for (let value of values) {
     for (; value >= 128; value = Math.floor(value / 128)) bytes.push((value % 128) + 128);
