@@ -2,6 +2,8 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { isRefusal } from "@paimon-scan/base/option-parsers";
+import { COLUMN } from "@paimon-scan/base/option-table";
+import { columnSettings } from "@paimon-scan/base/settings";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { mergeOptionsIn } from "@paimon-scan/reader/merge/merge-options";
 import { mayShift } from "@paimon-scan/reader/predicate/altered-times";
@@ -42,6 +44,7 @@ export function keepsValues({ removed, added }: Rewrite, { before, after }: Buck
   if (after.scan.schema.fields.some(({ type }) => mayShiftWithin(type, added[0].fileName))) return false;
   const sources = new Set(removed.map(({ schemaId }) => before.scan.schemaOf(schemaId)));
   const targets = new Set(added.map(({ schemaId }) => after.scan.schemaOf(schemaId)));
+  if ([...targets].some(reordersMaps)) return false;
   const shown = new Set(after.scan.schema.fields.map(({ id }) => id));
   // A cast in two steps may differ from one, and a writer that has missed an ALTER drops its columns.
   const holdsAll = (target: TableSchema, source: TableSchema): boolean => {
@@ -50,6 +53,13 @@ export function keepsValues({ removed, added }: Rewrite, { before, after }: Buck
   };
   return [...targets].every(
     (target) => target.settings.recordExpiry === undefined && [...sources].every((one) => holdsAll(target, one)),
+  );
+}
+
+/** A shredded map gives its entries in the order of its slots, which each file deals anew. */
+function reordersMaps({ fields, options }: TableSchema): boolean {
+  return fields.some(
+    ({ name, type }) => type.kind === "map" && columnSettings(options, name).mapLayout !== COLUMN.mapLayout.default,
   );
 }
 

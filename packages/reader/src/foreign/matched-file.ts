@@ -5,7 +5,7 @@ import { testScalar } from "../predicate/meaning.ts";
 import { FALSE, type Leaf, literalsOf, mapLeaves, type Predicate, TRUE } from "../predicate/predicate.ts";
 import { RowSelection } from "../selection/row-selection.ts";
 import type { ColumnsReader, FormatFile, RowSource } from "../source/row-source.ts";
-import { type DataType, type Field, isNested, marksOf } from "../types/data-type.ts";
+import { type DataType, type Field, isNested, marksOf, type TypeOfKind } from "../types/data-type.ts";
 import { rootOf } from "../types/field-path.ts";
 import { isInteger } from "../types/integer-range.ts";
 import { FieldMatch, type MatchRules } from "./match-fields.ts";
@@ -21,6 +21,15 @@ export interface FileRules extends MatchRules {
 
 interface ColumnReading extends Reading {
   field: Field;
+  /** About how much larger a row is after its conversion. */
+  addedBytes?: number;
+}
+
+/** A map that the file holds as a row. What that means is in the footer, which is looked at when it is read. */
+interface MapAsRow {
+  name: string;
+  row: TypeOfKind<"struct">;
+  loading?: Promise<ColumnReading>;
 }
 
 /** A file of any format and writer, read by the names, types and calendar of a table. */
@@ -28,7 +37,7 @@ export class MatchedFile implements RowSource {
   readonly rowCount: number;
   readonly groupEnds: readonly number[];
   private readonly readingRules: ReadingRules;
-  private readonly readings = new Map<Field, ColumnReading | undefined>();
+  private readonly readings = new Map<Field, ColumnReading | MapAsRow | undefined>();
   private match: FieldMatch | undefined;
 
   constructor(
@@ -53,7 +62,12 @@ export class MatchedFile implements RowSource {
   }
 
   async openColumns(fields: readonly Field[], rows: RowSelection): Promise<ColumnsReader> {
-    const readings = fields.map((field) => this.readingOf(field) as ColumnReading);
+    const readings: ColumnReading[] = [];
+    for (const field of fields) {
+      const reading = this.readingOf(field) as ColumnReading | MapAsRow;
+      if ("row" in reading) reading.loading ??= this.shreddedReading(field, reading);
+      readings.push("row" in reading ? await (reading.loading as Promise<ColumnReading>) : reading);
+    }
     const asked = readings.map((reading) => reading.field);
     const reader = await this.format.openColumns(asked, rows);
     return readings.some((reading) => reading.convert) ? converting(reader, readings, this.path) : reader;
@@ -64,22 +78,34 @@ export class MatchedFile implements RowSource {
     const root = rootOf(leaf.field);
     const reading = this.readingOf(root);
     if (!reading) return testScalar(leaf, null) ? TRUE : FALSE;
+    if ("row" in reading) return TRUE;
     const { field, convert } = reading;
     if (field === root && !convert) return leaf;
     return !leaf.field.path && holdsAsStored(leaf, reading) ? { ...leaf, field } : TRUE;
   }
 
-  private readingOf(field: Field): ColumnReading | undefined {
+  private readingOf(field: Field): ColumnReading | MapAsRow | undefined {
     if (this.readings.has(field)) return this.readings.get(field);
     try {
       const held = this.find(field);
-      let reading: ColumnReading | undefined;
-      if (held) {
+      let reading: ColumnReading | MapAsRow | undefined;
+      if (held?.type.kind === "struct" && field.type.kind === "map") reading = { name: held.name, row: held.type };
+      else if (held) {
         const { asked, convert } = readingOf(held.type, field.type, this.readingRules, field.name);
         reading = { asked, convert, field: askedField(field, held.name, asked) };
       }
       this.readings.set(field, reading);
       return reading;
+    } catch (error) {
+      throw inFile(error, this.path);
+    }
+  }
+
+  private async shreddedReading(field: Field, { name, row }: MapAsRow): Promise<ColumnReading> {
+    const { shreddedMapReading } = await import("./shredded-map.ts");
+    try {
+      const reading = await shreddedMapReading(name, row, field.type as TypeOfKind<"map">, this.format);
+      return { ...reading, field: askedField(field, name, reading.asked) };
     } catch (error) {
       throw inFile(error, this.path);
     }
@@ -106,7 +132,7 @@ function holdsAsStored(leaf: Leaf, { asked, convert }: Reading): boolean {
   return asked.kind === "int32" && isInteger(type) && type.kind !== "int64";
 }
 
-function converting(reader: ColumnsReader, readings: readonly Reading[], path: string): ColumnsReader {
+function converting(reader: ColumnsReader, readings: readonly ColumnReading[], path: string): ColumnsReader {
   const convertAll = <T extends Column | DictionaryColumn>(columns: T[]): (T | Column)[] => {
     try {
       return columns.map((column, i) => readings[i].convert?.(decodeDictionary(column)) ?? column);
@@ -114,9 +140,10 @@ function converting(reader: ColumnsReader, readings: readonly Reading[], path: s
       throw inFile(error, path);
     }
   };
+  const addedBytes = readings.reduce((total, reading) => total + (reading.addedBytes ?? 0), 0);
   return {
     get bytesPerRow(): number {
-      return reader.bytesPerRow;
+      return reader.bytesPerRow + addedBytes;
     },
     heldBytes: reader.heldBytes,
     prefetch: (rows, phase) => reader.prefetch(rows, phase),

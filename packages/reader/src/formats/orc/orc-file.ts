@@ -61,6 +61,10 @@ class OrcFile implements FormatFile {
     return column && fieldTypeOf(column);
   }
 
+  property(key: string): Uint8Array | undefined {
+    return this.context.tail.properties.get(key);
+  }
+
   async prune(predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
     try {
       return await pruneRows(this.context, predicate, rows);

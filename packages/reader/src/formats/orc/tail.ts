@@ -34,6 +34,8 @@ export interface Tail {
   /** With `writtenByJava`, this tells which statistics can be trusted. */
   writerVersion: number;
   writtenByJava: boolean;
+  /** What the writer noted about the file. */
+  properties: Map<string, Uint8Array>;
   /** Absent from the files of early writers. */
   calendar?: "legacy" | "gregorian" | undefined;
 }
@@ -113,17 +115,36 @@ function parsePostscript(end: Uint8Array): Postscript {
   return script;
 }
 
-const FOOTER = { stripes: 3, types: 4, rowCount: 6, statistics: 7, stride: 8, writer: 9, encryption: 10, calendar: 11 };
+const FOOTER = {
+  stripes: 3,
+  types: 4,
+  properties: 5,
+  rowCount: 6,
+  statistics: 7,
+  stride: 8,
+  writer: 9,
+  encryption: 10,
+  calendar: 11,
+};
+const PROPERTY = { key: 1, value: 2 };
 
-type Footer = Pick<Tail, "root" | "rowCount" | "stripes" | "stride" | "statistics" | "writtenByJava" | "calendar">;
+type Footer = Omit<Tail, "compression" | "metadata" | "writerVersion">;
 
 function parseFooter(message: Uint8Array, contentEnd: number): Footer {
-  const footer: Omit<Footer, "root"> = { rowCount: 0, stripes: [], stride: 0, statistics: [], writtenByJava: true };
+  const footer: Omit<Footer, "root"> = {
+    rowCount: 0,
+    stripes: [],
+    stride: 0,
+    statistics: [],
+    writtenByJava: true,
+    properties: new Map(),
+  };
   const types: Uint8Array[] = [];
   for (const reader = new ProtoReader(message); reader.next(); ) {
     if (reader.field === FOOTER.stripes)
       footer.stripes.push(parseStripe(reader.bytes(), footer.stripes.at(-1), contentEnd));
     else if (reader.field === FOOTER.types) types.push(reader.bytes());
+    else if (reader.field === FOOTER.properties) footer.properties.set(...parseProperty(reader.bytes()));
     else if (reader.field === FOOTER.rowCount) footer.rowCount = reader.unsigned();
     else if (reader.field === FOOTER.statistics) footer.statistics.push(reader.bytes());
     else if (reader.field === FOOTER.stride) footer.stride = reader.unsigned();
@@ -139,6 +160,15 @@ function parseFooter(message: Uint8Array, contentEnd: number): Footer {
   const root = parseSchema(types);
   if (root.kind !== "struct") throw unsupported(`An ORC file whose rows are of type ${root.kind} is not supported.`);
   return { ...footer, root };
+}
+
+function parseProperty(message: Uint8Array): [key: string, value: Uint8Array] {
+  const property: [string, Uint8Array] = ["", message.subarray(0, 0)];
+  for (const reader = new ProtoReader(message); reader.next(); ) {
+    if (reader.field === PROPERTY.key) property[0] = reader.text();
+    else if (reader.field === PROPERTY.value) property[1] = reader.bytes();
+  }
+  return property;
 }
 
 function parseStripe(message: Uint8Array, previous: Stripe | undefined, contentEnd: number): Stripe {
