@@ -8,6 +8,7 @@ import { Random, times } from "./data/random.ts";
 import { notNull } from "./data/types.ts";
 import { randomValue, type Spread } from "./data/values.ts";
 import { create, write } from "./fixtures/fixture.ts";
+import { randomBitmap } from "./fixtures/rare-layouts.ts";
 import { JavaDriver, JavaError } from "./java/driver.ts";
 import { arrayOf, fields, mapOf, rowOf } from "./java/steps.ts";
 import { withSortedArrays } from "./judge/compare.ts";
@@ -36,6 +37,8 @@ const TIMED = mapOf("BOOLEAN", rowOf({ at: "STRING", v: "INT", last: "STRING" })
 const HASHED = { unordered: true };
 const KEYED = { unordered: true, retracts: true };
 
+const bitmaps = (count: number, lengths?: number[]) => times(count, (seed) => randomBitmap(new Random(seed), lengths));
+
 const CASES: [spec: string, type: TypeJson, Case][] = [
   ["sum", "DECIMAL(18, 2)", { spread: "edge", retracts: true }],
   ["sum", "DECIMAL(38, 2)", { spread: "edge", retracts: true }],
@@ -60,6 +63,10 @@ const CASES: [spec: string, type: TypeJson, Case][] = [
   ["collect distinct=true", arrayOf("BYTES"), KEYED],
   ["collect distinct=true", arrayOf(notNull(rowOf({ a: "BOOLEAN", b: "BOOLEAN" }))), KEYED],
   ["collect", arrayOf("BYTES"), { retracts: true }],
+  ["rbm32", "BYTES", { values: bitmaps(300) }],
+  ["rbm32 ignore-retract=true", "BYTES", { values: bitmaps(20, [3, 2047, 2048, 4095, 4097]), retracts: true }],
+  ["rbm32", "BYTES", { values: bitmaps(3), retracts: true, fails: true }],
+  ["rbm32", "BYTES", { values: ["00", "ff0102"], fails: true }],
   ["merge_map", mapOf("BYTES", "INT"), { retracts: true }],
   ["merge_map_with_keytime", TIMED, {}],
   ["merge_map_with_keytime ts-field=at", TIMED, { spread: "edge" }],

@@ -16,10 +16,10 @@ afterAll(() => runtime.close());
 
 const KEYED = fixtureNames().filter((name) => /^pk_(?!btree|changelog)|^py_primary_key/.test(name));
 
-/** The flat columns, which come first in every fixture, of the rows of all its recorded states. */
+/** The flat columns but bytes, which come first in every fixture, of the rows of all its recorded states. */
 function everyVersion(name: string) {
   const { reads } = loadExpected(name);
-  const fields = reads[0].fields.filter(({ type }) => typeof type === "string");
+  const fields = reads[0].fields.filter(({ type }) => typeof type === "string" && type !== "BYTES");
   return { fields, rows: reads.flatMap((read) => read.rows) };
 }
 

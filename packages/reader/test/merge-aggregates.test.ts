@@ -1,5 +1,12 @@
 import { needed } from "@paimon-scan/base/option-parsers";
-import { expect, it, vi } from "vitest";
+import fc from "fast-check";
+import { describe, expect, it, vi } from "vitest";
+import { checkDamage, mutationsOf, seeded } from "../../../test/support/mutate.ts";
+import { writeRoaring32 } from "../../../test/support/roaring-writer.ts";
+import { columnFromValues } from "../src/column/values.ts";
+import { aggregatorOf } from "../src/merge/aggregate/functions.ts";
+import { readRoaring32 } from "../src/selection/roaring.ts";
+import { RowSelection } from "../src/selection/row-selection.ts";
 import {
   commits,
   fieldsFrom,
@@ -85,6 +92,52 @@ it.each<[string, string, Input[], RegExp]>([
   await expect(aggregate(spec, type, inputs)).rejects.toThrow(message);
 });
 
+describe("rbm32", () => {
+  const { add, retract } = aggregatorOf(
+    { name: "rbm32", ignoresRetractions: false },
+    { id: 0, name: "v", type: typeOf("binary") },
+    columnFromValues(typeOf("binary"), []),
+  );
+  const stretch = fc
+    .tuple(
+      fc.constantFrom(0, 60_000, 2 ** 18, 2 ** 32 - 2 ** 16),
+      fc.nat(9),
+      fc.constantFrom(1, 3, 4096, 5000),
+      fc.constantFrom(1, 2),
+    )
+    .map(([base, start, length, step]) => Array.from({ length }, (_, i) => base + start + i * step));
+  const distinct = (lists: number[][]) => [...new Set(lists.flat())].sort((a, b) => a - b);
+  const values = fc.array(stretch, { maxLength: 3 }).map(distinct);
+
+  it("gives the union", () => {
+    const property = fc.property(values, values, fc.boolean(), (a, b, useRuns) => {
+      const united = add(writeRoaring32(a, useRuns), writeRoaring32(b, false)) as Uint8Array;
+      const { rows, byteLength } = readRoaring32(united);
+      expect([rows.bounds.join(), byteLength]).toEqual([
+        RowSelection.fromRows([...a, ...b]).bounds.join(),
+        united.length,
+      ]);
+    });
+    fc.assert(property, seeded(25));
+  });
+
+  it("passes a lone input through unread, and cannot retract", () => {
+    const other = Buffer.from("no bitmap");
+    expect([add(null, other), add(other, null)]).toEqual([other, other]);
+    expect(() => add(other, other)).toThrow(/"v" has a value that rbm32 cannot merge/);
+    expect(() => retract(other, other, false)).toThrow(/fields.v.ignore-retract/);
+  });
+
+  it("merges a damaged bitmap into a sound one, or fails the merge", async () => {
+    const sound = writeRoaring32([1, 2, 3, 900, 70_000, 70_005, 140_000, 200_000, 300_000], true);
+    const merge = (bytes: Uint8Array) => {
+      const united = add(bytes, sound) as Uint8Array;
+      expect(readRoaring32(united).byteLength).toBe(united.length);
+    };
+    expect((await checkDamage(mutationsOf(sound), 300, merge, { code: "MERGE_FAILED" })).read).toBeGreaterThan(20);
+  });
+});
+
 it("feeds a late record to its group's function with the arguments swapped", async () => {
   const options = {
     "merge-engine": "partial-update",
@@ -102,7 +155,7 @@ it.each<[Record<string, string>, string]>([
   [{ "sequence.field": "gone" }, "sequence.field"],
   [{ "merge-engine": "aggregation", "fields.v.aggregate-function": "hll_sketch" }, "fields.v.aggregate-function"],
   [
-    { "merge-engine": "aggregation", "fields.default-aggregate-function": "rbm32" },
+    { "merge-engine": "aggregation", "fields.default-aggregate-function": "rbm64" },
     "fields.default-aggregate-function",
   ],
   [{ "merge-engine": "partial-update", "fields.v.sequence-group": "k" }, "fields.v.sequence-group"],

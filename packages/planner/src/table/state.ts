@@ -46,7 +46,7 @@ const ALWAYS_NEWEST = namesIn(SWITCHES, PLANNING, ACCESS, NAMING);
 /** Options whose value lists the columns that put records in order. */
 const ORDERING_OPTIONS = [...MERGING.sequenceFields.names, ...MERGING.removingGroups.names];
 const DELETE_REPAIRS = [...MERGING.ignoreDelete.names, ...MERGING.partialUpdateRemoves.names];
-const CANNOT_RETRACT = /^(min|max|bool_.+|first_.+|listagg|nested_partial_update)$/;
+const CANNOT_RETRACT = /^(min|max|bool_.+|first_.+|listagg|rbm32|nested_partial_update)$/;
 
 /**
  * The state with the options that its snapshot was committed under, so that a later ALTER changes none of its rows.

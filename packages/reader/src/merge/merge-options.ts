@@ -13,7 +13,7 @@ import {
 import { type ColumnSettings, columnSettings, type TableSettings, tableSettings } from "@paimon-scan/base/settings";
 import type { Aggregate, FieldFunction, MergeRules, SequenceGroup } from "../scan/merge-rules.ts";
 import type { TableShape } from "../scan/split.ts";
-import { type Field, isNested } from "../types/data-type.ts";
+import { type Field, isBlob, isNested } from "../types/data-type.ts";
 import { isInteger } from "../types/integer-range.ts";
 import { typeName } from "../types/type-name.ts";
 
@@ -145,6 +145,8 @@ function aggregateOf(name: string, { name: column, type }: Field, own: ColumnSet
       return type.kind === "string" ? { name, delimiter: own.delimiter, distinct: own.distinct } : undefined;
     case "collect":
       return type.kind === "list" ? { name, distinct: own.distinct } : undefined;
+    case "rbm32":
+      return type.kind === "binary" && !type.fixed && !isBlob(type) ? { name } : undefined;
     case "merge_map":
       return type.kind === "map" ? { name } : undefined;
     case "merge_map_with_keytime": {

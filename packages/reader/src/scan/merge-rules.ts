@@ -38,7 +38,7 @@ export interface SequenceGroup {
 /** An aggregate function that suits its field's type, with its own options. Positions are within a nested row. */
 export type Aggregate =
   | { name: "last_value" | "last_non_null_value" | "first_value" | "first_non_null_value" | "first_not_null_value" }
-  | { name: "min" | "max" | "bool_and" | "bool_or" | "merge_map" }
+  | { name: "min" | "max" | "bool_and" | "bool_or" | "merge_map" | "rbm32" }
   | { name: "sum" | "product"; failsOnOverflow: OrRefusal<boolean> }
   | { name: "listagg"; delimiter: string; distinct: boolean }
   | { name: "collect"; distinct: boolean }

@@ -6,6 +6,7 @@ import type { Field } from "../../types/data-type.ts";
 import type { Value } from "../../types/scalar.ts";
 import { type Aggregator, type Rule, recordStorage, type Storage, valueStorage } from "./aggregator.ts";
 import { amountStorage, product, sum } from "./arithmetic.ts";
+import { unionOfBitmaps } from "./bitmaps.ts";
 import { extreme, firstValue, LAST_NON_NULL_VALUE, LAST_VALUE } from "./choosing.ts";
 import { collect, listagg, MERGE_MAP, mergeMapWithKeyTime } from "./collections.ts";
 import { nestedPartialUpdate, nestedUpdate } from "./nested.ts";
@@ -52,6 +53,8 @@ function definitionOf(given: Aggregate, field: Field, column: Column): Definitio
       return computing(listagg(given.delimiter, given.distinct));
     case "collect":
       return computing(collect(given.distinct));
+    case "rbm32":
+      return computing(unionOfBitmaps(field));
     case "merge_map":
       return computing(MERGE_MAP);
     case "merge_map_with_keytime":
