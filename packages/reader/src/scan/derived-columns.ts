@@ -1,3 +1,4 @@
+import { castColumn } from "../cast/cast-column.ts";
 import { allocateFixed, type Column, type DictionaryColumn } from "../column/column.ts";
 import { columnsByField } from "../expression/evaluate.ts";
 import { wordsOf } from "../predicate/value-set.ts";
@@ -18,9 +19,14 @@ export function withDerivedColumns(source: RowSource): RowSource {
   return withColumnsFrom(source, async (fields, rows): Promise<ColumnsReader> => {
     const stored = narrowedRoots(fields.filter(({ id }) => id !== POSITION.id));
     const reader = stored.length === 0 ? undefined : await source.openColumns(stored, rows);
+    // A whole column comes with the extractions that others want of its variants.
+    const widened = fields.map(({ id, type }) => stored.find((root) => root.id === id && root.type !== type));
     const derive = <C extends Column | DictionaryColumn>(columns: C[] = [], part: RowSelection): (C | Column)[] => {
       const columnOf = columnsByField(stored, columns);
-      return fields.map((field) => (field.id === POSITION.id ? positionsOf(part) : columnOf(field)));
+      return fields.map((field, i) => {
+        if (field.id === POSITION.id) return positionsOf(part);
+        return widened[i] ? castColumn(columnOf(field) as Column, widened[i].type, field.type) : columnOf(field);
+      });
     };
     return {
       get bytesPerRow(): number {
