@@ -37,7 +37,8 @@ export async function splitsOfLists(
     const files = await loader.group(added, scan.partitionFields);
     await scan.loadSchemasOf(files);
     const buckets = await scan.matchingBuckets(files);
-    return added.some(isSideFile) ? stitchedSplits(scan, buckets.flat()) : changeSplits(scan, buckets);
+    const isStitched = scan.settings.dataEvolution && added.some(isSideFile);
+    return isStitched ? stitchedSplits(scan, buckets.flat()) : changeSplits(scan, buckets);
   });
   stages.push(...summedByName(stages.splice(0)));
   return splits.flat();

@@ -1,6 +1,7 @@
 import type { SortKey } from "@paimon-scan/reader/expression/answer";
 import { provenanceOf } from "@paimon-scan/reader/foreign/provenance";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
+import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { mergeNeeds, USUAL_MERGE_BYTES } from "@paimon-scan/reader/scan/merge-memory";
 import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
@@ -14,7 +15,7 @@ import {
   type TableLayout,
 } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
-import { type Field, holdsType } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, holdsType } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
 import { EXPRESS_SHARE } from "../admission/admission.ts";
 import { MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
@@ -110,10 +111,12 @@ function isBlobFile({ isSide, path }: DataFile): boolean {
   return isSide === true && extensionOf(path) === "blob";
 }
 
+/** Asked for every task, and a query may name thousands of columns. */
+const blobsOfQueries = new WeakMap<Query, boolean>();
+
 function fetchesBlobs(query: Query): boolean {
-  return columnsNamedBy(query).some(({ type }) =>
-    holdsType(type, (one) => one.kind === "binary" && one.blob === "bytes"),
-  );
+  const isBytes = (type: DataType): boolean => type.kind === "binary" && type.blob === "bytes";
+  return memoized(blobsOfQueries, query, () => columnsNamedBy(query).some(({ type }) => holdsType(type, isBytes)));
 }
 
 /** Where data files hold descriptors, their sizes say nothing of the blobs'. */
