@@ -61,6 +61,7 @@ export function parseHeader(bytes: Buffer): IvfHeader {
 export function parseDirectory(bytes: Buffer, header: IvfHeader, fileSize: number): IvfDirectory {
   const { dimension, listCount, vectorCount, directory } = header;
   const centroids = new Float32Array(bytes.buffer, 0, listCount * dimension);
+  if (centroids.includes(Number.NaN)) throw corrupt("A centroid of the index is not a number.");
   const lists: IvfList[] = [];
   let [end, total] = [directory.offset + directory.length, 0];
   for (let at = centroids.byteLength; at < bytes.length; at += ENTRY_BYTES) {

@@ -1,5 +1,5 @@
 // Asks a column's `ivf-flat` files which rows are near a vector. The reader scores those itself.
-import { corrupt, hasCode, inFile } from "@paimon-scan/base/errors";
+import { hasCode, inFile } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { Search } from "@paimon-scan/reader/expression/answer";
 import { scoreVectors } from "@paimon-scan/reader/expression/scores";
@@ -161,7 +161,6 @@ class IndexSearch {
     const scores = new Float64Array(lists.length);
     const query = vector.map((value) => value / length);
     scoreVectors(centroids, { vector: query, metric: metric === "cosine" ? "l2" : metric }, scores);
-    if (scores.includes(Number.NaN)) throw corrupt("A centroid of the index is not a number.");
     const asked = approximate?.probes;
     const probes = asked ?? Math.max(DEFAULT_PROBES.least, lists.length * DEFAULT_PROBES.share);
     let missingRows = asked ? this.k : this.k * DEFAULT_PROBES.rowsPerResult;

@@ -29,7 +29,9 @@ const WAVES = { firstSplits: 32, growth: 4 };
 
 /** The columns of the ordered rows: the query's, but that a search has its score in place of the vectors. */
 export function rankedFields({ columns, outputs = [], answer }: Query): Field[] {
-  return answer?.search ? inputsOf(...[...outputs, ...answer.order].map(({ expression }) => expression)) : columns;
+  if (!answer?.search) return columns;
+  const needed = inputsOf(...[...outputs, ...answer.order].map(({ expression }) => expression));
+  return [...columns.filter(({ id }) => needed.some((field) => field.id === id)), SCORE];
 }
 
 /** The query's rows in order, with its `rankedFields`. */

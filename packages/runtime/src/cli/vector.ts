@@ -43,11 +43,16 @@ function numbersIn(text: string, source: string): number[] {
   const list = (bare?.[1] ?? bare?.[2] ?? trimmed).trim();
   const advice = "Give one array of numbers, such as [0.1, -0.4].";
   if (list === "") throw invalidArgument(`There is no number in ${source}. ${advice}`);
-  return wordsOf(list).map((word, i) => {
+  const words = wordsOf(list);
+  const numbers = words.map((word, i) => {
     if (NUMBER.test(word)) return Number(word);
     const shown = JSON.stringify(word.slice(0, SHOWN_CHARACTERS));
     throw invalidArgument(`Item ${i + 1} of ${source} is ${shown}, which is not a number. ${advice}`);
   });
+  // Several lines of CSV, or decimal commas.
+  const commas = list.split(",").length - 1;
+  if (commas === 0 || commas === words.length - 1) return numbers;
+  throw invalidArgument(`Both commas and spaces part the numbers in ${source}. ${advice}`);
 }
 
 function wordsOf(list: string): string[] {
