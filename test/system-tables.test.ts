@@ -237,6 +237,13 @@ describe("$audit_log and $ro", () => {
     expect((await table.scan({ where: "born = '2024-01-03'" }).explain()).fileCount).toBe(1);
   });
 
+  test("refuse sequence numbers that snapshots stand for", async () => {
+    const path = scratchTable("system_tables");
+    storeOptions(path, { "sequence.snapshot-ordering": "true" });
+    await expect(rowsOf(`${path}$audit_log`)).rejects.toMatchObject({ option: "sequence.snapshot-ordering" });
+    expect(await rowsOf(`${path}$audit_log`, { columns: ["rowkind"] })).toHaveLength(audited.length);
+  });
+
   test.each(["audit_log", "ro"])("%s has splits and shards", async (name) => {
     const table = await runtime.openTable(`${TABLE}$${name}`);
     const { splits } = await table.scan().plan();

@@ -11,6 +11,7 @@ import {
   filesOf,
   type ListedFile,
   later,
+  pathOf,
   scanToList,
   settlePaths,
   snapshotsOf,
@@ -57,8 +58,8 @@ function namedColumns(nameColumn: string): ListColumn<Named>[] {
 
 const PARTITION_COLUMNS: ListColumn<ListedFile[]>[] = [
   text("partition", (files) => files[0].bucket.partition),
-  long("record_count", (files) => files.reduce((sum, { file }) => sum + file.rowCount, 0)),
-  long("file_size_in_bytes", (files) => files.reduce((sum, { file }) => sum + file.size, 0)),
+  long("record_count", (files) => files.reduce((sum, { entry }) => sum + entry.rowCount, 0)),
+  long("file_size_in_bytes", (files) => files.reduce((sum, { entry }) => sum + entry.fileSize, 0)),
   long("file_count", (files) => files.length),
   wallClock("last_update_time", (files) => files.map(({ entry }) => entry.creationTime).reduce(later)),
 ];
@@ -66,16 +67,16 @@ const PARTITION_COLUMNS: ListColumn<ListedFile[]>[] = [
 const FILE_COLUMNS: ListColumn<ListedFile>[] = [
   text("partition", ({ bucket }) => bucket.partition),
   int("bucket", ({ entry }) => entry.bucket),
-  int("level", ({ file }) => file.level),
-  long("record_count", ({ file }) => file.rowCount),
-  long("deleted_record_count", ({ file }) => (file.deletionVector ? file.deletionVector.cardinality : 0)),
-  long("file_size_in_bytes", ({ file }) => file.size),
-  long("schema_id", ({ file }) => file.schemaId),
-  long("min_sequence_number", ({ file }) => file.minSequence),
-  long("max_sequence_number", ({ file }) => file.maxSequence),
-  long("first_row_id", ({ file }) => file.firstRowId),
+  int("level", ({ entry }) => entry.level),
+  long("record_count", ({ entry }) => entry.rowCount),
+  long("deleted_record_count", ({ scan, entry }) => (scan.vectorOf(entry)?.range ?? { cardinality: 0 }).cardinality),
+  long("file_size_in_bytes", ({ entry }) => entry.fileSize),
+  long("schema_id", ({ entry }) => entry.schemaId),
+  long("min_sequence_number", ({ entry }) => entry.minSequence),
+  long("max_sequence_number", ({ entry }) => entry.maxSequence),
+  long("first_row_id", ({ entry }) => entry.firstRowId),
   wallClock("creation_time", ({ entry }) => entry.creationTime),
-  text("file_path", ({ file }) => file.path),
+  text("file_path", pathOf),
 ];
 
 /** Partitions and files are those of the selected snapshot, with stored rows counted, as in Paimon's system tables. */

@@ -2,7 +2,7 @@
 
 import { throwIfAborted } from "@paimon-scan/base/errors";
 import { withPauses } from "@paimon-scan/base/steps";
-import type { Batch, Column } from "@paimon-scan/reader/column/column";
+import { type Batch, batchBytes, type Column } from "@paimon-scan/reader/column/column";
 import { columnFromValues } from "@paimon-scan/reader/column/values";
 import { evaluateAll } from "@paimon-scan/reader/expression/answer";
 import { columnsByField, selectRows } from "@paimon-scan/reader/expression/evaluate";
@@ -15,7 +15,8 @@ import type { Value } from "@paimon-scan/reader/types/scalar";
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
 import { pause as pauseCaller } from "../pacing.ts";
 
-const BATCH_ROWS = 2048;
+/** The first is small, as it is what tells how long the rows are. */
+const BATCH = { firstRows: 64, mostRows: 2048, bytes: 4 * 1024 * 1024 };
 /** The statistics of a wide table's file take a millisecond to spell. */
 const UNPAUSED_VALUES = 8;
 
@@ -66,6 +67,7 @@ export function madeRows<T>(columns: readonly ListColumn<T>[], items: readonly T
       throwIfAborted(signal);
       return pauseCaller();
     };
+    let rowBytes = BATCH.bytes / BATCH.firstRows;
     const columnsAt = async (named: Field[], rows: Int32Array): Promise<(field: Field) => Column> => {
       const fields = distinctFields(named.map(rootOf)).map(({ id }) => own[id] ?? POSITION);
       const made: Column[] = [];
@@ -78,13 +80,16 @@ export function madeRows<T>(columns: readonly ListColumn<T>[], items: readonly T
         }
         made.push(columnFromValues(type, values));
       }
+      rowBytes += batchBytes({ rowCount: rows.length, columns: made }) / rows.length;
       return columnsByField(fields, made);
     };
     const { predicate, outputs } = query;
     const all = RowSelection.fromBounds(bounds).toIndices(0);
     let wanted = query.limit ?? all.length;
-    for (let start = 0; start < all.length && wanted > 0; start += BATCH_ROWS) {
-      const tested = all.subarray(start, start + BATCH_ROWS);
+    for (let start = 0; start < all.length && wanted > 0; ) {
+      const tested = all.subarray(start, start + Math.min(BATCH.mostRows, Math.ceil(BATCH.bytes / rowBytes)));
+      start += tested.length;
+      rowBytes = 0;
       const passed = await selectRows(predicate, await columnsAt(fieldsOf(predicate), tested), tested.length, pause);
       if (passed.length === 0) continue;
       const rows = passed.subarray(0, wanted).map((at) => tested[at]);

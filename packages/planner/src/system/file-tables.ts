@@ -5,6 +5,8 @@ import { ACCESS } from "@paimon-scan/base/option-table";
 import { filterInSteps, mapInSteps } from "@paimon-scan/base/steps";
 import { javaText } from "@paimon-scan/reader/cast/java-text";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
+import { memoized } from "@paimon-scan/reader/predicate/meaning";
+import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
 import type { DeletionVectorRange, IndexManifestEntry, ManifestEntry } from "../manifest/entry.ts";
 import type { FileSet } from "../manifest/live-files.ts";
@@ -17,7 +19,7 @@ import type { SnapshotScan } from "../scan/snapshot-scan.ts";
 import { isGuarded, type TableState } from "../table/state.ts";
 import { column, int, type ListColumn, long, notNull, text, wallClock } from "./columns.ts";
 import { FileTexts, partitionText, storedPartitionText } from "./java-values.ts";
-import { bucketsOf, filesOf, type ListedBucket, type ListedFile, later, settlePaths } from "./listed.ts";
+import { bucketsOf, filesOf, type ListedBucket, type ListedFile, later, pathOf, settlePaths } from "./listed.ts";
 import { ofSnapshot } from "./system-table.ts";
 
 const STRING: DataType = { kind: "string", nullable: true };
@@ -28,24 +30,25 @@ const texts = column<readonly string[]>({ kind: "list", nullable: true, element:
   given.map((one) => Buffer.from(one)),
 );
 
-type ShownFile = ListedFile & { scan: SnapshotScan; texts: FileTexts };
+const textsOfScans = new WeakMap<SnapshotScan, FileTexts>();
+const spelling = (scan: SnapshotScan): FileTexts => memoized(textsOfScans, scan, () => new FileTexts(scan));
 
-export const FILES = ofSnapshot<ShownFile>(
+export const FILES = ofSnapshot<ListedFile>(
   ["file_path"],
   [
     text("partition", ({ scan, bucket }) => partitionText(scan.partitionFields, bucket.values)),
     notNull(int("bucket", ({ entry }) => entry.bucket)),
-    notNull(text("file_path", ({ file }) => file.path)),
+    notNull(text("file_path", pathOf)),
     notNull(text("file_format", ({ entry }) => extensionOf(entry.fileName))),
     notNull(long("schema_id", ({ entry }) => entry.schemaId)),
     notNull(int("level", ({ entry }) => entry.level)),
     notNull(long("record_count", ({ entry }) => entry.rowCount)),
     notNull(long("file_size_in_bytes", ({ entry }) => entry.fileSize)),
-    text("min_key", ({ entry, texts }) => texts.key(entry, "minKey")),
-    text("max_key", ({ entry, texts }) => texts.key(entry, "maxKey")),
-    notNull(text("null_value_counts", ({ entry, texts }) => texts.nullCounts(entry))),
-    notNull(text("min_value_stats", ({ entry, texts }) => texts.bounds(entry, "minValues"))),
-    notNull(text("max_value_stats", ({ entry, texts }) => texts.bounds(entry, "maxValues"))),
+    text("min_key", ({ entry, scan }) => spelling(scan).key(entry, "minKey")),
+    text("max_key", ({ entry, scan }) => spelling(scan).key(entry, "maxKey")),
+    notNull(text("null_value_counts", ({ entry, scan }) => spelling(scan).nullCounts(entry))),
+    notNull(text("min_value_stats", ({ entry, scan }) => spelling(scan).bounds(entry, "minValues"))),
+    notNull(text("max_value_stats", ({ entry, scan }) => spelling(scan).bounds(entry, "maxValues"))),
     long("min_sequence_number", ({ entry }) => entry.minSequence),
     long("max_sequence_number", ({ entry }) => entry.maxSequence),
     wallClock("creation_time", ({ entry }) => entry.creationTime),
@@ -54,11 +57,10 @@ export const FILES = ofSnapshot<ShownFile>(
     long("first_row_id", ({ entry }) => entry.firstRowId),
     texts("write_cols", ({ entry }) => entry.writtenColumns),
   ],
-  async (scan, state) => {
+  async (scan, state, query) => {
     const files = await filesOf(scan, await realBucketsOf(scan, await withAllStatistics(scan, state)));
-    await settlePaths(scan, files);
-    const shared = { scan, texts: new FileTexts(scan) };
-    return scan.paced(mapInSteps(files, (file) => ({ ...file, ...shared })));
+    if (columnsNamedBy(query).some(({ name }) => name === "file_path")) await settlePaths(scan, files);
+    return files;
   },
   (state) => {
     if (!isGuarded(state)) return;
@@ -253,7 +255,9 @@ export const TABLE_INDEXES = ofSnapshot<ShownIndex>(
     notNull(text("file_name", ({ fileName }) => fileName)),
     notNull(long("file_size", ({ fileSize }) => fileSize)),
     notNull(long("row_count", ({ rowCount }) => rowCount)),
-    ranges("dv_ranges", ({ deletionVectors }) => (deletionVectors.length === 0 ? undefined : deletionVectors)),
+    ranges("dv_ranges", ({ indexType, deletionVectors }) =>
+      indexType === "DELETION_VECTORS" ? deletionVectors : undefined,
+    ),
     long("row_range_start", ({ globalIndex }) => globalIndex?.rowRangeStart),
     long("row_range_end", ({ globalIndex }) => globalIndex?.rowRangeEnd),
     int("index_field_id", ({ globalIndex }) => globalIndex?.fieldId),

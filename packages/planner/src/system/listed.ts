@@ -3,7 +3,7 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import { sortInSteps } from "@paimon-scan/base/steps";
 import { TRUE } from "@paimon-scan/reader/predicate/predicate";
-import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
+import type { Split } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { formatScalar } from "@paimon-scan/reader/types/format-value";
 import type { GuardedState } from "../access/permit.ts";
@@ -32,8 +32,10 @@ export interface ListedBucket {
 
 export interface ListedFile {
   entry: ManifestEntry;
-  file: DataFile;
   bucket: ListedBucket;
+  scan: SnapshotScan;
+  /** Set by `settlePaths`, for a file that is not where Java would have put it. */
+  path: string | undefined;
 }
 
 export async function snapshotsOf(open: OpenBranch, isWanted = (_id: number): boolean => true): Promise<Snapshot[]> {
@@ -110,23 +112,27 @@ export async function filesOf(scan: SnapshotScan, buckets: readonly ListedBucket
     buckets.map(({ entries }) => entries),
     (entry, position) => {
       if (position === 0) at++;
-      files.push({ entry, file: scan.dataFile(entry), bucket: buckets[at] });
+      files.push({ entry, bucket: buckets[at], scan, path: undefined });
     },
   );
   return files;
 }
 
 /** Where Java and pypaimon spell a folder differently, only the store knows which of them wrote a file. */
-export async function settlePaths({ context }: SnapshotScan, files: readonly ListedFile[]): Promise<void> {
+export async function settlePaths(scan: SnapshotScan, files: readonly ListedFile[]): Promise<void> {
   const byFolder = new Map<string, ListedFile[]>();
-  await forEachPaced(files, (listed) => {
-    const folder = listed.file.fallbackPath?.slice(0, -listed.entry.fileName.length - 1);
-    if (folder !== undefined && !byFolder.get(folder)?.push(listed)) byFolder.set(folder, [listed]);
+  await forEachPaced(files, (file) => {
+    const folder = scan.dataFile(file.entry).fallbackPath?.slice(0, -file.entry.fileName.length - 1);
+    if (folder !== undefined && !byFolder.get(folder)?.push(file)) byFolder.set(folder, [file]);
   });
   await loadAll([...byFolder], async ([folder, unsettled]) => {
-    const present = new Set((await context.store.list(folder)).map(({ name }) => name));
-    for (const { file, entry } of unsettled) if (present.has(entry.fileName)) file.path = `${folder}/${entry.fileName}`;
+    const present = new Set((await scan.context.store.list(folder)).map(({ name }) => name));
+    for (const file of unsettled) if (present.has(file.entry.fileName)) file.path = `${folder}/${file.entry.fileName}`;
   });
+}
+
+export function pathOf({ path, scan, entry }: ListedFile): string {
+  return path ?? scan.dataFile(entry).path;
 }
 
 export function later(a: number | undefined, b: number | undefined): number | undefined {

@@ -1,7 +1,7 @@
 // The system tables that are scans of the table's rows.
 
 import { unsupported } from "@paimon-scan/base/errors";
-import { WRITING } from "@paimon-scan/base/option-table";
+import { MERGING, WRITING } from "@paimon-scan/base/option-table";
 import type { ReadingSettings } from "@paimon-scan/base/settings";
 import { mapInSteps } from "@paimon-scan/base/steps";
 import type { Expression, Predicate } from "@paimon-scan/reader/predicate/predicate";
@@ -15,6 +15,7 @@ import type { PlanRequest } from "../plan.ts";
 import type { TopLevelOnly } from "../scan/plan-keyed.ts";
 import { planScan } from "../scan/plan-scan.ts";
 import { type PinnedPlan, pinned } from "../table/pins.ts";
+import type { TableState } from "../table/state.ts";
 import type { Table } from "../table/table.ts";
 import type { SystemTableOf } from "./system-table.ts";
 
@@ -78,10 +79,19 @@ async function planRows(table: Table, request: PlanRequest, columnsOf: ColumnsOf
   const kind = kindNameOf(state.schema);
   const bind: PlanRequest["bind"] = (own, systemFields, signal, primaryKeys, maskOf) => {
     // As with a catalog's mask, each mention of the column becomes what computes it.
-    const seen: MaskOf = (field) => (field.id === ROW_KIND.id ? kind : maskOf?.(field));
+    const seen: MaskOf = (field) => {
+      if (field.id === SEQUENCE_NUMBER.id) checkSequenceIsStored(state);
+      return field.id === ROW_KIND.id ? kind : maskOf?.(field);
+    };
     return request.bind(columnsOf(own, state.latestSchema), systemFields, signal, primaryKeys, seen);
   };
   return pinned(table, planScan(table, state, { ...request, bind }), state, request.signal);
+}
+
+function checkSequenceIsStored({ schema, settings }: TableState): void {
+  if (schema.primaryKeys.length === 0 || !settings.snapshotOrdering) return;
+  const [option] = MERGING.snapshotOrdering.names;
+  throw unsupported(`${SEQUENCE_NUMBER.name} is not supported under ${option}. Leave the column out.`, { option });
 }
 
 function kindNameOf({ primaryKeys }: TableSchema): Expression {

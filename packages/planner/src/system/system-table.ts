@@ -46,7 +46,7 @@ export function ofBranch<T>(
 export function ofSnapshot<T>(
   primaryKeys: string[],
   columns: ListColumn<T>[],
-  load: (scan: SnapshotScan, state: TableState) => Promise<T[]>,
+  load: (scan: SnapshotScan, state: TableState, query: Query) => Promise<T[]>,
   check?: (state: TableState) => void,
 ): SystemTableOf {
   return ofMetadata(primaryKeys, columns, async (table, name, request, query) => {
@@ -55,7 +55,7 @@ export function ofSnapshot<T>(
     const scan = await scanToList(state, `$${name} is not shown`, request);
     const blame = (error: unknown): Promise<never> =>
       blameExpiry(error, table, () => pinsOfState(state), request.signal);
-    const items = scan && !isEmpty(query) ? await load(scan, state).catch(blame) : [];
+    const items = scan && !isEmpty(query) ? await load(scan, state, query).catch(blame) : [];
     return { snapshotId: state.snapshot?.id ?? null, items };
   });
 }
