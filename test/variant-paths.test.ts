@@ -5,17 +5,19 @@ import type { BytesColumn } from "@paimon-scan/reader/column/column";
 import { columnFromValues, columnValues } from "@paimon-scan/reader/column/values";
 import { type DataType, type Field, variantType } from "@paimon-scan/reader/types/data-type";
 import fc from "fast-check";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { openParquetFile } from "../packages/reader/src/formats/parquet/parquet-file.ts";
 import { readRows } from "../packages/reader/src/scan/two-pass.ts";
 import { RowSelection } from "../packages/reader/src/selection/row-selection.ts";
 import { assemble } from "../packages/reader/src/variant/shredding.ts";
 import { bindFilter } from "../packages/reader/test/support/bind-filter.ts";
 import { parseSql } from "../packages/reader/test/support/parse-sql.ts";
-import { expectedRead, fixtureFiles, fixturePath } from "./support/expected.ts";
+import { guarded, leaf, NULL, ref } from "./support/access-rules.ts";
+import { expectedRead, FIXTURES, fixtureFiles, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
 import { variantText } from "./support/expected-variant.ts";
+import { FakeCatalog } from "./support/fake-catalog.ts";
 import { MemorySource } from "./support/memory-source.ts";
 import { checkDamage, jsonMutationsOf, mutationsOf, seeded } from "./support/mutate.ts";
 import { col, createRuntime } from "./support/runtime.ts";
@@ -245,6 +247,31 @@ test("casts to text give JSON, and numbers without the zeros that shredding adds
     expectedRead("variant_paged").rows[3][1],
     "1.500",
   ]);
+});
+
+test("a whole variant is null only where SQL's null was written", async () => {
+  const nulls = expectedRead("variant_layouts", { snapshot: 4 }).rows.filter((row) => row[1] === null);
+  const scan = (await open("variant_layouts")).scan({ snapshot: 4, where: "payload IS NULL" });
+  expect(nulls.length).toBeGreaterThan(0);
+  expect(sortedLines(await canonicalRows(scan))).toEqual(sortedLines(nulls));
+});
+
+test("a catalog's mask and row filter hold for paths", async () => {
+  const server = await FakeCatalog.start(FIXTURES);
+  onTestFinished(() => server.close());
+  const catalog = runtime.openCatalog("w", { options: server.options });
+  const read = async (rules, settings) => {
+    server.entries["tables.variant_paged"] = guarded(rules);
+    return (await catalog.openTable("tables.variant_paged")).scan(settings).rows();
+  };
+  const masked = { masks: { payload: NULL } };
+  expect(await read(masked, { select: "DISTINCT payload:name::string AS a, to_json(payload) AS b" })).toEqual([
+    { a: null, b: null },
+  ]);
+  expect(await read(masked, { columns: ["id"], where: "payload:n = 5 OR payload:name IS NOT NULL" })).toEqual([]);
+  // The hidden row 599 would fail the cast.
+  const filtered = { filters: [leaf(ref("id", "INT NOT NULL"), "LESS_THAN", 3)] };
+  expect(await read(filtered, { columns: ["id"], where: "payload:n::int > 1" })).toEqual([{ id: 2 }]);
 });
 
 test("explain shows paths as they are written", async () => {

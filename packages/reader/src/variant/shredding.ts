@@ -129,11 +129,12 @@ function groupWriter(group: Typed, out: VariantBuilder): (row: number) => boolea
   const isObject = typed?.type.kind === "struct";
   const writeTyped =
     typed && (isObject ? objectWriter : typed.type.kind === "list" ? arrayWriter : scalarWriter)(typed, out);
+  const [valueValidity = null, typedValidity = null] = [values?.validity, typed?.column.validity];
   return (row) => {
     if (!isValid(validity, row)) return false;
-    const hasValue = bytes && isValid(values.validity, row);
+    const hasValue = bytes && isValid(valueValidity, row);
     const value = hasValue ? new Variant(out.keys, bytes, values.offsets[row], values.offsets[row + 1]) : undefined;
-    if (writeTyped && isValid(typed.column.validity, row)) {
+    if (writeTyped && isValid(typedValidity, row)) {
       if (value && !isObject) throw damagedVariant("it has both a value and a typed value");
       if (value && value.kind !== "object") throw damagedVariant("it has shredded members, but is no object");
       writeTyped(row, value);

@@ -256,6 +256,7 @@ function* extractShredded(
   if (fromTyped && openCount === 0) return fromTyped;
   const parts = rest.steps.length === 0 ? group : withoutTyped(group);
   const variants = yield* assemble({ ...parts, column: { ...parts.column, validity: open } }, metadata);
+  if (extraction.as === "variant" && rest.steps.length === 0 && !metadata) return variants;
   const fromValues = yield* extract(variants, rest, type);
   if (!fromTyped) return fromValues;
   const sources = indexRange(0, length).map((row) => (isValid(open, row) ? length + row : row));
