@@ -92,9 +92,10 @@ export class ThriftWriter {
     return this;
   }
 
-  /** No two of Parquet's fields are more than 15 IDs apart, so the short form always serves. */
   private field(id: number, type: Wire): this {
-    this.byte(((id - this.lastId) << 4) | type);
+    const step = id - this.lastId;
+    if (step <= 15) this.byte((step << 4) | type);
+    else this.byte(type).integer(id);
     this.lastId = id;
     return this;
   }
