@@ -365,6 +365,30 @@ test("an update of whole rows is read as changed rows, unless it leaves a blob a
   expect(await table.changes({ from: 2, mode: "diff" }).rows()).toEqual([]);
 });
 
+test("a ROW that Java lists as whole, having written one member beside a blob, has nulls for the others", async () => {
+  const { path, linesOf } = await written(
+    create(fields({ b: "BLOB", p: rowOf({ a: "INT", c: "INT" }) }), {
+      ...EVOLVING,
+      "data-evolution.nested-field.enabled": "true",
+    }),
+    write([
+      ["01", [1, 2]],
+      ["02", [3, 4]],
+    ]),
+    {
+      op: "updateColumns",
+      columns: ["b", "p.a"],
+      rows: [
+        ["09", [9]],
+        ["08", null],
+      ],
+    },
+    { op: "updateColumns", columns: ["p.a"], rows: [[null]] },
+  );
+  expect(await linesOf()).toEqual(sortedLines((await java.read(path)).rows));
+  expect(await linesOf({ columns: ["p.c"], where: "p.c IS NULL" })).toEqual(["[null]", "[null]"]);
+});
+
 test("the statistics of columns after a ROW's members are found in their own places", async () => {
   const { linesOf } = await written(
     create(fields({ p: rowOf({ a: "INT", b: "INT", c: "INT" }), x: "INT", y: "INT" }), {

@@ -12,7 +12,7 @@ import { FieldMatch, type MatchRules } from "./match-fields.ts";
 import { askedField, type Reading, type ReadingRules, readingOf } from "./reading.ts";
 import { firstUnmoved } from "./rebase.ts";
 
-export interface FileRules extends MatchRules {
+export interface FileRules extends MatchRules, Pick<ReadingRules, "mayLackMembers"> {
   /** The columns that the file stands for, in order. */
   columns: readonly Field[];
   /** Those that it need not hold, and that take up no position. */
@@ -47,7 +47,7 @@ export class MatchedFile implements RowSource {
   ) {
     this.rowCount = format.rowCount;
     this.groupEnds = format.groupEnds;
-    this.readingRules = { byId: rules.byId === true, calendar: format.calendar };
+    this.readingRules = { byId: rules.byId === true, calendar: format.calendar, mayLackMembers: rules.mayLackMembers };
   }
 
   /** False if the file was written without the column. Only those that it holds may be opened. */

@@ -27,6 +27,8 @@ export interface Reading {
 export interface ReadingRules {
   byId: boolean;
   calendar: LegacyCalendar | undefined;
+  /** Where it writes side files too, Java lists a ROW as whole of which an update has only some members. */
+  mayLackMembers?: boolean | undefined;
 }
 
 /** `held` is the file's own type. `path` names the column in messages. */
@@ -61,6 +63,15 @@ function structReading(
   rules: ReadingRules,
   path: string,
 ): Reading {
+  const isLacking = ({ name, type }: Field): boolean => type.nullable && held.fields.every((own) => own.name !== name);
+  if (rules.mayLackMembers && wanted.fields.every(isLacking)) {
+    const convert = (column: Column): Column => ({
+      ...(column as StructColumn),
+      children: wanted.fields.map(({ type }) => constantColumn(type, null, column.length)),
+    });
+    // It takes a member to tell where the row is null.
+    return { asked: { ...wanted, fields: held.fields.slice(0, 1) }, convert };
+  }
   const match = new FieldMatch(wanted.fields, held.fields, rules, `${path}.`);
   const fields: Field[] = [];
   const parts = wanted.fields.map((field) => {

@@ -116,6 +116,7 @@ export class TableFile implements RowSource {
     const isForeignOrc = provenance !== "paimon" && extensionOf(file.path) === "orc";
     return {
       byId: provenance === "foreign",
+      mayLackMembers: provenance === "paimon" && file.writtenFieldIds !== undefined,
       byPosition: isForeignOrc && needed(layout.orc.positionalEvolution),
       columns: layout.fileSchemas[file.schemaId],
       partitionKeys: layout.partitionKeys,
