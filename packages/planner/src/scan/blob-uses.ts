@@ -58,7 +58,10 @@ export function withBlobTypes<Q extends Pick<Query, "columns" | "outputs" | "ans
   if (state.settings.blobsAsDescriptors) {
     const cause = `gives descriptors under ${AS_DESCRIPTOR}=true, so nothing can be computed from its bytes.`;
     if (computedWith.length > 0) throw refusal(computedWith[0], cause, AS_DESCRIPTOR);
-    const described = outputs?.map(({ name, expression }): Output => ({ name, expression: asDescriptors(expression) }));
+    // A catalog's mask may give a BLOB that comes from no blob.
+    const described = outputs?.map((output): Output =>
+      blobsIn(output.expression).length === 0 ? output : { ...output, expression: asDescriptors(output.expression) },
+    );
     return { ...query, columns: columns.map(asDescriptors), outputs: described };
   }
   if (!outputs) return query;

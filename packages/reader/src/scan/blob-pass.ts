@@ -69,7 +69,7 @@ class BlobPass {
   private readonly places: BlobPlaces;
   private readonly described: BlobColumn[];
   private readonly fetched: BlobColumn[];
-  /** By the path that is tried first. */
+  /** By the URI that is stored. */
   private readonly writers = new Map<string, DescriptorWriter>();
   private rowsToDrop: number;
 
@@ -92,7 +92,7 @@ class BlobPass {
 
   async *read({ rowCount, columns: stored }: Batch): AsyncGenerator<Batch> {
     const columns = [...stored];
-    for (const column of this.described) columns[column.at] = await this.describe(stored[column.at], column);
+    for (const column of this.described) columns[column.at] = await this.describe(stored[column.at]);
     if (this.fetched.length === 0) return yield { rowCount, columns };
     const placed = this.fetched.map((column) => this.place(stored[column.at], column));
     await this.findLengths(placed);
@@ -131,21 +131,23 @@ class BlobPass {
 
   private announce({ start, end }: Part, placed: readonly Placed[]): Part["fetch"] {
     const wanted = placed.map(({ places, startOf }) =>
-      places.slice(startOf(start), startOf(end)).map((place): Wanted | null => place && { place }),
+      places
+        .slice(startOf(start), startOf(end))
+        .map((place): Wanted | null => place && { place, target: undefined, at: 0 }),
     );
-    const present = wanted.flat().filter((one) => one !== null);
+    const present = ([] as (Wanted | null)[]).concat(...wanted).filter((one) => one !== null);
     return { blobs: new BlobFetch(present, this.context), wanted };
   }
 
   /** Java's descriptors, of the files in which this table has the bytes. */
-  private async describe(column: Column, { field }: BlobColumn): Promise<Column> {
+  private async describe(column: Column): Promise<Column> {
     const values: (Uint8Array | null)[] = [];
     for (const descriptor of this.descriptorsIn(column)) {
       const writer = descriptor && (this.writers.get(descriptor.uri) ?? (await this.writerFor(descriptor.uri)));
       values.push(descriptor && (writer as DescriptorWriter).write(descriptor));
     }
     await this.context.pause?.();
-    return withLeaf(column, () => columnFromValues({ kind: "binary", nullable: field.type.nullable }, values));
+    return withLeaf(column, () => columnFromValues({ kind: "binary", nullable: true }, values));
   }
 
   private async writerFor(uri: string): Promise<DescriptorWriter> {
@@ -168,7 +170,8 @@ class BlobPass {
       if (!descriptor || !isOwn) return descriptor && this.places.follow(descriptor);
       if (file?.uri !== descriptor.uri)
         file = { uri: descriptor.uri, ...this.places.ownFile(descriptor.uri, this.split) };
-      return { ...this.places.follow({ ...descriptor, uri: file.path }), fallbackPath: file.fallbackPath };
+      descriptor.uri = file.path;
+      return this.places.follow(descriptor, file.fallbackPath);
     });
     return { at, places, startOf: (row) => (column.layout === "list" ? column.offsets[row] : row) };
   }
@@ -201,9 +204,12 @@ class BlobPass {
     const parts: Part[] = [];
     const files = new Set<string>();
     for (let row = 0, bytes = 0; row < rowCount; row++) {
-      const inRow = placed.flatMap(({ places, startOf }) => places.slice(startOf(row), startOf(row + 1)));
-      const rowBytes = inRow.reduce((total, place) => total + (place?.length ?? 0), 0);
-      if (rowBytes > Math.min(LIMITS.columnBytes, blobs?.rowBytes ?? rowBytes)) throw tooLarge(rowBytes, inRow);
+      const inRow: BlobPlace[] = [];
+      for (const { places, startOf } of placed) {
+        for (let at = startOf(row); at < startOf(row + 1); at++) if (places[at]) inRow.push(places[at] as BlobPlace);
+      }
+      const rowBytes = inRow.reduce((total, { length }) => total + length, 0);
+      if (rowBytes > Math.min(LIMITS.columnBytes, blobs?.rowBytes ?? rowBytes)) throw tooLarge(rowBytes, inRow[0].path);
       if (row === 0 || bytes + rowBytes > aim || files.size >= BATCH.files) {
         parts.push({ start: row, end: row });
         bytes = 0;
@@ -211,7 +217,7 @@ class BlobPass {
       }
       parts[parts.length - 1].end++;
       bytes += rowBytes;
-      for (const place of inRow) if (place) files.add(place.path);
+      for (const { path } of inRow) files.add(path);
     }
     return parts;
   }
@@ -222,11 +228,11 @@ export function lengthToTheEnd({ path, offset }: BlobPlace, fileSize: number): n
   throw corrupt(`A blob starts at offset ${offset}, but its file has only ${fileSize} bytes.`, path);
 }
 
-function tooLarge(bytes: number, places: readonly (BlobPlace | null)[]): PaimonScanError {
+function tooLarge(bytes: number, file: string): PaimonScanError {
   const [option] = PLANNING.blobsAsDescriptors.names;
   const bound = bytes > LIMITS.columnBytes ? "a batch can hold" : "memory-limit allows";
   const message = `A row has ${bytes} bytes of blobs, more than ${bound}. Stream them, with ${option}=true.`;
-  return new PaimonScanError("LIMIT_EXCEEDED", message, { option, file: places.find(Boolean)?.path });
+  return new PaimonScanError("LIMIT_EXCEEDED", message, { option, file });
 }
 
 function rowsOf(batch: Batch, start: number, end: number): Batch {
@@ -236,9 +242,12 @@ function rowsOf(batch: Batch, start: number, end: number): Batch {
 /** A column to fetch into. Each of `wanted` is told its place in it. */
 function allocateFor({ length, validity }: BytesColumn, wanted: readonly (Wanted | null)[]): BytesColumn {
   const offsets = new Int32Array(length + 1);
-  for (const [i, one] of wanted.entries()) offsets[i + 1] = offsets[i] + (one?.place.length ?? 0);
-  const data = allocateBytes(offsets[length]);
-  for (const [i, one] of wanted.entries()) if (one) one.target = data.subarray(offsets[i], offsets[i + 1]);
+  const data = allocateBytes(wanted.reduce((total, one) => total + (one?.place.length ?? 0), 0));
+  for (let i = 0; i < length; i++) {
+    const one = wanted[i];
+    offsets[i + 1] = offsets[i] + (one?.place.length ?? 0);
+    if (one) [one.target, one.at] = [data, offsets[i]];
+  }
   return { layout: "bytes", length, validity, offsets, data };
 }
 

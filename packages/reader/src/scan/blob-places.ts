@@ -64,15 +64,21 @@ export class BlobPlaces {
   }
 
   /** Refuses a descriptor that may not be followed. */
-  follow({ uri, offset, length, record }: Descriptor): BlobPlace {
+  follow({ uri, offset, length, record }: Descriptor, fallbackPath?: string): BlobPlace {
     const listed = this.listed.get(uri);
     if (listed) {
       const around = listed.holdsScalars ? framed(uri, { offset, length }) : undefined;
-      return { path: uri, offset, length, record: around ?? (record && holding(uri, record, { offset, length })) };
+      return {
+        path: uri,
+        fallbackPath,
+        offset,
+        length,
+        record: around ?? (record && holding(uri, record, { offset, length })),
+      };
     }
     const path = this.pathOf(uri);
     const isInPack = this.table.isKeyed && path.endsWith(PACK);
-    return { path, offset, length, record: isInPack ? framed(path, { offset, length }) : undefined };
+    return { path, fallbackPath, offset, length, record: isInPack ? framed(path, { offset, length }) : undefined };
   }
 
   /** Refuses a file that may not be read. */

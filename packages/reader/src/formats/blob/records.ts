@@ -27,8 +27,8 @@ export function recordAround({ offset, length }: ByteRange): ByteRange {
 export class RecordCheck {
   private seen = 0;
   private crc = 0;
-  /** The magic, and the stored checksum. */
-  private readonly ends = Buffer.alloc(RECORD_HEAD_BYTES + CRC_BYTES);
+  private magic = 0;
+  private storedCrc = 0;
 
   constructor(
     private readonly record: ByteRange,
@@ -38,13 +38,12 @@ export class RecordCheck {
   add(piece: Uint8Array): void {
     const { offset, length } = this.record;
     const toCrc = length - CRC_BYTES - this.seen;
-    if (this.seen < RECORD_HEAD_BYTES) this.ends.set(piece.subarray(0, RECORD_HEAD_BYTES - this.seen), this.seen);
+    for (let i = 0; i < piece.length && this.seen + i < RECORD_HEAD_BYTES; i++)
+      this.magic |= piece[i] << (8 * (this.seen + i));
     if (toCrc > 0) this.crc = crc32(piece.subarray(0, toCrc), this.crc);
-    if (piece.length > toCrc)
-      this.ends.set(piece.subarray(Math.max(0, toCrc)), RECORD_HEAD_BYTES + Math.max(0, -toCrc));
+    for (let i = Math.max(0, toCrc); i < piece.length; i++) this.storedCrc |= piece[i] << (8 * (i - toCrc));
     this.seen += piece.length;
-    if (this.seen < length) return;
-    if (this.ends.readInt32LE(0) === MAGIC && this.ends.readUInt32LE(RECORD_HEAD_BYTES) === this.crc) return;
+    if (this.seen < length || (this.magic === MAGIC && this.storedCrc >>> 0 === this.crc)) return;
     throw corrupt(`The blob at offset ${offset} does not match its checksum.`, this.path);
   }
 }
