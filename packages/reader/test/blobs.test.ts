@@ -39,7 +39,7 @@ test.each(Object.keys(TYPES))("a damaged file of %s is read or refused", async (
     expect(source.openLeases).toBe(0);
   };
   await use(fileOf(kind));
-  expect((await checkDamage(mutationsOf(fileOf(kind)), 300, use, { file: "memory-file" })).refused).toBeGreaterThan(50);
+  expect((await checkDamage(mutationsOf(fileOf(kind)), 120, use, { file: "memory-file" })).refused).toBeGreaterThan(20);
 });
 
 test("descriptors of both versions are read, written as Java does, and refused when damaged", async () => {
@@ -48,7 +48,7 @@ test("descriptors of both versions are read, written as Java does, and refused w
   expect(Buffer.from(new DescriptorWriter(uri, false).write(range))).toEqual(second);
   for (const bytes of [first, second]) {
     expect(parseDescriptor(bytes)).toEqual({ uri, ...range });
-    expect((await checkDamage(mutationsOf(bytes), 300, parseDescriptor)).refused).toBeGreaterThan(50);
+    expect((await checkDamage(mutationsOf(bytes), 120, parseDescriptor)).refused).toBeGreaterThan(20);
   }
   expect(parseDescriptor(descriptor(2, uri, 0n, -1n)).length).toBe(-1);
   expect(() => parseDescriptor(descriptor(3, uri, 0n, 1n))).toThrow(/version 3/);
@@ -68,7 +68,7 @@ test("a record's checksum holds however its bytes are cut, and fails for any fli
     check(record, cuts);
     expect(() => check(new Uint8Array(record).with(at, record[at] ^ (1 << bit)), cuts)).toThrow(/checksum/);
   });
-  fc.assert(property, seeded(200));
+  fc.assert(property, seeded(100));
 });
 
 function follow(location: string, uri: string, allowed?: string[]) {

@@ -59,8 +59,9 @@ export function withBlobTypes<Q extends Pick<Query, "columns" | "outputs" | "ans
     const cause = `gives descriptors under ${AS_DESCRIPTOR}=true, so nothing can be computed from its bytes.`;
     if (computedWith.length > 0) throw refusal(computedWith[0], cause, AS_DESCRIPTOR);
     // A catalog's mask may give a BLOB that comes from no blob.
-    const described = outputs?.map((output): Output =>
-      blobsIn(output.expression).length === 0 ? output : { ...output, expression: asDescriptors(output.expression) },
+    const described = outputs?.map(
+      (output): Output =>
+        blobsIn(output.expression).length === 0 ? output : { ...output, expression: asDescriptors(output.expression) },
     );
     return { ...query, columns: columns.map(asDescriptors), outputs: described };
   }
