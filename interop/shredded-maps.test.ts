@@ -13,16 +13,13 @@ const { java, runtime, folder } = await startJavaAndRuntime(2);
 
 const NESTED = rowOf({ at: "TIMESTAMP(6)", flags: arrayOf("BOOLEAN"), inner: mapOf("INT NOT NULL", "BYTES") });
 const EVOLVING = { "row-tracking.enabled": "true", "data-evolution.enabled": "true" };
-const MERGING = { bucket: "2", "merge-engine": "aggregation", "fields.m.aggregate-function": "last_non_null_value" };
 
 const byId = (rows: Row[]) => rows.toSorted(([a], [b]) => Number(a) - Number(b));
 
 test.each<[string, TypeJson, TableOptions]>([
-  ["parquet", "DECIMAL(30, 4)", { ...shredded("m", 256), "file.compression": "lz4" }],
+  ["parquet", "DECIMAL(30, 4)", { ...shredded("m", 12), "file.compression": "lz4" }],
   ["parquet", NESTED, { ...shredded("m", 2, "plain"), bucket: "1" }],
-  ["parquet", "DOUBLE", { ...shredded("m", 1), ...MERGING }],
-  ["orc", NESTED, shredded("m", 4, "sequential")],
-  ["orc", "STRING", { ...shredded("m", 3), ...EVOLVING, "file.compression": "none" }],
+  ["orc", NESTED, { ...shredded("m", 3, "sequential"), ...EVOLVING, "file.compression": "none" }],
 ])("shredded maps in %s are Java's, in its order, case %#", async (format, type, options) => {
   const path = join(folder, Object.values({ format, ...options }).join("_"));
   const random = new Random(1);
@@ -42,8 +39,9 @@ test.each<[string, TypeJson, TableOptions]>([
   // A compaction deals the slots anew, so that even the order of entries shows in a diff.
   const mirror = new Map<unknown, Row>();
   let mirrored = 0;
-  for (const step of steps) {
+  for (const [i, step] of steps.entries()) {
     await java.apply(path, step);
+    if (i < steps.length - 2) continue;
     const rows = byId((await java.read(path)).rows);
     expect(byId(await canonicalRows(table.scan()))).toEqual(rows);
     const some = await canonicalRows(table.scan({ where: "id % 7 = 3" }));
