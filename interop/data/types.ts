@@ -1,4 +1,4 @@
-import type { TypeJson } from "../../test/support/expected-values.ts";
+import type { FieldJson, TypeJson } from "../../test/support/expected-values.ts";
 
 export interface TypeInfo {
   /** The type's first word, with STRING and CHAR as VARCHAR, and BYTES and BINARY as VARBINARY. */
@@ -34,7 +34,26 @@ export function isComparable(type: TypeJson): type is string {
   return typeof type === "string" && !/^(VARIANT|BLOB)/.test(type);
 }
 
+export function holdsBlobs(type: TypeJson): boolean {
+  return JSON.stringify(type).includes('"BLOB');
+}
+
+/** The fields of a ROW. Other types have none. */
+export function childrenOf(type: TypeJson): FieldJson[] {
+  return typeof type !== "string" && "fields" in type ? type.fields : [];
+}
+
 export function notNull(type: TypeJson): TypeJson {
   if (!describeType(type).nullable) return type;
   return typeof type === "string" ? `${type} NOT NULL` : { ...type, type: `${type.type} NOT NULL` };
+}
+
+/** As SQL spells it. A VECTOR is given as the ARRAY that it is read as. */
+export function typeText(type: TypeJson): string {
+  if (typeof type === "string") return type;
+  const parts =
+    "fields" in type
+      ? type.fields.map((field) => `${field.name} ${typeText(field.type)}`)
+      : ("key" in type ? [type.key, type.value] : [type.element]).map(typeText);
+  return type.type.replace(/^\w+/, (root) => `${root.replace("VECTOR", "ARRAY")}<${parts.join(", ")}>`);
 }

@@ -31,7 +31,7 @@ const STRAYS = [
     `"${"long".repeat(20)}"`,
   ],
   ...['{"id":{"id":1}}', '{"":0,"__proto__":1,"Name":"x"}', '{"$date":"2024-02-29"}', '{"$float":"1.5"}'],
-  ...['{"$binary":"00ff"}', '{"$timestamp":"2024-01-02T03:04:05.123456Z"}'],
+  ...['{"$binary":"6869"}', '{"$timestamp":"2024-01-02T03:04:05.123456Z"}'],
 ];
 
 const SHREDDED_SCALARS = ["BIGINT", "INT", "TINYINT", "STRING", "DOUBLE", "BOOLEAN", "DECIMAL(9, 1)", "VARIANT"];

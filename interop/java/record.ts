@@ -19,6 +19,20 @@ export async function recordUnderNewestColumns(java: JavaDriver, table: string, 
   return { at, fields, rows };
 }
 
+export interface SystemRead extends ExpectedRead {
+  name: string;
+}
+
+export async function recordSystemTable(
+  java: JavaDriver,
+  table: string,
+  name: string,
+  at: Selector,
+): Promise<SystemRead> {
+  const { fields, rows } = await java.readSystem(table, name, { branch: at.branch, with: optionsFor(at) });
+  return { name, at, fields, rows };
+}
+
 function optionsFor(at: Selector): TableOptions {
   const selectors: TableOptions = {};
   if (at.snapshot !== undefined) selectors["scan.snapshot-id"] = String(at.snapshot);

@@ -2,10 +2,18 @@
 import type { Row, Value } from "../../test/support/expected-values.ts";
 import { INTEGER_BITS, type TypeInfo } from "../data/types.ts";
 
+/** A `stored` path behaves as a column, and a `computed` one has only one zero. An `uncast` one is only compared. */
+export type PathKind = "stored" | "computed" | "uncast";
+
+/** In a variant, a value of another type than the literal's: unequal to it, and neither above nor below it. */
+export const UNLIKE: Value = ["unlike"];
+
 export interface Column {
   name: string;
   index: number;
   type: TypeInfo;
+  /** If given, the name is SQL. */
+  path?: PathKind;
 }
 
 const COMPARISONS = {
@@ -43,8 +51,14 @@ export function truthOf(filter: Filter, row: Row): Truth {
   const value = row[filter.column.index];
   if (filter.op === "isNull") return value === null;
   if (value === null) return null;
-  const test = (sign: keyof typeof COMPARISONS, literal: Value): Truth =>
-    literal === null ? null : COMPARISONS[sign](compare(value, literal, filter.column.type));
+  const { type, path } = filter.column;
+  const hasOneZero = path === "computed" && ["FLOAT", "DOUBLE"].includes(type.root);
+  const seen = (own: Value): Value => (hasOneZero && own === "-0" ? 0 : own);
+  const test = (sign: keyof typeof COMPARISONS, literal: Value): Truth => {
+    if (literal === null) return null;
+    if (value === UNLIKE) return sign === "=" || sign === "<>" ? sign === "<>" : null;
+    return COMPARISONS[sign](compare(seen(value), seen(literal), type));
+  };
   if (filter.op === "compare") return test(filter.sign, filter.value);
   if (filter.op === "between") return combine(false, [test(">=", filter.low), test("<=", filter.high)]);
   if (filter.op === "in")
@@ -52,7 +66,7 @@ export function truthOf(filter: Filter, row: Row): Truth {
       true,
       filter.values.map((literal) => test("=", literal)),
     );
-  return likeExpression(filter.pattern).test(String(value));
+  return value === UNLIKE ? null : likeExpression(filter.pattern).test(String(value));
 }
 
 export function columnsIn(filter: Filter): Column[] {
@@ -103,13 +117,17 @@ function likeExpression(pattern: string): RegExp {
 export function toSql(filter: Filter): string {
   if ("filters" in filter) return `(${filter.filters.map(toSql).join(` ${filter.op.toUpperCase()} `)})`;
   if (filter.op === "not") return `NOT (${toSql(filter.filter)})`;
-  const name = `"${filter.column.name}"`;
+  const name = sqlOf(filter.column);
   const literal = (value: Value): string => literalSql(value, filter.column.type);
   if (filter.op === "isNull") return `${name} IS NULL`;
   if (filter.op === "compare") return `${name} ${filter.sign} ${literal(filter.value)}`;
   if (filter.op === "between") return `${name} BETWEEN ${literal(filter.low)} AND ${literal(filter.high)}`;
   if (filter.op === "in") return `${name} IN (${filter.values.map(literal).join(", ")})`;
   return `${name} LIKE ${literal(filter.pattern)}`;
+}
+
+export function sqlOf({ name, path }: Pick<Column, "name" | "path">): string {
+  return path ? name : `"${name}"`;
 }
 
 function literalSql(value: Value, { root }: TypeInfo): string {

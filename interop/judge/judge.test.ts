@@ -13,6 +13,7 @@ import { MirrorTrial } from "./mirror/trial.ts";
 import { TABLE_KINDS } from "./tables/design.ts";
 import { drawDesign } from "./tables/draw-design.ts";
 import { tableOf } from "./tables/generate.ts";
+import { traitsOf } from "./tables/traits.ts";
 import { Trial } from "./trial.ts";
 
 // Few and short histories that together have every trait that the tests of coverage below ask for.
@@ -22,7 +23,9 @@ const COVERING = [
 ];
 // The other seeds hold: whole rows rewritten under data evolution; row IDs kept by a compaction; a global index under
 // index-file-in-data-file-dir; a renamed aggregated column; a FLOAT partition with two shortest spellings.
-const SEEDS = [...COVERING, 20027, 20002, 20005, 20145, 10346];
+// A feature would change their histories.
+const PINNED = [20027, 20002, 20005, 20145, 10346];
+const SEEDS = [...COVERING, ...PINNED];
 
 const drivers = new JavaDrivers();
 const runtime = await createRuntime({ workers: 2, options: SMALL_LOOKUP_CACHE });
@@ -47,6 +50,16 @@ test("the seeds cover each kind in each release, each format and each file index
   const kinds = TABLE_KINDS.flatMap((kind) => RELEASES.map((release) => `${kind} ${release}`));
   const indexes = ["bloom-filter", "bitmap", "bsi", "range-bitmap"].map((index) => `file-index.${index}.columns`);
   expect(drawn).toEqual(expect.arrayContaining([...kinds, "parquet", "orc", "avro", ...indexes]));
+});
+
+test("the seeds cover each of the newer types and layouts, and some have none", async () => {
+  const traits = await Promise.all(SEEDS.map(async (seed) => traitsOf(await tableOf(seed, drivers))));
+  const blobs = ["blobFiles", "primaryKeyBlobs", "blobPlaceholders"];
+  const others = ["vectorFiles", "nestedUpdates", "compositeIndex", "shreddedMap", "rbm32"];
+  expect(traits.flat()).toEqual(
+    expect.arrayContaining(["explicitShredding", "inferredShredding", ...blobs, ...others]),
+  );
+  expect(PINNED.flatMap((seed) => drawDesign(seed, "").features)).toEqual([]);
 });
 
 test("the seeds cover what is hard on a mirror", async () => {

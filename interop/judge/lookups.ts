@@ -1,3 +1,4 @@
+import { inspect, isDeepStrictEqual } from "node:util";
 import type { Literal } from "@paimon-scan/reader/sql/filter";
 import type { Table } from "../../packages/runtime/src/api/types.ts";
 import type { ExpectedRead } from "../../test/support/expected.ts";
@@ -7,10 +8,14 @@ import { describeType } from "../data/types.ts";
 import { repeatsKeys } from "./changes.ts";
 
 /** Types that print alike as objects and as canonical values. */
-const PLAIN_TYPES = ["BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "DECIMAL", "VARCHAR"];
+const PLAIN_TYPES = ["BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "DECIMAL", "VARCHAR", "BLOB"];
 
 /** So small that the judge's tables are cut into many blocks. */
 export const SMALL_LOOKUP_CACHE = { "lookup.cache-max-memory-size": "128 kb" };
+
+function printed(value: unknown): string {
+  return value instanceof Uint8Array ? Buffer.from(value).toString("hex") : String(value);
+}
 
 /** Looks up keys of this state and of another, which may be absent or deleted in this one. */
 export async function lookupDifference(
@@ -49,9 +54,15 @@ export async function lookupDifference(
   for (const [i, answer] of answers.flatMap((round) => [...round.entries()])) {
     const key = keys[i % keys.length];
     const row = byKey.get(JSON.stringify(key)) ?? byBareKey.get(bare(key));
-    const ours = JSON.stringify(answer && plain.map(([, { name }]) => String(answer[name])));
+    const ours = JSON.stringify(answer && plain.map(([, { name }]) => printed(answer[name])));
     const java = JSON.stringify(row && plain.map(([at]) => String(row[at])));
     if (ours !== java) return `key ${JSON.stringify(key)}: ours ${ours}, Java has ${java}`;
   }
-  return undefined;
+  if (!/"(VARIANT|VECTOR|BLOB)/.test(JSON.stringify(read.fields))) return undefined;
+  // As objects these have no canonical form, so they are compared with a scan's rows, which Java has judged.
+  const scanned = await table.scan(read.at).rows();
+  const stray = random
+    .sample(answers.flat(), 20)
+    .find((row) => row && !scanned.some((other) => isDeepStrictEqual(row, other)));
+  return stray ? `no scanned row is ${inspect(stray, { depth: 5 }).slice(0, 500)}` : undefined;
 }

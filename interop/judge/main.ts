@@ -5,6 +5,7 @@ import { JavaDrivers } from "../java/driver.ts";
 import { SMALL_LOOKUP_CACHE } from "./lookups.ts";
 import { MirrorTrial } from "./mirror/trial.ts";
 import { type GeneratedTable, tableOf } from "./tables/generate.ts";
+import { traitsOf } from "./tables/traits.ts";
 import { Trial, type Verdict } from "./trial.ts";
 
 const TABLES_AHEAD = 8;
@@ -48,17 +49,32 @@ function report(table: GeneratedTable, { differences, refusals }: Verdict): void
   for (const difference of differences.slice(0, flags.verbose ? 10 : 1)) console.log(`  ${difference}`);
 }
 
+function add(sums: Record<string, number>, counts: Record<string, number>): void {
+  for (const [name, count] of Object.entries(counts)) sums[name] = (sums[name] ?? 0) + count;
+}
+
 const drivers = new JavaDrivers();
 const runtime = await createRuntime({ workers: 1, options: SMALL_LOOKUP_CACHE });
-const totals = { tables: 0, unreadableByJava: 0, states: 0, checks: 0, withRefusals: 0, withDifferences: 0 };
-const mirrored: Record<string, number> = {};
+const totals = {
+  tables: 0,
+  unreadableByJava: 0,
+  systemTablesUnreadableByJava: 0,
+  states: 0,
+  checks: 0,
+  withRefusals: 0,
+  withDifferences: 0,
+};
+const [tablesWith, checksOf, mirrored]: Record<string, number>[] = [{}, {}, {}];
 for await (const table of tablesOf(parseSeeds(flags.seeds), drivers)) {
   totals[table.reads.length > 0 ? "tables" : "unreadableByJava"]++;
   if (flags["generate-only"] || table.reads.length === 0) continue;
   const verdict = await new Trial(runtime, table).run();
   const mirror = await new MirrorTrial(runtime, table).run();
   verdict.differences.push(...mirror.differences);
-  for (const [name, count] of Object.entries(mirror.counts)) mirrored[name] = (mirrored[name] ?? 0) + count;
+  add(tablesWith, Object.fromEntries(traitsOf(table).map((trait) => [trait, 1])));
+  add(checksOf, verdict.counts);
+  add(mirrored, mirror.counts);
+  totals.systemTablesUnreadableByJava += table.javaFailures.filter((failure) => failure.startsWith("$")).length;
   report(table, verdict);
   totals.states += table.reads.length;
   totals.checks += verdict.checks;
@@ -66,5 +82,5 @@ for await (const table of tablesOf(parseSeeds(flags.seeds), drivers)) {
   if (verdict.differences.length > 0) totals.withDifferences++;
 }
 await Promise.all([drivers.close(), runtime.close()]);
-console.log(JSON.stringify({ ...totals, mirrored }));
+console.log(JSON.stringify({ ...totals, tablesWith, checksOf, mirrored }));
 if (totals.withDifferences + totals.withRefusals > 0) process.exitCode = 1;

@@ -3,7 +3,7 @@ import type { Value } from "../../test/support/expected-values.ts";
 import { type Random, times } from "../data/random.ts";
 import { describeType, INTEGER_BITS, isComparable, notNull } from "../data/types.ts";
 import { randomValue } from "../data/values.ts";
-import type { Column, Filter } from "./filter-model.ts";
+import { type Column, type Filter, UNLIKE } from "./filter-model.ts";
 
 export interface Query {
   /** Positions among the fields. */
@@ -26,19 +26,24 @@ export class QueryMaker {
     among?: string[],
   ) {
     this.columns = state.fields
-      .map(({ name, type }, index) => ({ name, index, type: describeType(type) }))
+      .map((field, index): Column => ({ ...field, index, type: describeType(field.type) }))
       .filter(({ name }) => among?.includes(name) ?? true);
     this.favoured = this.columns.filter(({ name }) => favoured.includes(name));
   }
 
   next(): Query {
-    const { random, columns } = this;
-    const some = random.sample(columns, random.int(1, columns.length)).map(({ index }) => index);
+    const { random } = this;
+    const some = this.projection();
     return {
       columns: random.chance(0.6) ? some : undefined,
       filter: random.chance(0.9) ? this.filter(random.pick([0, 0, 0, 1, 1, 2])) : undefined,
       limit: random.chance(0.15) ? random.pick([0, 1, 3, 10, 100]) : undefined,
     };
+  }
+
+  projection(): number[] {
+    const columns = this.columns.filter(({ path }) => path !== "uncast");
+    return this.random.sample(columns, this.random.int(1, columns.length)).map(({ index }) => index);
   }
 
   filter(depth: number): Filter {
@@ -56,6 +61,25 @@ export class QueryMaker {
   private leaf(): Filter {
     const { random } = this;
     const column = random.pick(this.favoured.length > 0 && random.chance(0.5) ? this.favoured : this.columns);
+    return this.test(column);
+  }
+
+  /** What an index of several columns serves: the first ones equal to those of one row, and any test of the next. */
+  prefixFilter(names: string[]): Filter | undefined {
+    const { random } = this;
+    const key = names.flatMap((wanted) => this.columns.filter(({ name }) => name === wanted));
+    const row = random.pick(this.state.rows);
+    if (!row || key.length < 2) return undefined;
+    const length = random.int(1, key.length);
+    const equal = key.slice(0, length).map((column): Filter => {
+      const value = row[column.index];
+      return value === null ? { op: "isNull", column } : { op: "compare", column, sign: "=", value };
+    });
+    return { op: "and", filters: [...equal, ...key.slice(length, length + 1).map((column) => this.test(column))] };
+  }
+
+  private test(column: Column): Filter {
+    const { random } = this;
     if (!isComparable(this.state.fields[column.index].type) || random.chance(0.1)) return { op: "isNull", column };
     if (column.type.root === "VARCHAR" && random.chance(0.3))
       return { op: "like", column, pattern: this.pattern(column) };
@@ -72,7 +96,7 @@ export class QueryMaker {
     const source = random.chance(0.7) ? this.state : random.pick(this.otherStates);
     const at = source.fields.findIndex((field) => field.name === name && field.type === type);
     const seen = random.chance(0.8) ? random.pick(source.rows)?.[at] : undefined;
-    const value = seen ?? randomValue(random, notNull(type));
+    const value = (seen === UNLIKE ? undefined : seen) ?? randomValue(random, notNull(type));
     if (root === "VARCHAR" && fixed && random.chance(0.5)) return String(value).replace(/ *$/, random.pick(["", " "]));
     if (!(root === "DECIMAL" || root in INTEGER_BITS) || random.chance(0.93)) return value;
     // A literal that lies between two of the type's values.

@@ -46,7 +46,7 @@ export class Timeline {
   readonly tags: State[];
   /** The declared key, with the partition columns only if Java's own rows need them. */
   readonly key: string[];
-  /** Rows are compared without the order of a map's entries, which a compaction may change, and a diff then shows. */
+  /** A diff may show what rows are compared without: the order of a map, the bytes of a variant, where a blob is kept. */
   readonly hidesChanges: boolean;
   private readonly schemas: SchemaFile[];
 
@@ -66,8 +66,10 @@ export class Timeline {
       found.every(({ columns }) => columns.every((own) => own.id !== id || isDeepStrictEqual(own.type, type))),
     );
     this.fields = kept;
-    const hasMaps = /"type":"(MAP|MULTISET)/.test(JSON.stringify(kept));
-    this.hidesChanges = hasMaps || subject.unordered.length > 0 || kept.length < this.schema.fields.length;
+    const types = JSON.stringify(kept.map(({ type }) => type));
+    const hasForms =
+      /"(MAP|MULTISET|VARIANT)/.test(types) || (types.includes('"BLOB') && this.schema.primaryKeys.length > 0);
+    this.hidesChanges = hasForms || subject.unordered.length > 0 || kept.length < this.schema.fields.length;
     const states = found.map(({ state, read, columns }): State => {
       if (!read) return { ...state, unjudged: subject.restated ? "javaCannotRead" : "notRecorded" };
       const names = kept.map(({ id }) => columns.find((own) => own.id === id)?.name);

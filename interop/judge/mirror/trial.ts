@@ -46,7 +46,7 @@ export class MirrorTrial {
     const { timeline, subject, random } = this;
     const runs = this.runsOfStates();
     if (runs.length === 0) return this.verdict;
-    const table = await this.runtime.openTable(subject.path);
+    const table = await this.runtime.openTable(subject.path, { options: subject.options });
     for (const [i, filtering] of this.effort.filterings.entries()) {
       const view = new View(timeline, subject, random, filtering, i > 0 && random.chance(0.5));
       for (const states of runs) await this.check(view, () => this.follow(table, view, states));
@@ -106,7 +106,7 @@ export class MirrorTrial {
     const folder = this.timeline.showAt(state);
     this.doing = `first load of snapshot ${state.id}, partRows ${partRows}`;
     try {
-      const then = await this.runtime.openTable(folder);
+      const then = await this.runtime.openTable(folder, { options: this.subject.options });
       const settings = { ...view.settings, mode: "diff", wait: false, partRows } as const;
       let commits = then.follow(settings)[Symbol.asyncIterator]();
       for (let parts = 1; ; parts++) {

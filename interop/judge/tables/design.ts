@@ -1,7 +1,7 @@
-import type { FieldJson, RowKind } from "../../../test/support/expected-values.ts";
+import type { FieldJson, RowKind, TypeJson, Value } from "../../../test/support/expected-values.ts";
 import type { Random } from "../../data/random.ts";
 import type { Release } from "../../java/build.ts";
-import type { TableOptions } from "../../java/steps.ts";
+import type { Step, TableOptions } from "../../java/steps.ts";
 import type { ColumnMaker } from "./columns.ts";
 
 export const TABLE_KINDS = [
@@ -16,6 +16,8 @@ export const TABLE_KINDS = [
   "first-row",
 ] as const;
 
+export type Feature = "variant" | "blob" | "vector" | "nestedFields" | "compositeIndex" | "shreddedMap" | "rbm32";
+
 /** A table being drawn. Each of the `draw...` functions adds one aspect to it. */
 export interface Design {
   readonly random: Random;
@@ -23,6 +25,7 @@ export interface Design {
   readonly release: Release;
   readonly kind: (typeof TABLE_KINDS)[number];
   readonly formats: string[];
+  readonly features: Feature[];
   /** Whether the key leaves out the partition columns, and writers keep each key in one partition. */
   readonly movesKeys: boolean;
   /** Whether the history ends with one large write and a long run of small ones to its keys. */
@@ -41,6 +44,12 @@ export interface Design {
   indexed: Set<string>;
   /** Array columns whose element order is that of a Java hash table. */
   unordered: string[];
+  /** Columns in which not every value of the type will do. */
+  ownValues: Map<string, () => Value>;
+  /** Types of the table's features, for columns that are added later. */
+  laterTypes: TypeJson[];
+  /** What precedes the first write. */
+  firstSteps: Step[];
 }
 
 /** Sets an option, with the given probability, to one of the values. Returns whether it did. */

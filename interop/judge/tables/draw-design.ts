@@ -1,24 +1,31 @@
 import { Random, times } from "../../data/random.ts";
 import { describeType } from "../../data/types.ts";
 import { ColumnMaker } from "./columns.ts";
-import { addColumn, addPinnedColumn, type Design, isCurrent, maybe, TABLE_KINDS } from "./design.ts";
+import { addColumn, addPinnedColumn, type Design, type Feature, isCurrent, maybe, TABLE_KINDS } from "./design.ts";
+import { addFeatures, drawFeatures } from "./features.ts";
 import { drawMergeOptions } from "./merge-options.ts";
 import { drawStorageOptions } from "./storage-options.ts";
 
 const FORMATS = [["parquet"], ["parquet"], ["parquet"], ["orc"], ["orc"], ["avro"], ["parquet", "orc", "avro"]];
 
+/** Features have a sequence of their own, so a seed that draws none keeps its table when they change. */
+const FEATURE_SEEDS = 525_000_000;
+
 /** Kinds and releases rotate with the seed, so any 36 seeds in a row cover every pair. So do the rarer traits. */
 export function drawDesign(seed: number, externalPath: string): Design {
   const random = new Random(seed);
-  const formats = random.pick(FORMATS);
   const kind = TABLE_KINDS[seed % TABLE_KINDS.length];
+  const release = seed % 4 === 3 ? "1.3.1" : "2.1.0";
+  const features = drawFeatures(new Random(seed + FEATURE_SEEDS), { kind, release });
+  const formats = formatsFor(features, random.pick(FORMATS));
   const keyed = kind !== "append" && kind !== "data-evolution";
   const design: Design = {
     random,
     columns: new ColumnMaker(random, formats.includes("avro")),
-    release: seed % 4 === 3 ? "1.3.1" : "2.1.0",
+    release,
     kind,
     formats,
+    features,
     movesKeys: keyed && seed % 7 === 1,
     trickles: keyed && seed % 13 === 6,
     fields: [],
@@ -30,6 +37,9 @@ export function drawDesign(seed: number, externalPath: string): Design {
     small: new Set(),
     indexed: new Set(),
     unordered: [],
+    ownValues: new Map(),
+    laterTypes: [],
+    firstSteps: [],
   };
   addColumn(design, design.columns.scalar());
   times(random.int(1, 6), () => addColumn(design, design.columns.any()));
@@ -41,7 +51,13 @@ export function drawDesign(seed: number, externalPath: string): Design {
   else drawPrimaryKey(design);
   drawStorageOptions(design, externalPath);
   if (keyed && seed % 11 === 3) addRecordExpiry(design);
+  addFeatures(design, externalPath);
   return design;
+}
+
+/** Java writes variants only to Parquet, and no vectors to ORC. */
+function formatsFor(features: Feature[], drawn: string[]): string[] {
+  return features.includes("variant") || (features.includes("vector") && drawn.includes("orc")) ? ["parquet"] : drawn;
 }
 
 function drawAppend(design: Design): void {

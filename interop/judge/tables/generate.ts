@@ -1,18 +1,38 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { CACHE, type Release } from "../../java/build.ts";
 import { type JavaDriver, type JavaDrivers, JavaError } from "../../java/driver.ts";
-import { allStates, type ChangeRange, recordChanges, recordRead, recordUnderNewestColumns } from "../../java/record.ts";
-import type { Create, Step, TableOptions } from "../../java/steps.ts";
+import {
+  allStates,
+  type ChangeRange,
+  recordChanges,
+  recordRead,
+  recordSystemTable,
+  recordUnderNewestColumns,
+} from "../../java/record.ts";
+import { type Create, type Step, type TableOptions, UNCHANGED } from "../../java/steps.ts";
+import { drawSystemReads } from "../system-tables.ts";
 import type { Subject } from "../trial.ts";
 import { type Design, isCurrent } from "./design.ts";
 import { drawDesign } from "./draw-design.ts";
 import { History } from "./history.ts";
 
 /** Raise this when a seed's table changes, so that cached tables are not reused. */
-const GENERATOR_VERSION = 4;
+const GENERATOR_VERSION = 5;
+
+const BRANCH_TIME = new Date("2026-01-02T03:04:05.500Z");
 
 /** A table that Java wrote, and all that Java read from it. */
 export interface GeneratedTable extends Subject {
@@ -36,12 +56,27 @@ export async function tableOf(seed: number, drivers: JavaDrivers): Promise<Gener
     renameSync(`${record}.partial`, record);
   }
   const table: GeneratedTable = JSON.parse(gunzipSync(readFileSync(record)).toString());
+  const path = join(realpathSync(folder), "table");
+  fixBranchTimes(path);
   return {
     ...table,
-    path: join(folder, "table"),
+    path,
     favoured: favouredColumns(table),
     joinsBranches: joinsBranches(table),
+    compositeKeys: table.log
+      .flatMap((line) => /"column":(\[.*\])/.exec(line)?.slice(1) ?? [])
+      .map((list) => JSON.parse(list)),
+    options:
+      "blob-descriptor-field" in (table.create.options ?? {}) ? { "external-paths.allowed": dirname(path) } : undefined,
+    isGenerated: true,
   };
+}
+
+/** `$branches` gives the times of folders, which a restored cache may not have kept. */
+function fixBranchTimes(table: string): void {
+  const branches = join(table, "branch");
+  for (const name of existsSync(branches) ? readdirSync(branches) : [])
+    utimesSync(join(branches, name), BRANCH_TIME, BRANCH_TIME);
 }
 
 /**
@@ -79,6 +114,7 @@ async function generate(seed: number, folder: string, drivers: JavaDrivers): Pro
   const branches = await applyHistory(java, table, design);
   const reader = releasesDisagree(table) ? drivers.of("2.1.0") : java;
   if (branches) await readBack(reader, table, design, branches);
+  if (table.reads.length > 0) await readSystemTables(drivers.of("2.1.0"), table, design);
   return table;
 }
 
@@ -97,9 +133,13 @@ async function applyHistory(java: JavaDriver, table: GeneratedTable, design: Des
       if (after && !step.branch) state = after;
     }
   };
+  await apply(design.firstSteps);
   for (let turns = design.random.int(4, 11); turns > 0; turns--) await apply(history.next(state));
+  await apply(history.featureSteps(state));
   if (design.trickles) await apply(history.trickle(state));
   for (let turns = design.random.int(1, 3); turns > 0; turns--) await apply(history.nextEdit(state));
+  const consumers = state.snapshots.slice(0, table.seed % 3);
+  await apply(consumers.map((id) => ({ op: "consumer", id: `job ${id}`, nextSnapshot: id + 1 })));
   return branches;
 }
 
@@ -122,6 +162,17 @@ async function readBack(java: JavaDriver, table: GeneratedTable, design: Design,
     attempt(table, "changes", recordChanges(java, table.path, range)),
   );
   table.changes = (await Promise.all(changes)).filter((read) => read !== undefined);
+}
+
+async function readSystemTables(
+  java: JavaDriver,
+  table: GeneratedTable,
+  { random, partitionKeys }: Design,
+): Promise<void> {
+  fixBranchTimes(table.path);
+  const wanted = drawSystemReads(random, table.reads, partitionKeys.length > 0);
+  const reads = wanted.map(({ name, at }) => attempt(table, `$${name}`, recordSystemTable(java, table.path, name, at)));
+  table.system = (await Promise.all(reads)).filter((read) => read !== undefined);
 }
 
 function changeRanges(design: Design, log: string[], latest: TableOptions, snapshots: number[]): ChangeRange[] {
@@ -155,5 +206,8 @@ async function attempt<Result>(
 }
 
 function summary(step: Step): string {
-  return JSON.stringify(step, (key, value) => (key === "rows" ? value.length : key === "kinds" ? undefined : value));
+  const unchanged = (step.op === "updateColumns" && step.rows.flat().includes(UNCHANGED)) || undefined;
+  return JSON.stringify({ ...step, unchanged }, (key, value) =>
+    key === "rows" ? value.length : key === "kinds" || key === "hex" ? undefined : value,
+  );
 }

@@ -1,11 +1,11 @@
-import type { FieldJson, Row } from "../../../test/support/expected-values.ts";
+import type { FieldJson, Row, TypeJson } from "../../../test/support/expected-values.ts";
 import { times } from "../../data/random.ts";
-import { describeType } from "../../data/types.ts";
+import { childrenOf, describeType, holdsBlobs, isComparable } from "../../data/types.ts";
 import type { TableState } from "../../java/driver.ts";
-import type { Step, TableOptions, Target, Write } from "../../java/steps.ts";
+import { type Step, type TableOptions, type Target, UNCHANGED, type Write } from "../../java/steps.ts";
 import { type Design, isCurrent } from "./design.ts";
 import { KeyMover } from "./moved-keys.ts";
-import { drawOptionChange, drawRuledRename } from "./option-changes.ts";
+import { drawOptionChange, drawRuledRename, drawShreddingChange } from "./option-changes.ts";
 import { RowMaker } from "./rows.ts";
 import { drawSchemaChange } from "./schema-changes.ts";
 
@@ -45,7 +45,7 @@ export class History {
       ],
     ];
     if (kind !== "data-evolution" || isCurrent(this.design)) {
-      choices.push(...times(2, () => (): Step[] => [{ op: "compact", full: random.chance(0.7) }]));
+      choices.push(...times(2, () => () => [this.compact(0.7)]));
     }
     if (!this.branched) choices.push(() => this.branch(state));
     if (primaryKeys.length === 0 && "deletion-vectors.enabled" in options) {
@@ -63,7 +63,7 @@ export class History {
     const choices: (() => Step[])[] = [() => [this.write(state)], () => [this.overwrite(state)]];
     const add = (weight: number, draw: () => Step[]): unknown => choices.push(...times(weight, () => draw));
     if (kind !== "data-evolution" || isCurrent(this.design)) {
-      add(primaryKeys.length > 0 ? 2 : 1, () => [this.write(state), { op: "compact", full: random.chance(0.4) }]);
+      add(primaryKeys.length > 0 ? 2 : 1, () => [this.write(state), this.compact(0.4)]);
     }
     if (partitionKeys.length > 0) add(1, () => [{ op: "dropPartition", index: random.int(0, 9) }]);
     if (kind === "data-evolution") add(2, () => this.updateColumns(state));
@@ -71,6 +71,31 @@ export class History {
     if (options.bucket === "-2") add(4, () => this.postpone(state));
     else if (primaryKeys.length > 0 && !("scan.fallback-branch" in state.options)) add(1, () => this.rescale(state));
     return random.pick(choices)();
+  }
+
+  /** A step that exercises each of the table's features, so that no history passes them by. */
+  featureSteps(state: TableState): Step[] {
+    const { design } = this;
+    const { random, features, kind } = design;
+    const steps: Step[] = [];
+    if (
+      features.includes("variant") &&
+      isCurrent(design) &&
+      !("scan.fallback-branch" in state.options) &&
+      random.chance(0.6)
+    ) {
+      steps.push(drawShreddingChange(design, state.fields, state.options), this.write(state));
+    }
+    if (kind !== "data-evolution") return steps;
+    const updated = state.fields.filter(({ type }) => this.isUpdatedInParts(type));
+    if (updated.length > 0)
+      steps.push(...times(random.int(1, 3), () => this.updateColumns(state, random.pick(updated))).flat());
+    if (features.includes("blob") && random.chance(0.4)) steps.push(this.compact(1));
+    if (features.includes("compositeIndex")) {
+      const column = random.sample(indexable(state.fields), random.int(2, 3)).map(({ name }) => name);
+      if (column.length > 1) steps.push({ op: "buildIndex", type: "btree", column });
+    }
+    return steps;
   }
 
   /** One large write, and then many small ones to its keys. */
@@ -81,6 +106,15 @@ export class History {
     this.rows.revisit(fields, rows);
     const small = (): Step => this.writeOf(fields, this.rows.scattered(fields, random.pick([1, 3, 10, 30])));
     return [this.writeOf(fields, rows), ...times(random.int(8, 14), small)];
+  }
+
+  private compact(fullShare: number): Step {
+    const { random, features } = this.design;
+    return {
+      op: "compact",
+      full: random.chance(fullShare),
+      blobs: features.includes("blob") ? random.chance(0.7) : undefined,
+    };
   }
 
   /** Of one partition, of the whole table, or of the whole table with no rows. */
@@ -196,29 +230,44 @@ export class History {
     return steps;
   }
 
-  private updateColumns(state: TableState): Step[] {
-    const { random, partitionKeys } = this.design;
-    const chosen = random.sample(
-      state.fields.filter(({ name }) => !partitionKeys.includes(name)),
-      random.int(1, 3),
-    );
-    const fields = state.fields.filter((field) => chosen.includes(field) || this.design.indexed.has(field.name));
+  private updateColumns(state: TableState, ...wanted: FieldJson[]): Step[] {
+    const { random, partitionKeys, indexed, ownValues } = this.design;
+    const others = state.fields.filter(({ name }) => !partitionKeys.includes(name));
+    const chosen = [...wanted, ...random.sample(others, random.int(1, 3) - wanted.length)];
+    const whole = state.fields.filter((field) => chosen.includes(field) || indexed.has(field.name));
+    const fields = whole.map((field) => this.someChildren(field));
     const rows = random.chance(0.3) ? this.rows.clustered(fields, 200) : this.rows.scattered(fields, 23);
-    return [
-      {
-        op: "updateColumns",
-        columns: fields.map(({ name }) => name),
-        rows: this.storable(rows),
-        every: random.int(1, 2),
-      },
-    ];
+    const inBlobFiles = fields.map(({ name, type }) => holdsBlobs(type) && !ownValues.has(name));
+    const kept = rows.map((row) => row.map((value, i) => (inBlobFiles[i] && random.chance(0.4) ? UNCHANGED : value)));
+    const columns = fields.flatMap(({ name, type }, i) =>
+      type === whole[i].type ? name : childrenOf(type).map((child) => `${name}.${child.name}`),
+    );
+    return [{ op: "updateColumns", columns, rows: this.storable(kept), every: random.int(1, 2) }];
+  }
+
+  private isUpdatedInParts(type: TypeJson): boolean {
+    const isNested = this.design.features.includes("nestedFields") && childrenOf(type).length > 1;
+    return isNested || holdsBlobs(type) || describeType(type).root === "VECTOR";
+  }
+
+  /** Where nested fields evolve, mostly a ROW with fewer fields. */
+  private someChildren(field: FieldJson): FieldJson {
+    const { random, features } = this.design;
+    const children = childrenOf(field.type);
+    if (!features.includes("nestedFields") || children.length < 2 || random.chance(0.2)) return field;
+    const some = random.sample(children, random.int(1, children.length - 1));
+    const type = describeType(field.type).nullable ? "ROW" : "ROW NOT NULL";
+    return { ...field, type: { type, fields: children.filter((child) => some.includes(child)) } };
   }
 
   private index(state: TableState): Step[] {
     const { random } = this.design;
-    const keys = state.fields.filter(({ type }) => typeof type === "string" && describeType(type).root !== "VARBINARY");
     return random
-      .sample(keys, 2)
+      .sample(indexable(state.fields), 2)
       .map(({ name }) => ({ op: "buildIndex", type: random.pick(["btree", "btree", "bitmap"]), column: name }));
   }
+}
+
+function indexable(fields: FieldJson[]): FieldJson[] {
+  return fields.filter(({ type }) => isComparable(type) && describeType(type).root !== "VARBINARY");
 }

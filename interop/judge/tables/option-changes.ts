@@ -3,6 +3,7 @@ import { describeType } from "../../data/types.ts";
 import type { SchemaChange, Step } from "../../java/steps.ts";
 import { type Design, isCurrent } from "./design.ts";
 import { changelogProducers } from "./draw-design.ts";
+import { drawShredding, SHREDDING_SWITCHES } from "./features.ts";
 
 /** Functions that take the same types. Each is replaced only by one that can retract whatever it can. */
 const OTHER_FUNCTIONS: Record<string, string[]> = {
@@ -77,6 +78,14 @@ function mergeChanges(design: Design, fields: FieldJson[], stored: Record<string
   return choices;
 }
 
+/** Later files lay their variants out in another way. */
+export function drawShreddingChange(design: Design, fields: FieldJson[], stored: Record<string, string>): Step {
+  const removed = SHREDDING_SWITCHES.filter((key) => key in stored).map(
+    (key) => ({ kind: "removeOption", key }) as const,
+  );
+  return alter(...removed, ...Object.entries(drawShredding(design, fields)).map(([key, value]) => set(key, value)));
+}
+
 /** Renames a column that an option names. Java renames it in the option too. */
 export function drawRuledRename(design: Design, stored: Record<string, string>, freeNames: string[]): Step[] {
   const { random, primaryKeys, partitionKeys, indexed } = design;
@@ -91,6 +100,8 @@ export function drawRuledRename(design: Design, stored: Record<string, string>, 
   freeNames.push(from);
   design.pinned.add(to);
   if (design.small.has(from)) design.small.add(to);
+  const own = design.ownValues.get(from);
+  if (own) design.ownValues.set(to, own).delete(from);
   if (design.unordered.includes(from)) design.unordered.push(to);
   return [alter({ kind: "rename", path: [from], to })];
 }

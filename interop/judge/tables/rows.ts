@@ -1,7 +1,8 @@
 import type { FieldJson, Row, TypeJson, Value } from "../../../test/support/expected-values.ts";
 import { times } from "../../data/random.ts";
-import { describeType, notNull } from "../../data/types.ts";
+import { describeType, isComparable, notNull } from "../../data/types.ts";
 import { nthValue, randomValue } from "../../data/values.ts";
+import { randomDocument } from "../../data/variants.ts";
 import type { Design } from "./design.ts";
 
 /** Draws rows whose keys and partitions repeat from commit to commit. */
@@ -27,6 +28,8 @@ export class RowMaker {
       const [partition, key] = [random.pick(this.partitions), random.pick(this.keys)];
       return fields.map(({ name, type }) => {
         if (partition.has(name) || key.has(name)) return partition.get(name) ?? key.get(name) ?? null;
+        const own = this.design.ownValues.get(name);
+        if (own) return own();
         return this.padded(name, type, randomValue(random, type, this.design.small.has(name) ? "small" : spread));
       });
     });
@@ -45,7 +48,12 @@ export class RowMaker {
       const nanEvery = isFloat && !isKey ? random.pick([1000, 1024, 7, Infinity]) : Infinity;
       return times(count, (i) => {
         if (partition.has(name)) return partition.get(name) ?? null;
-        if (typeof type !== "string" || (small.has(name) && !isKey)) return randomValue(random, type, "small");
+        const own = this.design.ownValues.get(name);
+        if (own) return own();
+        if (describeType(type).root === "VARIANT") {
+          return randomDocument(random, i < count * 0.8, (leaf) => nthValue(Math.floor((first + i) / run), leaf));
+        }
+        if (!isComparable(type) || (small.has(name) && !isKey)) return randomValue(random, type, "small");
         if (i > 0 && i % nanEvery === 0) return "NaN";
         if (Math.floor(i / nullRun) % 4 === 3) return null;
         return this.padded(name, type, nthValue(Math.floor((first + i) / run), type));

@@ -1,5 +1,5 @@
 import type { FieldJson, TypeJson } from "../../../test/support/expected-values.ts";
-import { describeType } from "../../data/types.ts";
+import { describeType, isComparable } from "../../data/types.ts";
 import type { SchemaChange } from "../../java/steps.ts";
 import { type Design, isCurrent } from "./design.ts";
 
@@ -35,7 +35,8 @@ export function drawSchemaChange(design: Design, fields: FieldJson[], droppedNam
     droppedNames.push(field.name);
     return { kind, path };
   }
-  const type = columns.any();
+  const isFeature = design.laterTypes.length > 0 && parent.path.length === 0 && random.chance(0.5);
+  const type = isFeature ? random.pick(design.laterTypes) : columns.any();
   return { kind: "add", path: [...parent.path, freshName()], type: describeType(type).nullable ? type : "INT" };
 }
 
@@ -44,6 +45,7 @@ function drawRetype(design: Design, type: TypeJson, path: string[]): SchemaChang
     const [step, child] = container(type) ?? [];
     return step && child ? drawRetype(design, child, [...path, step]) : undefined;
   }
+  if (!isComparable(type)) return undefined;
   const target = design.columns.castTarget(type);
   // A decimal cast can give null, which a NOT NULL column cannot hold.
   if (!describeType(type).nullable && describeType(target).root === "DECIMAL") return undefined;
