@@ -155,6 +155,22 @@ describe("version-2 splits", () => {
     expect(await kindsAndIds(reading.readSplit(bag))).toEqual(["-D0", "-D1", "-D2", "-D3", "-D4", "-D5"]);
   });
 
+  test("that hold side files, parts of a ROW and paths into a variant still open", async () => {
+    const json = readFileSync(join(folder, "splits-v2-side-files.json"), "utf8");
+    const [split] = JSON.parse(json.replaceAll('"/table', JSON.stringify(join(folder, "table")).slice(0, -1)));
+    expect(await reading.readSplit(split).rows()).toEqual([
+      { id: 2, picture: Uint8Array.of(2, 2), embedding: [3, 4], home: { a: 8, b: 4 }, "event:n": 2.5 },
+    ]);
+  });
+
+  test.each([
+    ["variant_keyed", ["payload"]],
+    ["blobs_keyed", undefined],
+  ])("are what %s gives, since version 1 has no such types", async (name, columns) => {
+    const { splits } = await (await open(name)).scan({ columns }).plan();
+    expect(new Set(splits.map(({ version }) => version))).toEqual(new Set([2]));
+  });
+
   test.each([
     ["spark_edits_evolved", "diff"],
     ["spark_edits_vectors", "diff"],

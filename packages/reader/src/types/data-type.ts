@@ -144,6 +144,10 @@ export function isBlob(type: DataType): boolean {
   return type.kind === "binary" && type.blob !== undefined;
 }
 
+export function isBlobDescriptor(type: DataType): boolean {
+  return type.kind === "binary" && type.blob === "descriptor";
+}
+
 /** Whether the type, or one within it, passes the test. */
 export function holdsType(type: DataType, test: (type: DataType) => boolean): boolean {
   return test(type) || childTypes(type).some((child) => holdsType(child, test));

@@ -1,12 +1,11 @@
 // Writes values in Parquet's Variant encoding, a row after another, beside the metadata that each row came with.
 import { checkLimit } from "@paimon-scan/base/limits";
 import type { BytesColumn, StructColumn } from "../column/column.ts";
-import { Basic, Keys, Primitive, VERSION } from "./encoding.ts";
+import { Basic, Keys, MAX_HELD_KEYS, Primitive, VERSION } from "./encoding.ts";
 
 const SHORT_STRING_BYTES = 63;
 /** Below this size a loop beats the cost of making a view. */
 const SHORT_COPY_BYTES = 48;
-const MAX_HELD_DICTIONARIES = 1024;
 
 /** A member of the object that is being written. `start` is where its value is. */
 export interface Member {
@@ -126,7 +125,7 @@ export class VariantBuilder {
     const known = this.dictionaries.get(text);
     this.dictionary = known ?? new Dictionary(metadata.subarray(start, end), [...this.slots.keys()]);
     if (known) return;
-    if (this.dictionaries.size === MAX_HELD_DICTIONARIES) this.dictionaries.clear();
+    if (this.dictionaries.size === MAX_HELD_KEYS) this.dictionaries.clear();
     this.dictionaries.set(text, this.dictionary);
   }
 

@@ -41,6 +41,8 @@ export enum Primitive {
 }
 
 const MAX_SCALE = 38;
+/** Documents with optional members have many different metadata. */
+export const MAX_HELD_KEYS = 1024;
 /** A length of four bytes comes first. */
 const PREFIXED = -1;
 const nullable = true;
@@ -130,10 +132,6 @@ export class Variant {
   private readonly data: number;
   private readonly idWidth: number = 0;
   private readonly offsetWidth: number = 0;
-
-  static of(metadata: Uint8Array | Keys, value: Uint8Array): Variant {
-    return new Variant(metadata instanceof Keys ? metadata : new Keys(metadata), asBuffer(value), 0, value.length);
-  }
 
   constructor(
     readonly keys: Keys,
@@ -253,14 +251,20 @@ export class Variant {
   }
 }
 
-/** The values of a VARIANT column, for rows that are not null. A row with the last one's metadata shares its names. */
+/** The values of a VARIANT column, for rows that are not null. Rows with the same metadata share its names. */
 export function variantsOf({ children }: StructColumn): (row: number) => Variant {
   const [metadata, values] = children as BytesColumn[];
   const [names, bytes] = [asBuffer(metadata.data), asBuffer(values.data)];
-  let keys: Keys | undefined;
+  const known = new Map<string, Keys>();
   return (row) => {
     const [start, end] = [metadata.offsets[row], metadata.offsets[row + 1]];
-    if (keys?.bytes.compare(names, start, end) !== 0) keys = new Keys(names.subarray(start, end));
+    const text = names.toString("latin1", start, end);
+    let keys = known.get(text);
+    if (!keys) {
+      if (known.size === MAX_HELD_KEYS) known.clear();
+      keys = new Keys(names.subarray(start, end));
+      known.set(text, keys);
+    }
     return new Variant(keys, bytes, values.offsets[row], values.offsets[row + 1]);
   };
 }

@@ -3,26 +3,23 @@ import { formatScalar } from "../types/format-value.ts";
 import type { Scalar } from "../types/scalar.ts";
 import type { Variant } from "./encoding.ts";
 
-/** How a primitive that is neither null nor a string is written: whole, with its quotes if it needs any. */
-export type Spelling = (primitive: Variant) => string;
-
-export function variantJson(variant: Variant, spell: Spelling = jsonOfPrimitive): string {
+export function variantJson(variant: Variant): string {
   if (variant.kind === "primitive") {
     if (variant.isNull) return "null";
-    return variant.type.kind === "string" ? JSON.stringify(variant.text()) : spell(variant);
+    return variant.type.kind === "string" ? JSON.stringify(variant.text()) : jsonOfPrimitive(variant);
   }
   const isObject = variant.kind === "object";
   let text = "";
   for (const [i, child] of variant.children().entries()) {
     if (i > 0) text += ",";
     if (isObject) text += `${JSON.stringify(variant.keys.name(variant.keyId(i)))}:`;
-    text += variantJson(child, spell);
+    text += variantJson(child);
   }
   return isObject ? `{${text}}` : `[${text}]`;
 }
 
 /** Numbers are bare, with all their digits. What JSON lacks is quoted, and spelled as in a column of its type. */
-export function jsonOfPrimitive(primitive: Variant): string {
+function jsonOfPrimitive(primitive: Variant): string {
   const text = textOfPrimitive(primitive);
   if (text === "-0") return "-0.0";
   return /^(boolean|int|float|decimal)/.test(primitive.type.kind) && !/^(NaN|-?Infinity)$/.test(text)

@@ -3,7 +3,7 @@ import { provenanceOf } from "@paimon-scan/reader/foreign/provenance";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { mergeNeeds, USUAL_MERGE_BYTES } from "@paimon-scan/reader/scan/merge-memory";
-import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
+import { columnsNamedBy, fetchesBlobs, type Query } from "@paimon-scan/reader/scan/read-context";
 import type { SingleFile } from "@paimon-scan/reader/scan/single-file";
 import {
   type DataFile,
@@ -15,7 +15,7 @@ import {
   type TableLayout,
 } from "@paimon-scan/reader/scan/split";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
-import { type DataType, type Field, holdsType } from "@paimon-scan/reader/types/data-type";
+import type { Field } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
 import { EXPRESS_SHARE } from "../admission/admission.ts";
 import { MIN_TASK_BYTES, type ReadUnit } from "../pool/read-task.ts";
@@ -114,15 +114,14 @@ function isBlobFile({ isSide, path }: DataFile): boolean {
 /** Asked for every task, and a query may name thousands of columns. */
 const blobsOfQueries = new WeakMap<Query, boolean>();
 
-function fetchesBlobs(query: Query): boolean {
-  const isBytes = (type: DataType): boolean => type.kind === "binary" && type.blob === "bytes";
-  return memoized(blobsOfQueries, query, () => columnsNamedBy(query).some(({ type }) => holdsType(type, isBytes)));
+function wantsBlobs(query: Query): boolean {
+  return memoized(blobsOfQueries, query, () => fetchesBlobs(query.columns));
 }
 
 /** Where data files hold descriptors, their sizes say nothing of the blobs'. */
 function hasUnsizedBlobs({ query, shares }: Workload): boolean {
   const isUnsized = (unit: ReadUnit): boolean => "split" in unit && !unit.split.files.some(isBlobFile);
-  return fetchesBlobs(query) && shares.some(({ units }) => units.some(isUnsized));
+  return wantsBlobs(query) && shares.some(({ units }) => units.some(isUnsized));
 }
 
 /** How many of a task's units may be read at once within what it is charged. */
@@ -134,7 +133,7 @@ export function unitsWithinCharge(units: readonly ReadUnit[]): number {
 /** Lookups and small scans go before other work. */
 export function isShort(workload: Workload): boolean {
   const { isLookup, query, shares } = workload;
-  const fewRows = fetchesBlobs(query) ? SMALL_SCAN.blobs : SMALL_SCAN.rows;
+  const fewRows = wantsBlobs(query) ? SMALL_SCAN.blobs : SMALL_SCAN.rows;
   if (isLookup || (query.predicate.op === "true" && (query.limit ?? Infinity) <= fewRows)) return true;
   return shares.reduce((total, share) => total + share.bytes, 0) <= SMALL_SCAN.bytes && !hasUnsizedBlobs(workload);
 }
@@ -146,7 +145,7 @@ export function creditBytes({ ordered }: Workload): number {
 
 /** The memory to set aside for a share's task. */
 export function taskBytes({ bytes, mergeBytes }: Share, workload: Workload): number {
-  const hasBlobs = fetchesBlobs(workload.query);
+  const hasBlobs = wantsBlobs(workload.query);
   const usual = workload.isLookup
     ? Math.max(WORKING_BYTES.lookup, mergeBytes ?? 0, hasBlobs ? Math.min(bytes, WORKING_BYTES.plain) : 0)
     : (mergeBytes ?? WORKING_BYTES.plain) + creditBytes(workload);
@@ -198,7 +197,7 @@ export function tableWorkload(
   purpose: "rows" | "lookups" | "reduction" = "rows",
 ): Workload {
   const workers = capacity.size;
-  const withBlobs = fetchesBlobs(query);
+  const withBlobs = wantsBlobs(query);
   const sizes = splits.map((split) => bytesToRead(split, withBlobs));
   const remotePath = remotePathIn(splits);
   let bytesLeft = sizes.reduce((a, b) => a + b, 0);

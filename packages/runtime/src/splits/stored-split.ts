@@ -1,8 +1,9 @@
 import { mapInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import type { PlannedLayout } from "@paimon-scan/planner/plan";
 import { resolveEarlierRules, resolveLayout, type StoredLayout } from "@paimon-scan/planner/scan/layout";
-import type { Query } from "@paimon-scan/reader/scan/read-context";
+import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, DeletionVectorLocation, EarlierRules, Split } from "@paimon-scan/reader/scan/split";
+import { type DataType, holdsType, isBlob, isVariant } from "@paimon-scan/reader/types/data-type";
 import type { ScanSplit, SplitFile } from "../api/types.ts";
 import {
   bigInteger,
@@ -29,13 +30,17 @@ import { namesOnly } from "./query-checks.ts";
 import { fields, isPlainQuery, nullableScalar, query, tag, writeQuery } from "./query-codec.ts";
 
 /**
- * Version 2 adds paths, expressions, sets of ranges, side files, parts of ROW columns, and the splits that give only
- * some of their files' rows or changes. A split that has none is version 1, which every release reads.
+ * Version 2 adds paths, expressions, sets of ranges, the types of variants, blobs and vectors, side files, parts of ROW
+ * columns, and the splits that give only some of their files' rows or changes. A split that has none is version 1, which
+ * every release reads.
  */
 const VERSION = 2;
 
-function versionFor({ query }: SplitSource): number {
-  return isPlainQuery(query) ? 1 : VERSION;
+function versionFor({ query }: SplitSource, layouts: readonly StoredLayout[] = []): number {
+  const schemas = [columnsNamedBy(query), ...layouts.flatMap((one) => [one.fields, ...Object.values(one.fileSchemas)])];
+  const isMarked = (type: DataType): boolean => isVariant(type) || isBlob(type) || "dimension" in type;
+  const hasMarks = schemas.some((own) => own.some(({ type }) => holdsType(type, isMarked)));
+  return isPlainQuery(query) && !hasMarks ? 1 : VERSION;
 }
 
 function fitsVersionOne(one: Split): boolean {
@@ -138,7 +143,7 @@ export function* storeSplits(
 ): Steps<ScanSplit[]> {
   const scan = yield* writeSource(from);
   const tables = layouts.map((one) => layout.write(one));
-  const version = versionFor(from);
+  const version = versionFor(from, layouts);
   const stored: ScanSplit[] = [];
   let unpausedFiles = 0;
   for (const one of splits) {

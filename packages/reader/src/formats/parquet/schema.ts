@@ -22,8 +22,10 @@ export interface Leaf extends LeafType {
   nesting: Nesting;
 }
 
-/** A column with Parquet's many spellings resolved: a list has one child, and a map is a list of structs. A
- * variant's children are those that are stored. */
+/**
+ * A column with Parquet's many spellings resolved: a list has one child, and a map is a list of structs. A variant's
+ * children are those that are stored.
+ */
 export interface SchemaNode {
   name: string;
   type: DataType;
