@@ -3,7 +3,7 @@ import { talliedRows } from "@paimon-scan/reader/scan/merge-memory";
 import { columnsNamedBy } from "@paimon-scan/reader/scan/read-context";
 import { type ChangePart, rowRangeOf, type Split } from "@paimon-scan/reader/scan/split";
 import { RowSelectionBuilder } from "@paimon-scan/reader/selection/row-selection";
-import { type DataType, type Field, holdsType } from "@paimon-scan/reader/types/data-type";
+import { type Field, holdsType, isBlobDescriptor } from "@paimon-scan/reader/types/data-type";
 import { ROW_ID, SEQUENCE_NUMBER } from "@paimon-scan/reader/types/system-fields";
 import { GroupSplitter } from "../evolution/group-split.ts";
 import { ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
@@ -60,7 +60,7 @@ async function keepsRows(change: BucketChange): Promise<boolean> {
   if (!(main ?? side) || [main, side].some((rewrite) => rewrite && !keepsValues(rewrite, change))) return false;
   if (main && after.scan.settings.dataEvolution && dropsColumn(main, named, change)) return false;
   // A descriptor names the file that its blob is in.
-  if (side && named.some(({ type }) => holdsType(type, isDescriptor))) return false;
+  if (side && named.some(({ type }) => holdsType(type, isBlobDescriptor))) return false;
   const rowsOf = async (side: BucketSide): Promise<number> =>
     (await splitsOf(side, change, false)).reduce(
       (rows, split) => rows + (knownRowCount(split, false) ?? Number.NaN),
@@ -76,10 +76,6 @@ function dropsColumn({ removed, added }: Rewrite, columns: readonly Field[], { b
     ({ id }) =>
       added.some((file) => !now.of(file).fields.has(id)) && removed.some((file) => old.of(file).fields.has(id)),
   );
-}
-
-function isDescriptor(type: DataType): boolean {
-  return type.kind === "binary" && type.blob === "descriptor";
 }
 
 /** Splits for the rows of a side's changed files. */

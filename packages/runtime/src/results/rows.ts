@@ -2,7 +2,13 @@ import { setImmediate } from "node:timers/promises";
 import { getBit } from "@paimon-scan/reader/column/bitmap";
 import type { Batch, BytesColumn, Column, ListColumn, StructColumn } from "@paimon-scan/reader/column/column";
 import { valueAt } from "@paimon-scan/reader/column/values";
-import { type DataType, type Field, holdsType, timestampUnit } from "@paimon-scan/reader/types/data-type";
+import {
+  type DataType,
+  type Field,
+  holdsType,
+  isBlobDescriptor,
+  timestampUnit,
+} from "@paimon-scan/reader/types/data-type";
 import { formatDate, formatDecimal, formatTime, formatTimestamp } from "@paimon-scan/reader/types/format-value";
 import type { BlobHandle, Row, RowValue } from "../api/types.ts";
 import { inColumn } from "./string-limit.ts";
@@ -15,7 +21,7 @@ type HandleOf = (descriptor: Uint8Array) => BlobHandle;
 const VALUES_PER_STEP = 16 * 1024;
 
 export function hasHandles(fields: readonly Field[]): boolean {
-  return fields.some(({ type }) => holdsType(type, (part) => part.kind === "binary" && part.blob === "descriptor"));
+  return fields.some(({ type }) => holdsType(type, isBlobDescriptor));
 }
 
 /** A batch as plain objects with exact values, a few at a time. */
