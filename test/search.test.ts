@@ -9,6 +9,7 @@ import { guarded, leaf, NULL, of, ref } from "./support/access-rules.ts";
 import { jsonLines, runCli } from "./support/cli.ts";
 import { type ExpectedRead, expectedRead, FIXTURES, fixturePath, loadExpected } from "./support/expected.ts";
 import { FakeCatalog } from "./support/fake-catalog.ts";
+import { FakeStore } from "./support/fake-store.ts";
 import { mutationsOf, seeded } from "./support/mutate.ts";
 import { CLI, createRuntime } from "./support/runtime.ts";
 import { scratchFolder, scratchTable } from "./support/scratch.ts";
@@ -218,6 +219,15 @@ describe("an approximate search", () => {
       stages: expect.arrayContaining([{ name: "vector index", unit: "rows", before: 160, kept: expect.any(Number) }]),
       passedOver: [expect.stringContaining("may have been updated")],
     });
+  });
+
+  test("reads an index on an object store", async () => {
+    const store = await FakeStore.start(FIXTURES);
+    onTestFinished(() => store.close());
+    const table = await runtime.openTable(store.path("tables.db/ivf_flat_side_files"), { options: store.options });
+    const scan = table.search(near);
+    expectNearest(await rowsOf(scan), ranked("ivf_flat_side_files", near), near.k);
+    expect(scan.metrics()["index.vector-lists"]).toBe(6);
   });
 
   test("keeps the centroids, and opens the index of no other partition", async () => {

@@ -102,7 +102,10 @@ export async function scoreLists(job: ListsJob, store: Store): Promise<Float64Ar
   await Promise.all(job.lists.map((list) => scoreList(list, job, store, best))).catch((error) => {
     throw inFile(error, job.path);
   });
-  return new Float64Array(best.entries().flatMap(({ item, score }) => [item, score]));
+  const entries = best.entries();
+  const pairs = new Float64Array(2 * entries.length);
+  for (const [i, { item, score }] of entries.entries()) [pairs[2 * i], pairs[2 * i + 1]] = [item, score];
+  return pairs;
 }
 
 async function scoreList(list: IvfList, job: ListsJob, store: Store, best: Highest<number>): Promise<void> {

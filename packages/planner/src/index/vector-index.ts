@@ -21,8 +21,8 @@ import { parseBuildSnapshot } from "./source-meta.ts";
 
 /** As Paimon's own reader chooses. */
 const DEFAULT_PROBES = { least: 8, share: 1 / 16, rowsPerResult: 4 };
-/** Enough for a filter that keeps a row in some dozens. */
-const CANDIDATES = { least: 1024, perResult: 64, most: 4 * MAX_APPROXIMATE_ROWS };
+/** For each row that is asked for: enough for some deletions, or for a filter that keeps a row in some dozens. */
+const CANDIDATES = { unfiltered: 8, filtered: 64, leastRows: 16, most: 4 * MAX_APPROXIMATE_ROWS };
 const FILES_AT_ONCE = 8;
 
 /** What the filter has left of one partition. */
@@ -69,7 +69,8 @@ class IndexSearch {
     this.field = (this.search.subject as { field: Field }).field;
     this.name = `ivf-flat(${this.field.name})`;
     this.k = limit;
-    this.wanted = Math.min(CANDIDATES.most, Math.max(CANDIDATES.least, CANDIDATES.perResult * limit));
+    const each = scope.query.predicate.op === "true" ? CANDIDATES.unfiltered : CANDIDATES.filtered;
+    this.wanted = Math.min(CANDIDATES.most, each * Math.max(CANDIDATES.leastRows, limit));
     this.best = new Highest(this.wanted);
   }
 
