@@ -180,7 +180,9 @@ describe("an exact search", () => {
     const even = (await open("vectors_odd")).search({ ...odd, vector: [0, 0, 0], where: "size(near) = 3" });
     expect(await idsOf(even)).toEqual([8]);
     const short = (await open("ivf_flat")).search({ column: "near", vector: [1], k: 1 });
-    await expect(short.explain()).rejects.toMatchObject(failure("INVALID_ARGUMENT", "the vector has 1 numbers"));
+    await expect(short.explain()).rejects.toMatchObject(
+      failure("INVALID_ARGUMENT", "of 4 numbers, but the vector has 1"),
+    );
   });
 });
 

@@ -132,7 +132,7 @@ function keysOf({ select, groupBy }: AnswerSyntax, items: readonly Item[], names
 function flat(value: Expression, action: string, term: Term, scope: Scope): Expression {
   const { type } = value;
   if (isVariant(type)) {
-    throw refusal(term, scope, `a VARIANT cannot be ${action}. Cast it, as in ${describeExpression(value)}::string`);
+    throw refusal(term, scope, `a VARIANT cannot be ${action}. Cast it first, with ::string, ::bigint or the like`);
   }
   if (isNested(type))
     throw refusal(term, scope, `a value of type ${bareTypeName(type)} cannot be ${action}. Name its parts`);

@@ -45,7 +45,8 @@ function searchOf({ column, vector: given, metric, approximate }: SearchSyntax, 
     throw clauseError("columns", `${what}. A search needs a VECTOR or an ARRAY of FLOAT or DOUBLE.`);
   }
   if (type.dimension !== undefined && type.dimension !== given.length) {
-    throw clauseError("columns", `${what}, but the vector has ${given.length} numbers.`);
+    const lengths = `holds vectors of ${type.dimension} numbers, but the vector has ${given.length}`;
+    throw clauseError("columns", `The column ${JSON.stringify(column)} ${lengths}.`);
   }
   const vector = type.element.kind === "float32" ? new Float32Array(given) : given;
   const beyond = vector.findIndex((value) => !Number.isFinite(value));
