@@ -104,12 +104,15 @@ const TOTAL_COLUMNS: ListColumn<Totals>[] = [
   wallClock("last_update_time", ({ updated }) => updated),
 ];
 
+/** Java times a bucket by every entry that the manifests still hold, a deleted file's too, and a partition by live ones. */
 async function totalsOf(
   scan: SnapshotScan,
   buckets: readonly ListedBucket[],
   keyOf: (entry: ManifestEntry) => string,
   spell: (bucket: ListedBucket) => string,
+  timedBy: "all" | "live",
 ): Promise<Map<string, Totals>> {
+  const liveNames = new Set<string>();
   const groups = new Map<string, Totals>();
   await forEachPaced(buckets, (bucket) => {
     const [last] = bucket.entries;
@@ -124,12 +127,13 @@ async function totalsOf(
       totals.rows += entry.rowCount;
       totals.bytes += entry.fileSize;
       totals.files++;
+      if (timedBy === "live") liveNames.add(entry.fileName);
     },
   );
-  // Java takes the time from every entry that the manifests still hold, a deleted file's too.
   await forEachIn(await scan.loader.entries(await scan.loader.manifestsOf(scan.snapshot)), (entry) => {
     const totals = groups.get(keyOf(entry));
     if (!totals || inRealBucket(entry) !== inRealBucket(totals.last)) return;
+    if (timedBy === "live" && !liveNames.has(entry.fileName)) return;
     totals.updated = later(totals.updated, entry.creationTime);
     if (!entry.deleted) totals.last = entry;
   });
@@ -164,6 +168,7 @@ export const BUCKETS = ofSnapshot<Totals>(
       await bucketsOf(scan, await scan.liveFiles()),
       (entry) => `${entry.bucket} ${partitionOf(entry)}`,
       ({ values }) => partitionText(scan.partitionFields, values),
+      "all",
     );
     return [...totals.values()];
   },
@@ -190,9 +195,9 @@ export const PARTITIONS = ofSnapshot<Totals & { deleted: number }>(
       const value = values[i] === null ? "" : javaText(values[i], type);
       return `${name}=${value.trim() === "" ? settings.defaultPartitionName : value}`;
     };
-    const totals = await totalsOf(scan, await realBucketsOf(scan, await scan.liveFiles()), partitionOf, (bucket) =>
-      partitionFields.map((field, i) => partOf(bucket, field, i)).join("/"),
-    );
+    const spell = (bucket: ListedBucket): string =>
+      partitionFields.map((field, i) => partOf(bucket, field, i)).join("/");
+    const totals = await totalsOf(scan, await realBucketsOf(scan, await scan.liveFiles()), partitionOf, spell, "live");
     const deleted = new Map<string, number>();
     await forEachPaced(settings.deletionVectors ? await scan.indexEntries() : [], (index) => {
       if (index.deletionVectors.length === 0) return;
