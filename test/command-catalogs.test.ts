@@ -26,6 +26,7 @@ describe("through a REST catalog, with its token in a file", async () => {
   const history = expectedRead("history", { snapshot: 3 }).rows;
   const onBranch = expectedRead("history", { branch: "dev" }).rows;
   const [id, city, , score] = expectedRead("pk_deduplicate", { snapshot: 1 }).rows.find(([id]) => id === 85);
+  const [[nearId, , near]] = expectedRead("vectors_keyed").rows;
   const commands = [
     [["scan", "tables.history$branch_dev", "--order-by", "id"], ids(onBranch).sort((a, b) => a.id - b.id)],
     [["count", "tables.history"], [history.length]],
@@ -33,6 +34,10 @@ describe("through a REST catalog, with its token in a file", async () => {
     [
       ["sql", "SELECT count(*)::INT n, (SELECT count(*)::INT FROM tables.history$branch_dev) b FROM tables.history"],
       [{ n: history.length, b: onBranch.length }],
+    ],
+    [
+      ["search", "tables.vectors_keyed", "--column", "near", "--vector", JSON.stringify(near), "--k", "1"],
+      [{ id: nearId, _SCORE: 1 }],
     ],
     [["explain", "tables.history", "--json"], [{ snapshotId: 3 }]],
     [["changes", "tables.history", "--from", "2"], ids(loadExpected("history").changes[0].rows)],

@@ -74,7 +74,7 @@ describe.each([
   ["ivf_flat_side_files", "near", 4],
   ["vectors_keyed", "near", 4],
   ["vectors_keyed", "wide", 4],
-  ["vector-files", "embedding", 3],
+  ["vector_files", "embedding", 3],
 ])("%s, by %s", (name, column, length) => {
   const searches = fc.record({
     vector: fc.array(

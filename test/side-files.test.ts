@@ -17,7 +17,7 @@ const javaRows = (name: string, snapshot?: number) => expectedRead(name, snapsho
 const refusal = { code: "UNSUPPORTED", message: expect.stringContaining("Use the mode diff") };
 
 describe("vector files", () => {
-  const rows = javaRows("vector-files");
+  const rows = javaRows("vector_files");
   const withIds = (...ids: number[]) => rows.filter(([id]) => ids.includes(id as number));
   const last = rows.at(-1) as Row;
 
@@ -30,51 +30,51 @@ describe("vector files", () => {
     [{ limit: 3 }, rows.slice(0, 3), 1],
     [{ orderBy: "id DESC", limit: 1 }, [last], 2],
   ])("are fetched only for the rows of %j", async (settings, expected, files) => {
-    const table = await runtime.openTable(store.path("tables.db/vector-files"));
+    const table = await runtime.openTable(store.path("tables.db/vector_files"));
     store.reset();
     expect(sortedLines(await canonicalRows(table.scan(settings)))).toEqual(sortedLines(expected));
     expect(new Set(store.requests.map(({ key }) => key).filter((key) => key.includes(".vector."))).size).toBe(files);
   });
 
   test("add no rows to a count, and have their nulls counted", async () => {
-    const table = await open("vector-files");
+    const table = await open("vector_files");
     expect(await table.scan().count()).toBe(rows.length);
     const snapshot = 2;
-    const then = javaRows("vector-files", snapshot);
+    const then = javaRows("vector_files", snapshot);
     expect(
       await table.scan({ snapshot, select: "count(*) AS n, count(emb) AS filled, max(id) AS most" }).rows(),
     ).toEqual([{ n: BigInt(then.length), filled: BigInt(then.filter(([, emb]) => emb !== null).length), most: 1049 }]);
   });
 
   test("give their rows once each, by row ID and from held stretches", async () => {
-    const table = await open("vector-files");
+    const table = await open("vector_files");
     for (const id of [998, 999, 997, 996, 1000, 1029, 1030, 1031, 1032, 1033, 1055, 995]) {
       expect(await canonicalRows(table.scan({ where: `_ROW_ID = ${id}` }))).toEqual(withIds(id));
     }
   });
 
   test("are cut into the parts of a first load", async () => {
-    const commits = await gather((await open("vector-files")).follow({ wait: false, partRows: 300 }));
+    const commits = await gather((await open("vector_files")).follow({ wait: false, partRows: 300 }));
     const given = await Promise.all(commits.map(canonicalRows));
     expect(commits.length).toBeGreaterThan(2);
     expect(sortedLines(given.flat().map((row) => row.slice(1)))).toEqual(sortedLines(rows));
   });
 
   test("come with a commit's new rows, and an update of them alone is refused", async () => {
-    const table = await open("vector-files");
+    const table = await open("vector_files");
     const added = table.changes({ from: 0, to: 2, mode: "delta", columns: ["id", "embedding"] });
-    const expected = sortedLines(javaRows("vector-files", 2).map(([id, emb]) => ["+I", id, emb]));
+    const expected = sortedLines(javaRows("vector_files", 2).map(([id, emb]) => ["+I", id, emb]));
     expect(sortedLines(await canonicalRows(added))).toEqual(expected);
     await expect(table.changes({ from: 2, to: 3, mode: "delta" }).rows()).rejects.toMatchObject(refusal);
   });
 
   test("are not read for the diff of a compaction", async () => {
-    const diff = (await open("vector-files")).changes({ from: 6, to: 7, mode: "diff" });
+    const diff = (await open("vector_files")).changes({ from: 6, to: 7, mode: "diff" });
     expect((await diff.explain()).fileCount).toBe(0);
   });
 
   test("make a split version 2, and must stand where they belong in it", async () => {
-    const table = await open("vector-files");
+    const table = await open("vector_files");
     expect((await table.scan({ columns: ["id"] }).plan()).splits).toMatchObject([{ version: 1 }]);
     const [split] = (await table.scan().plan()).splits;
     expect(split.version).toBe(2);
@@ -84,7 +84,7 @@ describe("vector files", () => {
   });
 
   test("make an update of all other columns a partial one, though its file lists no columns", async () => {
-    const changes = (await open("vector-files-unlisted")).changes({ from: 2, to: 3, mode: "delta" });
+    const changes = (await open("vector_files_unlisted")).changes({ from: 2, to: 3, mode: "delta" });
     await expect(changes.rows()).rejects.toMatchObject(refusal);
   });
 });
@@ -101,8 +101,8 @@ describe("a ROW whose members lie in several files", () => {
   ];
 
   test.each([3, 4])("is filtered and taken apart as Java reads it whole, in snapshot %i", async (snapshot) => {
-    const table = await open("nested-updates");
-    const rows = javaRows("nested-updates", snapshot) as [number, Place][];
+    const table = await open("nested_updates");
+    const rows = javaRows("nested_updates", snapshot) as [number, Place][];
     for (const [where, passes] of filters) {
       const expected = rows.filter(([, place]) => passes(place)).map(([id, place]) => [id, place?.[1] ?? null]);
       const scan = table.scan({ snapshot, where, columns: ["id", "place.city"] });
@@ -113,7 +113,7 @@ describe("a ROW whose members lie in several files", () => {
   });
 
   test("makes a split version 2, and cannot be read as one commit's rows", async () => {
-    const table = await open("nested-updates");
+    const table = await open("nested_updates");
     const versions = async (columns: string[]) =>
       (await table.scan({ snapshot: 3, columns }).plan()).splits.map(({ version }) => version);
     expect([await versions(["n"]), await versions(["place"])]).toEqual([

@@ -15,7 +15,10 @@ export function invalidArgument(message: string): PaimonScanError {
 
 export function notInParts(part: string): PaimonScanError {
   const advice = "The parts' answers would not add up. Share out the scan without them, and combine the results.";
-  return new PaimonScanError("UNSUPPORTED", `A scan with orderBy, groupBy or aggregates cannot be ${part}. ${advice}`);
+  return new PaimonScanError(
+    "UNSUPPORTED",
+    `A search, or a scan with orderBy, groupBy or aggregates, cannot be ${part}. ${advice}`,
+  );
 }
 
 /** A mistyped setting would otherwise be ignored, and a scan with no filter looks like a right answer. */
