@@ -3,13 +3,17 @@ import { afterAll, expect, test } from "vitest";
 import { canonicalRows } from "../../test/support/expected-arrow.ts";
 import { createRuntime } from "../../test/support/runtime.ts";
 import { scratchFolder } from "../../test/support/scratch.ts";
+import { Random } from "../data/random.ts";
+import { holdsBlobs } from "../data/types.ts";
 import { create, SERIES, series, write } from "../fixtures/fixture.ts";
 import { RELEASES } from "../java/build.ts";
 import { JavaDrivers } from "../java/driver.ts";
 import { allStates, recordRead } from "../java/record.ts";
 import { fields } from "../java/steps.ts";
+import { handleDifference } from "./blob-handles.ts";
 import { SMALL_LOOKUP_CACHE } from "./lookups.ts";
 import { MirrorTrial } from "./mirror/trial.ts";
+import { drawSearch, searchDifference } from "./search.ts";
 import { TABLE_KINDS } from "./tables/design.ts";
 import { drawDesign } from "./tables/draw-design.ts";
 import { tableOf } from "./tables/generate.ts";
@@ -39,6 +43,24 @@ async function faultsIn(subject) {
 
 test.each(SEEDS)("reads what Java reads (npm run judge -- --seeds %i --verbose)", async (seed) => {
   expect(await faultsIn(await tableOf(seed, drivers))).toEqual([]);
+});
+
+test("a wrong system table, blob or score is noticed", async () => {
+  const [withBlobs, withVectors] = await Promise.all([tableOf(34, drivers), tableOf(59157, drivers)]);
+  const options = withBlobs.system?.find(({ name }) => name === "options");
+  options.rows[0][1] = "other";
+  const [latest] = withBlobs.reads;
+  const trial = new Trial(runtime, { ...withBlobs, reads: [latest], changes: [], system: [options] }, 0);
+  expect((await trial.run()).differences).toEqual([expect.stringContaining("$options")]);
+
+  const random = new Random(1);
+  latest.rows[0][latest.fields.findIndex(({ type }) => holdsBlobs(type))] = "00";
+  const blobs = await runtime.openTable(withBlobs.path, { options: withBlobs.options });
+  expect(await handleDifference(blobs, latest, undefined, random)).toContain("1 are ours alone");
+
+  const search = drawSearch(random, withVectors.reads[0], () => ({}));
+  search.candidates[0].score += 0.001;
+  expect(await searchDifference(await runtime.openTable(withVectors.path), search, (rows) => rows)).toContain("rank 0");
 });
 
 test("the seeds cover each kind in each release, each format and each file index", () => {
