@@ -153,3 +153,30 @@ test("maps of blobs with every type of key", async () => {
   const path = await written("keys", [KINDS.append([ONE_BLOB[0], ...maps]), write([[1, ...values] as Row])]);
   expect(await linesOf(path)).toEqual(sortedLines((await java.read(path)).rows));
 });
+
+test("a web server's redirect does not take a descriptor past the allowed paths", async () => {
+  const asked: string[] = [];
+  const server = createServer(({ url = "" }, response) => {
+    asked.push(url);
+    if (url === "/media/moved") response.writeHead(302, { location: "/private" });
+    response.end("abc");
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void server.close());
+  const media = `http://127.0.0.1:${(server.address() as AddressInfo).port}/media`;
+  const path = await written("redirected", [
+    KINDS.append(ONE_BLOB, { "blob-descriptor-field": "b" }),
+    write(["here", "moved"].map((name, id) => [id, blobAt(`${media}/${name}`, 0, 3)])),
+  ]);
+  const options = { [ALLOWED]: media };
+  const table = await runtime.openTable(path, { options });
+  expect(await table.scan({ where: "id = 0" }).rows()).toEqual([{ id: 0, b: Uint8Array.of(97, 98, 99) }]);
+
+  const refusal = { code: "FORBIDDEN", message: expect.stringContaining("redirects") };
+  const moved = table.scan({ where: "id = 1" });
+  await expect(moved.rows()).rejects.toMatchObject(refusal);
+  await expect(runtime.readSplit((await moved.plan()).splits[0], { options }).rows()).rejects.toMatchObject(refusal);
+  const [{ b }] = await table.scan({ where: "id = 1", options: AS_DESCRIPTORS }).rows();
+  await expect((b as BlobHandle).bytes()).rejects.toMatchObject(refusal);
+  expect(asked).not.toContain("/private");
+});

@@ -15,6 +15,8 @@ export interface BackendDescriptor extends StoreSettings {
   readonly defaultRegion: string | undefined;
   /** The whole URL of a single file, if it has a password or a query, which its path leaves out. */
   readonly secretUrl: string | undefined;
+  /** A table names the files, so a web server's redirect would lead past `external-paths.allowed`. */
+  readonly isOfTable?: boolean;
   /** For a table of a REST catalog, which then gives the stores' settings in place of these. */
   readonly catalog?: CatalogAccess;
 }

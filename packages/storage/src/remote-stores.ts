@@ -34,7 +34,11 @@ export class RemoteStores {
   }
 
   of(family: RemoteFamily, backend: BackendDescriptor): Store {
-    if (backend.catalog) return vendedStore(backend.id, backend.catalog, this.grants, (own) => this.of(family, own));
+    if (backend.catalog) {
+      return vendedStore(backend.id, backend.catalog, this.grants, (own) =>
+        this.of(family, { ...own, isOfTable: true }),
+      );
+    }
     if (family === "http") return new HttpStore(this.client, backend);
     if (family === "webhdfs") return new WebHdfsStore(this.client, backend, (path) => this.clusterOf(path, backend));
     return new ObjectStore(this.context, backend.id, (authority) => this.serviceOf(family, authority, backend));

@@ -85,9 +85,10 @@ async function openNamed(name: string, { open, isFolder }: Naming): Promise<Name
 async function openAt(
   engine: Engine,
   location: string,
-  options: ReadSettings,
+  given: ReadSettings,
   signal: AbortSignal,
 ): Promise<OpenedTable> {
+  const options = { ...given, backend: { ...given.backend, isOfTable: true } };
   if (isRemote(location)) engine.actor.expectRemote();
   const context = engine.plannerContext(options.backend);
   const planner = await context.query(signal, () => TablePlanner.open(location, context, options.reading));

@@ -23,7 +23,8 @@ export function scanOfSplit(
   // The split names its table, but only the reader's own options say where the catalog is and who asks it.
   const table = "table" in opened && settings.catalog.metastore === "rest" ? storedReference(opened.table) : undefined;
   const { memory, reading, store } = settings;
-  const options = { memory, reading, backend: table ? backendOfTable(settings, table) : describeBackend(store) };
+  const backend = table ? backendOfTable(settings, table) : describeBackend(store);
+  const options = { memory, reading, backend: { ...backend, isOfTable: "table" in opened } };
   const plan = async (): Promise<Planned> => {
     const allowed = new AllowedPaths(location, settings.reading.allowedPaths);
     if ("file" in opened) return plannedFile(engine, allowed.confine(opened.file), query);

@@ -94,9 +94,12 @@ async function answer<T>(exchange: Exchange<T>, reply: IncomingMessage): Promise
   if ((status >= 200 && status < 300) || status === 416) return { value: await exchange.accept(reply) };
   // The status is the news; a body that cannot be read only loses the details.
   const body = await textBody(reply, exchange.file, MAX_ERROR_BODY_BYTES).catch(() => "");
-  const { location } = reply.headers;
-  if (exchange.followRedirects && location && REDIRECT_STATUSES.includes(status)) return { location };
+  if (exchange.followRedirects && isRedirect(reply)) return { location: reply.headers.location as string };
   throw exchange.refuse(reply, body);
+}
+
+export function isRedirect({ headers, statusCode = 0 }: IncomingMessage): boolean {
+  return Boolean(headers.location) && REDIRECT_STATUSES.includes(statusCode);
 }
 
 function redirected(from: Target, location: string, file: string): Target {

@@ -5,7 +5,7 @@ import { normalizeLocation } from "../paths.ts";
 import type { Store, StoreEntry } from "../store.ts";
 import { fileBody, rangeBody, rangeHeader, sizeFromFirstByte } from "./bodies.ts";
 import { codeOfStatus, statusFault } from "./faults.ts";
-import type { HttpClient } from "./http-client.ts";
+import { type HttpClient, isRedirect } from "./http-client.ts";
 import { basicAuthorization, type Target } from "./transport.ts";
 
 /** A simple server sends the whole file for every range. That is bearable only for a small file. */
@@ -49,14 +49,18 @@ export class HttpStore implements Store {
     return this.client.get(this.backend, {
       file,
       signal,
-      followRedirects: true,
+      followRedirects: !this.backend.isOfTable,
       target: () => this.targetOf(file, headers),
       accept(reply) {
         const codings = (reply.headers["content-encoding"] ?? "").split(",");
         if (codings.every((coding) => PLAIN_CODING.test(coding.trim()))) return accept(reply);
         throw new PaimonScanError("IO_ERROR", "The server compressed the file, though asked not to.", { file });
       },
-      refuse: (reply) => statusFault(reply, file, codeOfStatus(reply.statusCode ?? 0)),
+      refuse(reply) {
+        if (!isRedirect(reply)) return statusFault(reply, file, codeOfStatus(reply.statusCode ?? 0));
+        const message = "The server redirects this file of a table. That could lead anywhere, and is not followed.";
+        return new PaimonScanError("FORBIDDEN", message, { file });
+      },
     });
   }
 
