@@ -262,6 +262,8 @@ test("no secret among the options is shown", async () => {
     "model.api-key": "hush",
     "sink.url": "postgres://me:hush@db.example.com/shop",
     "source.url": "jdbc:mysql://db.example.com/shop?user=me&password=hush",
+    header: "Bearer hunter2",
+    "partition.mark-done-action.http.url": "https://example.com/done?key=hunter2",
   };
   storeOptions(path, { ...secrets, owner: "me", "fields.password.aggregate-function": "max" });
   const shown = Object.fromEntries((await rowsOf(`${path}$options`)).map(({ key, value }) => [key, value]));

@@ -237,6 +237,17 @@ test("parameters, built filters and lookups take paths", async () => {
   expect(found, text).toEqual({ "payload:name": "Oslo" });
 });
 
+test.each(['$."n"', "$.`n`", '$["n"]'])("the name in the path %s is without its quotes", async (path) => {
+  expect((await idsWhere(`variant_get(payload, '${path}') = 3`)).ids).toEqual([3]);
+});
+
+test("a list that is too long without a cast is refused, and works with one", async () => {
+  const params = [Array.from({ length: 10_001 }, (_, i) => 3 - 1000 * i)];
+  const refusal = { code: "LIMIT_EXCEEDED", message: expect.stringContaining("try_cast(payload:n AS BIGINT)") };
+  await expect(idsWhere("payload:n IN (?)", { params })).rejects.toMatchObject(refusal);
+  expect((await idsWhere("try_cast(payload:n AS BIGINT) IN (?)", { params })).ids).toEqual([3]);
+});
+
 test("casts to text give JSON, and numbers without the zeros that shredding adds", async () => {
   const select =
     "payload:price::string, to_json(payload:name), CAST(payload AS STRING), variant_get(payload, '$.price', 'decimal(5, 3)')";
@@ -293,6 +304,10 @@ test.each([
   [{ where: "id:a = 1" }, /INT has no such part/],
   [{ select: "variant_get(payload, 'a.b')" }, /a path is constant text, such as/],
   [{ select: "variant_get(payload, '$.*')" }, /a path is constant text, such as/],
+  [{ select: `variant_get(payload, '$."a')` }, /a path is constant text, such as/],
+  [{ where: "payload:items[*].price = 1" }, /wildcards are not supported/],
+  [{ where: "payload->>'a' = 'x'" }, /as payload:a.b/],
+  [{ where: "payload:$ref = 'x'" }, /payload:\['\$ref'\]/],
   [{ select: "variant_get(payload, '$.a', 'array<int>')" }, /names a scalar type/],
   [{ select: "to_json(id)" }, /takes a VARIANT, not INT/],
   [{ orderBy: "payload:a" }, /VARIANT cannot be sorted by/],

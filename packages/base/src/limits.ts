@@ -21,9 +21,12 @@ export const LIMITS = {
   centroidBytes: 64 * MIB,
   /** The rows in one list of a vector index. */
   vectorListRows: 4 * MIB,
-  schemaDepth: 100,
+  /** Java shreds a variant 50 deep, and an array takes three levels for each. */
+  schemaDepth: 200,
   /** As deep as Java's JSON parser goes. */
   variantDepth: 1000,
+  /** An IN list on a variant that is not cast, which is read anew for each type of value that it meets. */
+  variantListValues: 10_000,
   filterCharacters: 4 * MIB,
   filterDepth: 200,
   /** Functions, operators and conditions within values, in all of a query. */

@@ -146,5 +146,7 @@ test("progress gives the share read", () => {
 
 test("a list of columns takes quoted names", () => {
   expect(columnList(' a b, "c,""d", `e`')).toEqual(["a b", 'c,"d', "e"]);
+  const names = ["variant_get(v, '$.a)', 'decimal(9,2)')", "v:a::DECIMAL(9, 2)", "size (cm", "b)"];
+  expect(columnList(names.join())).toEqual(names);
   expect(() => columnList("a,,b")).toThrow("empty name");
 });

@@ -15,7 +15,7 @@ const MASK = "******";
 /** A schema drops the secrets that stores take. These are shown to people, so whatever else may be one goes too. */
 const SECRET_NAME = /^(?!fields\.).*(passw|pwd|passphrase|api.?key|authorization|\bsas\b|(encryption|sse)\.key$)/i;
 const SECRET_VALUE =
-  /:\/\/[^\s/@:]*:[^\s@]{0,1024}@|(passw(or)?d|pwd|secret|token|signature|\bsig|accountkey)["']?\s*[=:]/i;
+  /:\/\/[^\s/@:]*:[^\s@]{0,1024}@|\bbearer\s|[?&](api.?)?key=|(passw(or)?d|pwd|secret|token|signature|\bsig|accountkey)["']?\s*[=:]/i;
 
 export const OPTIONS = ofBranch<[string, string]>(
   ["key"],

@@ -28,7 +28,7 @@ import {
 import { INTEGER_BITS, isInteger } from "../types/integer-range.ts";
 import { distinctAscending, type Scalar } from "../types/scalar.ts";
 import { typeName } from "../types/type-name.ts";
-import { type Variant, VERSION, variantsOf } from "../variant/encoding.ts";
+import { NO_NAMES, type Variant, variantsOf } from "../variant/encoding.ts";
 import { textOfScalar, variantJson } from "../variant/json.ts";
 import { describeOperand } from "./describe.ts";
 import { type Application, applyTo, findSignature } from "./functions.ts";
@@ -37,7 +37,6 @@ import { BOOLEAN, BYTES, DATE, MAX_PRECISION, NULL, type Operand, STRING, timest
 
 /** Objects and arrays, as a column of their JSON where that is needed. */
 const CONTAINER = variantType(true);
-const NO_NAMES = Uint8Array.of(VERSION, 0, 0);
 const NOTHING = new Uint8Array(0);
 
 /** `type` is that of the result. */

@@ -1,5 +1,5 @@
 import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
-import { checkLimit } from "@paimon-scan/base/limits";
+import { checkLimit, LIMITS } from "@paimon-scan/base/limits";
 import { atOnce, filterInSteps, forEachInSteps, STEP_ITEMS, type Steps } from "@paimon-scan/base/steps";
 import { describeExpression } from "../expression/describe.ts";
 import { lowered } from "../expression/lower.ts";
@@ -192,6 +192,12 @@ function* bindVariantList(
   yield* forEachLiteral(items, (literal) => {
     if (literal === null) hasNull = true;
     else literals.push(storedLiteral(literal, variant));
+    if (literals.length <= LIMITS.variantListValues) return;
+    const problem = `An IN list on a VARIANT may have ${LIMITS.variantListValues} values.`;
+    throw new PaimonScanError(
+      "LIMIT_EXCEEDED",
+      `${problem} For more, cast it: try_cast(${describeExpression(variant)} AS BIGINT).`,
+    );
   });
   return negated && hasNull ? FALSE : onVariant(variant, { op: "in", literals }, negated, term, scope);
 }

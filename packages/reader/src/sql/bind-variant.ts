@@ -28,8 +28,10 @@ const LITERAL_TYPES: Partial<Record<StoredLiteral["type"], DataType>> = {
   timestamp: timestampType(true),
   instant: timestampType(true),
 };
-const PATH_STEP = /\.([^.[]+)|\[(\d{1,15})\]|\['([^']*)'\]|\["([^"]*)"\]/y;
-const PATH_FORM = `a path is constant text, such as '$.a.b[0]' or '$["a b"]'`;
+/** A wildcard or an unmatched quote is no step, or it would be taken for a name that no object has. */
+const PATH_STEP =
+  /\[(\d{1,15})\]|\['([^']*)'\]|\["([^"]*)"\]|\."([^"]*)"|\.`([^`]*)`|\.(?!["'`]|\*(?:[.[]|$))([^.[]+)/y;
+const PATH_FORM = `a path is constant text, such as '$.a.b[0]' or '$["a b"]', with no wildcard`;
 
 /** How many arguments each takes. */
 export const VARIANT_FUNCTIONS: ReadonlyMap<string, readonly number[]> = new Map([
@@ -117,10 +119,9 @@ function parseVariantPath(text: string): VariantStep[] | undefined {
   if (!text.startsWith("$")) return undefined;
   const steps: VariantStep[] = [];
   for (PATH_STEP.lastIndex = 1; PATH_STEP.lastIndex < text.length; ) {
-    const [match, name, index, quoted, doubleQuoted] = PATH_STEP.exec(text) ?? [];
-    // Or a wildcard would be taken for a name that no object has.
-    if (!match || name === "*") return undefined;
-    steps.push(index === undefined ? (name ?? quoted ?? doubleQuoted) : Number(index));
+    const [match, index, ...names] = PATH_STEP.exec(text) ?? [];
+    if (!match) return undefined;
+    steps.push(names.find((name) => name !== undefined) ?? Number(index));
   }
   return steps;
 }

@@ -239,6 +239,7 @@ export class TermParser {
         if (tokens.token.kind !== "word" && tokens.token.kind !== "name") tokens.fail("expected a member's name");
         of = { op: "member", of, name: tokens.advance().text, position: position + 1 };
       } else if (tokens.accept("[")) {
+        if (tokens.at("*")) tokens.fail("wildcards are not supported: name an element by its index, from 0");
         of = { op: "index", of, index: this.nested(() => this.term()), position };
         tokens.expect("]");
       } else if (tokens.accept("::")) {

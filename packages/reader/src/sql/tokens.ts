@@ -19,7 +19,7 @@ const NUMBER = /(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?/;
 const PATTERNS: readonly [Token["kind"], RegExp][] = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_$]{0,999}/uy],
   ["number", new RegExp(`${NUMBER.source}(?:(?:bd|[lsydf])\\b)?`, "iy")],
-  ["symbol", /<=>|<=|>=|<>|!=|==|\|\||::|:(?!\w)|[=<>(),.[\]+\-*/%;!]/y],
+  ["symbol", /<=>|<=|>=|<>|!=|==|\|\||::|:(?!\w)|-(?!>)|[=<>(),.[\]+*/%;!]/y],
   ["parameter", /\?|:\w+/y],
 ];
 const PATTERNS_OF_NO_WORD = PATTERNS.slice(1);
@@ -32,7 +32,8 @@ const STRAY_CHARACTERS: readonly [RegExp, string][] = [
   [/&/, "write AND"],
   [/\|/, "write OR, or || to join texts"],
   [/\\/, "write a quote within text as two, ''"],
-  [/[$@]/, "write a parameter as ? or :name"],
+  [/-/, "write a path into a variant as payload:a.b"],
+  [/[$@]/, "write a parameter as ? or :name, and an odd member of a variant as payload:['$ref']"],
 ];
 const EXCERPT_CHARACTERS = 30;
 

@@ -6,6 +6,8 @@ import { type DataType, UUID_BYTES, withMarks } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
 
 export const VERSION = 1;
+/** The metadata of a value with no object in it. */
+export const NO_NAMES: Buffer = Buffer.from([VERSION, 0, 0]);
 
 /** The low two bits of a value's first byte. */
 export enum Basic {
@@ -81,7 +83,7 @@ function unsignedAt(bytes: Buffer, at: number, width: number, limit: number): nu
   return width === 1 ? bytes[at] : bytes.readUIntLE(at, width);
 }
 
-function asBuffer({ buffer, byteOffset, length }: Uint8Array): Buffer {
+export function asBuffer({ buffer, byteOffset, length }: Uint8Array): Buffer {
   return Buffer.from(buffer, byteOffset, length);
 }
 

@@ -8,7 +8,7 @@ import type { BytesColumn, Column, FixedColumn, ListColumn, StructColumn } from 
 import { type DataType, type Field, marksOf, type TypeOfKind, type VariantStep } from "../types/data-type.ts";
 import { bareTypeName } from "../types/type-name.ts";
 import { type Member, VariantBuilder } from "./build.ts";
-import { damagedVariant, Primitive, Variant, VERSION } from "./encoding.ts";
+import { asBuffer, damagedVariant, NO_NAMES, Primitive, Variant } from "./encoding.ts";
 
 export const METADATA = "metadata";
 export const VALUE = "value";
@@ -34,7 +34,6 @@ const PRIMITIVES: Partial<Record<DataType["kind"], Primitive>> = {
   time: Primitive.Time,
   string: Primitive.String,
 };
-const NO_NAMES = Buffer.from([VERSION, 0, 0]);
 
 function primitiveOf(type: DataType): Primitive | undefined {
   if (type.kind === "binary") return marksOf(type).uuid ? Primitive.Uuid : type.fixed ? undefined : Primitive.Binary;
@@ -97,7 +96,7 @@ export function* assemble(group: Typed, metadata: BytesColumn | undefined): Step
   }
   const out = new VariantBuilder(length);
   const write = groupWriter(group, out);
-  const names = metadata ? bufferOf(metadata) : NO_NAMES;
+  const names = metadata ? asBuffer(metadata.data) : NO_NAMES;
   const writeRows = (start: number, end: number): void => {
     for (let row = start; row < end; row++) {
       if (isValid(validity, row)) {
@@ -114,10 +113,6 @@ export function* assemble(group: Typed, metadata: BytesColumn | undefined): Step
   return out.finish(validity);
 }
 
-function bufferOf({ data }: BytesColumn): Buffer {
-  return Buffer.from(data.buffer, data.byteOffset, data.length);
-}
-
 /** `rest` is the group's `value`, where the row has one too. */
 type WriteTyped = (row: number, rest: Variant | undefined) => void;
 
@@ -125,7 +120,7 @@ type WriteTyped = (row: number, rest: Variant | undefined) => void;
 function groupWriter(group: Typed, out: VariantBuilder): (row: number) => boolean {
   const { validity } = group.column;
   const [values, typed] = [childOf<BytesColumn>(group, VALUE)?.column, childOf(group, TYPED)];
-  const bytes = values && bufferOf(values);
+  const bytes = values && asBuffer(values.data);
   const isObject = typed?.type.kind === "struct";
   const writeTyped =
     typed && (isObject ? objectWriter : typed.type.kind === "list" ? arrayWriter : scalarWriter)(typed, out);

@@ -52,7 +52,9 @@ export async function optionSettings(args: Arguments, signal: AbortSignal): Prom
 
 export function columnList(text: string | undefined): string[] | undefined {
   if (text === undefined) return undefined;
-  const item = /\s*(?:"((?:[^"]|"")*)"\s*|`((?:[^`]|``)*)`\s*|((?:\['(?:[^']|'')*'\]|[^,])*))(,|$)/y;
+  // A comma in a subscript or a cast parts nothing. Other brackets may be those of a name.
+  const item =
+    /\s*(?:"((?:[^"]|"")*)"\s*|`((?:[^`]|``)*)`\s*|((?:\['(?:[^']|'')*'\]|(?<=variant_get|cast|decimal|numeric)\((?:'[^']*'|\([^()]*\)|[^'()])*\)|[^,])*))(,|$)/iy;
   const names: string[] = [];
   for (let more = true; more; ) {
     const [, quoted, ticked, bare, comma] = item.exec(text) as RegExpExecArray;

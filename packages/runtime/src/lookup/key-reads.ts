@@ -55,7 +55,7 @@ export class KeyReads {
       (outputs.length !== columns.length || outputs.some(({ expression }) => expression.op !== "column"))
     ) {
       throw invalidArgument(
-        "get() returns columns and the members of rows, each once. For an element, return its whole column.",
+        "get() returns columns and the members of rows, each once. For an element, return its whole column. For a part of a variant, leave out the cast.",
       );
     }
     this.columns = columns;
