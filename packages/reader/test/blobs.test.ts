@@ -5,6 +5,7 @@ import { fixtureFiles } from "../../../test/support/expected.ts";
 import { MemorySource } from "../../../test/support/memory-source.ts";
 import { checkDamage, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { openBlobFile } from "../src/formats/blob/blob-file.ts";
+import { readCollections } from "../src/formats/blob/collections.ts";
 import { DescriptorWriter, parseDescriptor } from "../src/formats/blob/descriptor.ts";
 import { RecordCheck } from "../src/formats/blob/records.ts";
 import { BlobPlaces } from "../src/scan/blob-places.ts";
@@ -40,6 +41,23 @@ test.each(Object.keys(TYPES))("a damaged file of %s is read or refused", async (
   };
   await use(fileOf(kind));
   expect((await checkDamage(mutationsOf(fileOf(kind)), 120, use, { file: "memory-file" })).refused).toBeGreaterThan(20);
+});
+
+test("arrays of too many blobs are given up, for fewer rows to be read at once", async () => {
+  const count = 5000;
+  const int = (value: number) => Buffer.from(Int32Array.of(value).buffer);
+  // Empty blobs. So long a record is checked only when its blobs are fetched.
+  const payload = [Buffer.from("BCBA\x01"), int(count), Buffer.alloc(count), int(count)];
+  const record = Buffer.concat([Buffer.alloc(4), ...payload, Buffer.alloc(12)]);
+  const read = (rows: number) =>
+    readCollections(
+      new MemorySource(record),
+      Array(rows).fill({ offset: 0, length: record.length }),
+      TYPES.BCBA,
+      20_000,
+    );
+  expect((await read(1))[0].lengths).toHaveLength(count);
+  await expect(read(2)).rejects.toMatchObject({ code: "LIMIT_EXCEEDED" });
 });
 
 test("descriptors of both versions are read, written as Java does, and refused when damaged", async () => {

@@ -16,8 +16,8 @@ import { fetchesBlobs, type ReadContext, type ReadQuery } from "./read-context.t
 import type { Split, TableLayout } from "./split.ts";
 
 const BATCH = { bytes: 4 * 1024 * 1024, files: 64 };
-/** So many rows' descriptors are held as objects at once. */
-const WINDOW_ROWS = 4096;
+/** So many descriptors are held as objects at once, unless one row has more. */
+const WINDOW_BLOBS = 4096;
 /** How many batches are announced beyond the one that is being read. */
 const BATCHES_AHEAD = { local: 1, remote: 4 };
 const SIZES_AT_ONCE = 16;
@@ -57,8 +57,9 @@ export async function* withBlobs(
   let left = query.limit ?? Number.POSITIVE_INFINITY;
   for await (const batch of batches) {
     const rowCount = Math.min(batch.rowCount, left);
-    for (let start = 0; start < rowCount; start += WINDOW_ROWS) {
-      yield* pass.read(rowsOf(batch, start, Math.min(rowCount, start + WINDOW_ROWS)));
+    for (let start = 0, end = 0; start < rowCount; start = end) {
+      end = pass.windowEnd(batch, start, rowCount);
+      yield* pass.read(rowsOf(batch, start, end));
     }
     left -= rowCount;
     if (left === 0) return;
@@ -88,6 +89,18 @@ class BlobPass {
     this.fetched = columns.filter(({ field }) => fetchesBlobs([field]));
     this.described = columns.filter((column) => column.isOwn && !this.fetched.includes(column));
     this.rowsToDrop = query.droppedRows ?? 0;
+  }
+
+  windowEnd({ columns }: Batch, start: number, rowCount: number): number {
+    const lists = [...this.fetched, ...this.described]
+      .map(({ at }) => columns[at])
+      .filter((one) => one.layout === "list");
+    const elementsTo = (end: number): number =>
+      lists.reduce((total, { offsets }) => total + offsets[end] - offsets[start], 0);
+    const most = Math.min(rowCount, start + WINDOW_BLOBS);
+    let end = start + 1;
+    while (end < most && elementsTo(end + 1) <= WINDOW_BLOBS) end++;
+    return end;
   }
 
   async *read({ rowCount, columns: stored }: Batch): AsyncGenerator<Batch> {

@@ -5,8 +5,9 @@
 //     segments |   c, a    |  c, b   |   b   |   none   |   which as a rule lacks the column, and gives nulls.
 
 import type { PrefetchPhase } from "@paimon-scan/storage/byte-source";
-import { type Column, fixedWidth } from "../column/column.ts";
+import { batchBytes, type Column, fixedWidth } from "../column/column.ts";
 import { concatColumns } from "../column/concat.ts";
+import { ReadAllowance } from "../column/sizes.ts";
 import { take } from "../column/take.ts";
 import { RowSelection } from "../selection/row-selection.ts";
 import { type ColumnsReader, type RowSource, wasMisled } from "../source/row-source.ts";
@@ -17,6 +18,8 @@ import type { TableFile } from "./table-file.ts";
 const SEGMENTS_AHEAD = 16;
 /** A blob file gives only where each value is. */
 const REFERENCE_BYTES = 256;
+/** Of an array or a map of blobs: the ends of its record, and a few descriptors. */
+const COLLECTION_BYTES = 4096;
 
 /** It is open only while it is in use, as a split may have thousands. `start` and `end` are positions in the split. */
 export class SideFile {
@@ -80,7 +83,8 @@ export function openSideColumns(
 }
 
 function bytesOf(type: DataType): number {
-  return type.kind === "list" && type.dimension ? type.dimension * fixedWidth(type.element) : REFERENCE_BYTES;
+  if (type.kind === "list" && type.dimension) return type.dimension * fixedWidth(type.element);
+  return type.kind === "binary" ? REFERENCE_BYTES : COLLECTION_BYTES;
 }
 
 class SideColumnsReader implements ColumnsReader {
@@ -105,9 +109,13 @@ class SideColumnsReader implements ColumnsReader {
 
   async read(rows: RowSelection): Promise<Column[]> {
     const parts: Column[][] = [];
+    // Each file has an allowance of its own, but a read may span many.
+    const allowance = new ReadAllowance().reset(rows.count);
     for (const segment of this.segmentsOf(rows)) {
       this.passTo(segment.start);
-      parts.push(await segment.top.read(rows.within(segment.start, segment.end)));
+      const columns = await segment.top.read(rows.within(segment.start, segment.end));
+      allowance.spend(batchBytes({ rowCount: columns[0].length, columns }));
+      parts.push(columns);
     }
     return parts[0].map((_, i) => concatColumns(parts.map((part) => part[i])));
   }

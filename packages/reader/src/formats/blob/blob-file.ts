@@ -2,13 +2,13 @@ import { corrupt, inFile, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
 import { allocateBitmap, setBit } from "../../column/bitmap.ts";
-import type { Column } from "../../column/column.ts";
+import type { BytesColumn, Column } from "../../column/column.ts";
 import { columnFromValues } from "../../column/values.ts";
 import { type RowSelection, RowSelectionBuilder } from "../../selection/row-selection.ts";
 import { type HeldPart, heldParts } from "../../source/held-parts.ts";
 import type { ColumnsReader, FormatContext, OpenFormatFile } from "../../source/row-source.ts";
 import { type DataType, type Field, isBlob } from "../../types/data-type.ts";
-import { readCollections } from "./collections.ts";
+import { cut, readCollections } from "./collections.ts";
 import { DescriptorWriter } from "./descriptor.ts";
 import { decodeLengths, NULL_LENGTH, payloadOf, RECORD_FRAME_BYTES, readExactly } from "./records.ts";
 
@@ -19,8 +19,6 @@ const FOOTER_BYTES = 5;
 const PLACEHOLDER_LENGTH = -2;
 /** Enough for lengths that differ by up to 128 MiB, so that one request nearly always brings the index. */
 const GUESSED_BYTES_PER_ROW = 4;
-/** What a row of an array or a map is taken to cost: the ends of its record, and a few descriptors. */
-const COLLECTION_ROW_BYTES = 4096;
 
 interface BlobIndex extends HeldPart {
   /** Where each row's record starts, and the last one ends. A row with no value has an empty one. */
@@ -97,9 +95,7 @@ class BlobColumnReader implements ColumnsReader {
     private readonly fields: readonly Field[],
   ) {
     this.descriptors = new DescriptorWriter(source.path, true);
-    this.bytesPerRow = fields.every(({ type }) => type.kind === "binary")
-      ? this.descriptors.size
-      : COLLECTION_ROW_BYTES;
+    this.bytesPerRow = this.descriptors.size;
   }
 
   prefetch(): void {}
@@ -121,22 +117,71 @@ class BlobColumnReader implements ColumnsReader {
   }
 
   private async columnOf(records: readonly (ByteRange | null)[], type: DataType): Promise<Column> {
-    const { descriptors } = this;
-    const present = records.filter((record) => record !== null);
-    if (type.kind === "list" || type.kind === "map") {
-      const collections = (await readCollections(this.source, present, type, descriptors)).values();
-      const values = records.map((record) => (record && collections.next().value) ?? null);
-      return columnFromValues(type, values);
+    if (type.kind !== "list" && type.kind !== "map") {
+      const blobs = new DescriptorColumn(this.descriptors, records.length);
+      for (const record of records) blobs.add(record && payloadOf(record), record);
+      return blobs.build();
     }
+    const present = records.filter((record) => record !== null);
+    const collections = await readCollections(this.source, present, type, this.descriptors.size);
     const { length } = records;
     const [validity, offsets] = [allocateBitmap(length), new Int32Array(length + 1)];
-    const data = new Uint8Array(present.length * descriptors.size);
-    for (const [i, record] of records.entries()) {
-      offsets[i + 1] = offsets[i] + (record ? descriptors.size : 0);
-      if (!record) continue;
-      setBit(validity, i);
-      descriptors.write(payloadOf(record), record, data, offsets[i]);
+    for (let row = 0, next = 0; row < length; row++) {
+      offsets[row + 1] = offsets[row] + (records[row] ? collections[next++].lengths.length : 0);
+      if (records[row]) setBit(validity, row);
     }
-    return { layout: "bytes", length, validity: present.length === length ? null : validity, offsets, data };
+    const blobs = new DescriptorColumn(this.descriptors, offsets[length]);
+    for (const { record, start, lengths } of collections)
+      for (const range of cut(lengths, start)) blobs.add(range, record);
+    let child: Column = blobs.build();
+    if (type.kind === "map") {
+      const keys = collections.flatMap((collection) => collection.keys);
+      child = {
+        layout: "struct",
+        length: keys.length,
+        validity: null,
+        children: [columnFromValues(type.key, keys), child],
+      };
+    }
+    return { layout: "list", length, validity: present.length === length ? null : validity, offsets, child };
+  }
+}
+
+/** Writes descriptors straight into a column, as an object for each would take several times their size. */
+class DescriptorColumn {
+  private readonly validity: Uint8Array;
+  private readonly offsets: Int32Array;
+  private readonly data: Uint8Array<ArrayBuffer>;
+  private length = 0;
+
+  constructor(
+    private readonly writer: DescriptorWriter,
+    count: number,
+  ) {
+    checkLimit("columnBytes", count * writer.size, "The size of the descriptors of an array or map of blobs");
+    this.validity = allocateBitmap(count);
+    this.offsets = new Int32Array(count + 1);
+    this.data = new Uint8Array(count * writer.size);
+  }
+
+  add(range: ByteRange | null, record: ByteRange | null): void {
+    const { writer, offsets } = this;
+    const row = this.length++;
+    offsets[row + 1] = offsets[row] + (range ? writer.size : 0);
+    if (!range || !record) return;
+    setBit(this.validity, row);
+    writer.write(range, record, this.data, offsets[row]);
+  }
+
+  build(): BytesColumn {
+    const { length, offsets } = this;
+    const data = this.data.subarray(0, offsets[length]);
+    return {
+      layout: "bytes",
+      length,
+      validity: data.length === this.data.length ? null : this.validity,
+      offsets,
+      data,
+    };
   }
 }

@@ -1,10 +1,10 @@
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
+import { ReadAllowance } from "../../column/sizes.ts";
 import type { DataType } from "../../types/data-type.ts";
-import type { Scalar, Value } from "../../types/scalar.ts";
+import type { Scalar } from "../../types/scalar.ts";
 import { typeName } from "../../types/type-name.ts";
-import type { DescriptorWriter } from "./descriptor.ts";
 import {
   decodeLengths,
   NULL_LENGTH,
@@ -24,25 +24,37 @@ const HEAD_BYTES = RECORD_HEAD_BYTES + 9;
 const GUESSED_BYTES = 256;
 const COMPACT_DECIMAL_DIGITS = 18;
 
-/** A parser yields the range of its record that it needs next, and is given the bytes. */
-type Parser = Generator<ByteRange, Value[], Buffer>;
+/** An array or a map. Its blobs follow each other from `start`. */
+export interface Collection {
+  record: ByteRange;
+  start: number;
+  lengths: Float64Array;
+  keys: (Scalar | null)[];
+}
 
-/** Arrays or maps of descriptors, from the ends of their records. All the records go through each round trip together. */
+/** A parser yields the range of its record that it needs next, and is given the bytes. */
+type Parser = Generator<ByteRange, Collection, Buffer>;
+
+/**
+ * Reads them from the ends of their records, which all go through each round trip together. It gives up rows that have
+ * too many entries for one read, at `entryBytes` each.
+ */
 export async function readCollections(
   source: ByteSource,
   records: readonly ByteRange[],
   type: DataType & { kind: "list" | "map" },
-  descriptors: DescriptorWriter,
-): Promise<Value[][]> {
+  entryBytes: number,
+): Promise<Collection[]> {
+  const allowance = new ReadAllowance().reset(records.length);
   const guessed = records.map(({ offset, length }) => {
     const size = length <= 2 * GUESSED_BYTES ? length : GUESSED_BYTES;
     return [offset, offset + length - size].map((start) => ({ offset: start, length: size }));
   });
   const ends = await readExactly(source, guessed.flat());
-  const values: Value[][] = [];
+  const values: Collection[] = [];
   let waiting = records.map((record, row) => {
     if (ends[2 * row].length === record.length) new RecordCheck(record, source.path).add(ends[2 * row]);
-    return { row, parser: parse(record, type, descriptors), wanted: record };
+    return { row, parser: parse(record, type, entryBytes, allowance), wanted: record };
   });
   for (let fetched: Buffer[] = []; waiting.length > 0; ) {
     waiting = waiting.filter((one, i) => {
@@ -70,7 +82,12 @@ function endOf({ offset, length }: ByteRange): number {
   return offset + length;
 }
 
-function* parse(record: ByteRange, type: DataType & { kind: "list" | "map" }, descriptors: DescriptorWriter): Parser {
+function* parse(
+  record: ByteRange,
+  type: DataType & { kind: "list" | "map" },
+  entryBytes: number,
+  allowance: ReadAllowance,
+): Parser {
   const check = (isSound: boolean, fault: string): void => {
     if (!isSound) throw corrupt(`The ${typeName(type)} at offset ${record.offset} ${fault}.`);
   };
@@ -86,21 +103,22 @@ function* parse(record: ByteRange, type: DataType & { kind: "list" | "map" }, de
   const indexBytes = keyIndexBytes + sizes.readUInt32LE(sizesBytes - 4);
   check(indexBytes <= sizesAt - start, "has an index larger than itself");
   checkLimit("blobCollectionBytes", indexBytes, "The size of the index of an array or map of blobs");
+  const count = head.readUInt32LE(5);
+  allowance.spend(indexBytes + count * entryBytes);
   const index = yield { offset: sizesAt - indexBytes, length: indexBytes };
   const [keyLengths, lengths] = [index.subarray(0, keyIndexBytes), index.subarray(keyIndexBytes)].map(decodeLengths);
-  const count = head.readUInt32LE(5);
   check(lengths.length === count && (type.kind === "list" || keyLengths.length === count), "miscounts its entries");
   const keyBytes = totalOf(keyLengths);
   check(start + keyBytes + totalOf(lengths) === sizesAt - indexBytes, "has lengths that do not add up to its size");
 
-  const blobs = cut(lengths, start + keyBytes, (range) => descriptors.write(range, record));
-  if (type.kind === "list") return blobs;
+  const blobs = { record, start: start + keyBytes, lengths };
+  if (type.kind === "list") return { ...blobs, keys: [] };
   checkLimit("blobCollectionBytes", keyBytes, "The size of the keys of a map of blobs");
+  allowance.spend(keyBytes);
   const keys = yield { offset: start, length: keyBytes };
-  return cut(keyLengths, 0, (range) => keyOf(keys.subarray(range.offset, endOf(range)), type.key)).map((key, i) => [
-    key,
-    blobs[i],
-  ]);
+  const keyAt = (range: ByteRange | null): Scalar | null =>
+    range && keyOf(keys.subarray(range.offset, endOf(range)), type.key);
+  return { ...blobs, keys: Array.from(cut(keyLengths, 0), keyAt) };
 }
 
 /** Not a number if any is no length. */
@@ -108,13 +126,13 @@ function totalOf(lengths: Float64Array): number {
   return lengths.reduce((total, length) => total + (length < NULL_LENGTH ? Number.NaN : Math.max(0, length)), 0);
 }
 
-function cut(lengths: Float64Array, start: number, toValue: (range: ByteRange) => Value): Value[] {
-  let end = start;
-  return Array.from(lengths, (length) => {
-    if (length === NULL_LENGTH) return null;
-    end += length;
-    return toValue({ offset: end - length, length });
-  });
+/** The ranges that follow each other from `start`. */
+export function* cut(lengths: Float64Array, start: number): Generator<ByteRange | null> {
+  let offset = start;
+  for (const length of lengths) {
+    yield length === NULL_LENGTH ? null : { offset, length };
+    offset += Math.max(0, length);
+  }
 }
 
 function keyOf(bytes: Buffer, type: DataType): Scalar {
