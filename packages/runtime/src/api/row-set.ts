@@ -121,11 +121,12 @@ export abstract class RowSetImpl implements RowSet {
     const handles =
       origin && hasHandles(fields) ? (await loadHandles()).BlobHandles.ofPlan(this.#engine, origin) : undefined;
     for await (const { value, lender } of read({ kind: "rows" })) {
-      for await (const rows of rowsOf(fields, value, handles?.handleOf)) {
+      const owned = new Set(buffersOf(value));
+      for await (const rows of rowsOf(fields, value, handles?.handleOf, owned)) {
         await handles?.findSizes(origin?.signal);
         yield rows;
       }
-      this.#engine.pool.lenders.giveBack(lender, buffersOf(value));
+      this.#engine.pool.lenders.giveBack(lender, [...owned]);
       // Many pieces may be waiting, and making objects is slow.
       await setImmediate();
     }

@@ -66,7 +66,7 @@ export class BlobHandles {
   /** The place of the bytes that are asked for. It has a record only if they are all of the blob. */
   async rangeOf(descriptor: Descriptor, settings: BlobReadSettings, call: string): Promise<BlobPlace> {
     checkSettings(settings, ["start", "end", "signal"], call);
-    const [from, to] = [wholeNumber(settings.start, "start", 0), wholeNumber(settings.end, "end", 0)];
+    const [from, to] = [positionOf(settings.start, "start"), positionOf(settings.end, "end")];
     const place = await this.placeOf(descriptor, settings.signal);
     const end = Math.min(to ?? place.length, place.length);
     const start = Math.min(from ?? 0, end);
@@ -112,6 +112,11 @@ export class BlobHandles {
       return { ...place, length: lengthToTheEnd(place, await this.backend.size(place.path, stop)) };
     });
   }
+}
+
+/** However far past the end it is, as `Infinity` is. */
+function positionOf(value: unknown, name: string): number | undefined {
+  return wholeNumber(typeof value === "number" ? Math.min(value, Number.MAX_SAFE_INTEGER) : value, name, 0);
 }
 
 class Handle implements BlobHandle {

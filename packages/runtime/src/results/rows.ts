@@ -16,6 +16,8 @@ import { variantReader } from "./variants.ts";
 
 export type ValueReader = (index: number) => RowValue;
 type HandleOf = (descriptor: Uint8Array) => BlobHandle;
+/** Buffers that the caller owns. A value that is all of one takes it out of the set, and is not copied. */
+type Owned = Set<ArrayBufferLike>;
 
 /** Making objects is slow, so a batch is converted in steps between which other work may run. */
 const VALUES_PER_STEP = 16 * 1024;
@@ -25,8 +27,14 @@ export function hasHandles(fields: readonly Field[]): boolean {
 }
 
 /** A batch as plain objects with exact values, a few at a time. */
-export async function* rowsOf(fields: readonly Field[], batch: Batch, handleOf?: HandleOf): AsyncGenerator<Row[]> {
-  const read = objectReader(fields, batch.columns, handleOf);
+export async function* rowsOf(
+  fields: readonly Field[],
+  batch: Batch,
+  handleOf?: HandleOf,
+  owned?: Owned,
+): AsyncGenerator<Row[]> {
+  // A large value comes in a batch of one row. Later rows would still need a buffer that the consumer may transfer away.
+  const read = objectReader(fields, batch.columns, handleOf, batch.rowCount === 1 ? owned : undefined);
   const step = Math.ceil(VALUES_PER_STEP / Math.max(1, fields.length));
   for (let start = 0; start < batch.rowCount; start += step) {
     if (start > 0) await setImmediate();
@@ -38,8 +46,9 @@ export function objectReader(
   fields: readonly Field[],
   columns: readonly Column[],
   handleOf?: HandleOf,
+  owned?: Owned,
 ): (index: number) => Row {
-  const readers = fields.map((field, i) => valueReader(field.type, columns[i], handleOf));
+  const readers = fields.map((field, i) => valueReader(field.type, columns[i], handleOf, owned));
   // Copying a template gives every row one shape, and makes even "__proto__" a plain key.
   const template: Row = Object.fromEntries(fields.map((field) => [field.name, null]));
   return (index) => {
@@ -54,13 +63,13 @@ export function objectReader(
   };
 }
 
-export function valueReader(type: DataType, column: Column, handleOf?: HandleOf): ValueReader {
-  const read = presentValueReader(type, column, handleOf);
+export function valueReader(type: DataType, column: Column, handleOf?: HandleOf, owned?: Owned): ValueReader {
+  const read = presentValueReader(type, column, handleOf, owned);
   const { validity } = column;
   return validity ? (index) => (getBit(validity, index) ? read(index) : null) : read;
 }
 
-function presentValueReader(type: DataType, column: Column, handleOf?: HandleOf): ValueReader {
+function presentValueReader(type: DataType, column: Column, handleOf?: HandleOf, owned?: Owned): ValueReader {
   const scalar = <T>(index: number): T => valueAt(column, type, index) as T;
   switch (type.kind) {
     case "null":
@@ -72,8 +81,12 @@ function presentValueReader(type: DataType, column: Column, handleOf?: HandleOf)
     }
     case "binary":
       if (handleOf && type.blob === "descriptor") return (index) => handleOf(scalar(index));
-      // A copy, so that one kept value does not hold its whole batch in memory.
-      return (index) => new Uint8Array(scalar<Uint8Array>(index));
+      return (index) => {
+        const value = scalar<Uint8Array>(index);
+        const isTaken = value.length === value.buffer.byteLength && owned?.delete(value.buffer);
+        // Otherwise a copy, so that one kept value does not hold its whole batch in memory.
+        return isTaken ? new Uint8Array(value.buffer) : new Uint8Array(value);
+      };
     case "decimal":
       return (index) => formatDecimal(scalar(index), type.scale);
     case "date":
@@ -83,16 +96,19 @@ function presentValueReader(type: DataType, column: Column, handleOf?: HandleOf)
     case "timestamp":
       return (index) => formatTimestamp(scalar(index), timestampUnit(type.precision)) + (type.zoned ? "Z" : "");
     case "list":
-      return elementsReader(column as ListColumn, valueReader(type.element, (column as ListColumn).child, handleOf));
+      return elementsReader(
+        column as ListColumn,
+        valueReader(type.element, (column as ListColumn).child, handleOf, owned),
+      );
     case "map": {
       const [keys, values] = ((column as ListColumn).child as StructColumn).children;
-      const [key, value] = [valueReader(type.key, keys), valueReader(type.value, values, handleOf)];
+      const [key, value] = [valueReader(type.key, keys), valueReader(type.value, values, handleOf, owned)];
       const entries = elementsReader(column as ListColumn, (at) => [key(at), value(at)] as const);
       return (index) => new Map(entries(index));
     }
     case "struct":
       if (type.variant) return variantReader(column as StructColumn);
-      return objectReader(type.fields, (column as StructColumn).children);
+      return objectReader(type.fields, (column as StructColumn).children, undefined, owned);
     default:
       return scalar;
   }
