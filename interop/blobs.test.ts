@@ -10,9 +10,10 @@ import type { BlobHandle } from "../packages/runtime/src/index.ts";
 import { canonicalRows } from "../test/support/expected-arrow.ts";
 import { type Row, sortedLines } from "../test/support/expected-values.ts";
 import { FakeStore } from "../test/support/fake-store.ts";
+import { createRuntime } from "../test/support/runtime.ts";
 import { times } from "./data/random.ts";
 import { create, write } from "./fixtures/fixture.ts";
-import { blobAt, fields, mapOf, type Step } from "./java/steps.ts";
+import { arrayOf, blobAt, fields, mapOf, type Step, vectorOf } from "./java/steps.ts";
 import { startJavaAndRuntime } from "./java/test-setup.ts";
 
 const { java, runtime, folder } = await startJavaAndRuntime(1);
@@ -128,6 +129,56 @@ test("a pack that was written for a postponed bucket is found in a moved table, 
   expect(Buffer.from(await (b as BlobHandle).bytes())).toEqual(noise(3, 9));
   renameSync(path, moved);
   expect(await linesOf(moved)).toEqual(lines);
+});
+
+test("the first rows of an order fetch only their own blobs, whatever the key", async () => {
+  const columns = fields({
+    p: "INT NOT NULL",
+    x: "INT NOT NULL",
+    y: "INT NOT NULL",
+    b: "BLOB",
+    v: vectorOf("FLOAT", 1),
+  });
+  const hex = (i: number) => noise(i, 4).toString("hex");
+  // The ranks are a shuffle of the rows.
+  const rankOf = (i: number) => (i * 37) % 400;
+  const path = await written("grid", [
+    create(columns, { bucket: "1", "blob-field": "b" }, { primaryKeys: ["p", "x", "y"], partitionKeys: ["p"] }),
+    write(times(400, (i) => [i % 2, (i >> 1) % 20, Math.floor(i / 40), hex(rankOf(i)), [rankOf(i)]])),
+  ]);
+  const table = await runtime.openTable(path);
+  for (const k of [30, 100]) {
+    for (const scan of [table.search({ column: "v", vector: [0], k }), table.scan({ orderBy: "v[0]", limit: k })]) {
+      expect((await scan.rows()).map(({ b }) => Buffer.from(b as Uint8Array).toString("hex"))).toEqual(times(k, hex));
+      expect(scan.metrics()["read.blobs"]).toBe(k);
+    }
+  }
+});
+
+test("a sort holds the blobs that it returns, and stops fetching once they do not fit", async () => {
+  const media = join(folder, "sparse");
+  writeFileSync(media, "");
+  truncateSync(media, 2 ** 21);
+  const path = await written("sorted", [
+    KINDS.append(ONE_BLOB, { "blob-descriptor-field": "b" }),
+    write(times(200, (id) => [id, blobAt(media, 0, 2 ** 20 + id)])),
+  ]);
+  await using small = await createRuntime({ workers: 1, options: { "memory-limit": "32 mb", [ALLOWED]: folder } });
+  const table = await small.openTable(path);
+  const whole = table.scan({ orderBy: "id DESC", limit: 199 });
+  await expect(whole.rows()).rejects.toMatchObject({ code: "LIMIT_EXCEEDED", option: "memory-limit" });
+  expect(whole.metrics()["read.blobs"] ?? 0).toBeLessThan(100);
+  const lengths = await table.scan({ select: "id, length(b) AS n", orderBy: "n DESC", limit: 199 }).rows();
+  expect(lengths).toEqual(times(199, (i) => ({ id: 199 - i, n: 2 ** 20 + 199 - i })));
+});
+
+test.each(["append", "keyed"] as const)("%s: arrays of more blobs than are fetched at once", async (kind) => {
+  const rows = [3000, 1000, 3000, 5000, 0, 2].map(
+    (count, id): Row => [id, times(count, (i) => (i % 9 ? `0${id}` : null))],
+  );
+  const columns = [ONE_BLOB[0], { name: "b", type: arrayOf("BLOB") }];
+  const path = await written(`arrays_${kind}`, [KINDS[kind](columns, { "blob-field": "b" }), write(rows)]);
+  expect(await linesOf(path)).toEqual(sortedLines(rows));
 });
 
 test("maps of blobs with every type of key", async () => {

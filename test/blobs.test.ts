@@ -50,7 +50,7 @@ describe.each([APPEND, KEYED])("%s", (name) => {
     expect(JSON.parse(JSON.stringify(handle))).toEqual({ uri: handle.uri, offset: handle.offset, size: bytes.length });
     expect(inspect(handle, { showHidden: true, depth: 9 })).not.toContain("secret");
     expect(blobRequests().every(({ range }) => range && range.offset > handle.offset)).toBe(true);
-    for (const [start, end] of [[0], [3, 7], [5, 5], [7, 3], [2, 1e6], [1e6]]) {
+    for (const [start, end] of [[0], [3, 7], [5, 5], [7, 3], [2, 1e6], [1e6], [0, 1 / 0], [1 / 0]]) {
       expect(hex(await handle.bytes({ start, end }))).toBe(hex(bytes.subarray(start, end)));
       const chunks: Uint8Array[] = [];
       for await (const chunk of handle.stream({ start, end })) chunks.push(chunk);
@@ -116,6 +116,16 @@ describe.each([APPEND, KEYED])("%s", (name) => {
     expect(sortedLines(await canonicalRows(table.scan({ select })))).toEqual(sortedLines(computed));
     const [longest] = await table.scan({ select: "length(image) AS n", orderBy: "n DESC", limit: 1 }).rows();
     expect(longest.n).toBe(Math.max(...computed.map(([, n]) => n)));
+    const lengths = computed.map(([id, n]) => [id, n]).sort((a, b) => (b[1] ?? -1) - (a[1] ?? -1) || a[0] - b[0]);
+    for (const limit of [3, undefined]) {
+      const ranked = table.scan({ select: "id, length(image) AS n", orderBy: "n DESC, id", limit });
+      expect(await canonicalRows(ranked)).toEqual(lengths.slice(0, limit));
+    }
+    for (const options of [{}, AS_DESCRIPTORS]) {
+      const most = table.scan({ select: "id, size(pages) AS n", orderBy: "n DESC", limit: 1, options });
+      expect((await most.rows())[0].n).toBe(Math.max(...computed.map(([, , , n]) => n)));
+      expect(most.metrics()["read.blobs"] ?? 0).toBe(0);
+    }
     const picked = await table.scan({ select: "id, pages[0] AS first", options: AS_DESCRIPTORS }).rows();
     expect(sortedLines(await recorded(picked))).toEqual(sortedLines(computed.map(([id, , first]) => [id, first])));
     const withKey = await table.scan({ where: "sizes['key 1'] IS NOT NULL AND size(sizes) > 2" }).count();

@@ -8,16 +8,24 @@ import { valueAt } from "@paimon-scan/reader/column/values";
 import { type Answer, SCORE, type SortKey } from "@paimon-scan/reader/expression/answer";
 import { withoutAlteredTimes } from "@paimon-scan/reader/predicate/altered-times";
 import { judge } from "@paimon-scan/reader/predicate/judge";
-import { allOf, type ColumnStats, inputsOf, type Predicate, TRUE } from "@paimon-scan/reader/predicate/predicate";
-import type { Query, ReadQuery } from "@paimon-scan/reader/scan/read-context";
+import {
+  allOf,
+  anyOf,
+  type ColumnStats,
+  inputsOf,
+  type Predicate,
+  TRUE,
+} from "@paimon-scan/reader/predicate/predicate";
+import { fetchesBlobs, type Query, type ReadQuery } from "@paimon-scan/reader/scan/read-context";
 import { narrowedSplit, type Split, type TableLayout } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
 import { distinctFields, type Field, isNested } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
-import { keysPredicate } from "../lookup/key-terms.ts";
+import { identityOf, keysPredicate } from "../lookup/key-terms.ts";
 import { rankedCandidates, wavesOf } from "./candidates.ts";
+import { inputsOfFields, isComputed } from "./from-blobs.ts";
 import { HeldRuns } from "./held-runs.ts";
 import { MAX_KEPT_ROWS, RANK_COLUMNS, type Ranking, thresholdOf } from "./ranker.ts";
 import { type Reading, type Subset, splitStats } from "./reading.ts";
@@ -54,6 +62,10 @@ function rankedRuns(
   subset?: Subset,
   by: Scoring["by"] | undefined = reading.plan.query.answer?.search,
 ): AsyncIterable<Batch> {
+  if (query.columns.some(isComputed)) {
+    const computed = query.columns;
+    return reading.runs({ ...query, columns: inputsOfFields(computed) }, { ...ranking, computed }, subset);
+  }
   if (!by) return reading.runs(query, ranking, subset);
   const scoring = { by, fields: query.columns };
   return reading.runs({ ...query, columns: inputsOfScoring(scoring) }, { ...ranking, scoring }, subset);
@@ -80,7 +92,8 @@ async function bestRows(reading: Reading, ranking: Ranking): Promise<readonly Ba
   const wanted = rankedFields(query);
   const hasPayload = wanted.some(({ id }) => !keyFields.some((field) => field.id === id));
   const mayAllWin = splits.length > 0 && storedRowCount(splits) <= (ranking.limit as number);
-  const locator = locatorOf(layouts);
+  const isCostly = fetchesBlobs(inputsOfFields(wanted));
+  const locator = locatorOf(layouts, isCostly);
   const find = query.answer?.search ? probeNearest : probe;
   if (!hasPayload || mayAllWin || !locator) return (await find(reading, ranking, wanted)).best;
 
@@ -99,23 +112,29 @@ async function bestRows(reading: Reading, ranking: Ranking): Promise<readonly Ba
     }),
   );
   const held = heldRanks(reading, ranking.limit);
+  const places = rows.map(({ place }) => place);
   const payload = isKeyed
-    ? // The lists of several columns may let other rows by, which lose again.
-      {
-        predicate: allOf([
-          await keysPredicate(
-            locator,
-            rows.map(({ place }) => place),
-          ),
-          query.predicate,
-        ]),
-      }
+    ? { predicate: allOf([await winnersPredicate(locator, places, isCostly), query.predicate]) }
     : { predicate: TRUE, isPayload: true };
   const subset = isKeyed ? { splits: [...new Set(rows.flatMap(({ split }) => split ?? []))] } : positionsOf(rows);
   const known = scores && !isKeyed ? knownScoresOf(rows) : undefined;
   for await (const run of rankedRuns(reading, { columns: wanted, ...payload }, ranking, subset, known))
     await held.add(run);
   return held.compact();
+}
+
+/** A list for each column is quick, but lets other rows by. They lose again, so they matter only if they cost blobs. */
+async function winnersPredicate(fields: Field[], keys: Winner["place"][], isExact: boolean): Promise<Predicate> {
+  const lists = await keysPredicate(fields, keys);
+  if (!isExact || fields.length === 1) return lists;
+  const alternatives: Predicate[] = [];
+  for (const alike of groupBy(keys, (key) => identityOf(key.slice(0, -1))).values()) {
+    const ends = alike.map((key) => key.slice(-1));
+    alternatives.push(
+      allOf([await keysPredicate(fields.slice(0, -1), [alike[0]]), await keysPredicate(fields.slice(-1), ends)]),
+    );
+  }
+  return allOf([lists, anyOf(alternatives)]);
 }
 
 interface Winner {
@@ -136,11 +155,15 @@ function knownScoresOf(rows: readonly Winner[]): KnownScores {
   );
 }
 
-/** The columns that find a row again in its split. Undefined if a table's two branches have different keys. */
-function locatorOf(layouts: readonly TableLayout[]): Field[] | undefined {
-  const [first = [POSITION], ...others] = layouts.map((layout) =>
-    layout.primaryKeys.length > 0 ? sortKeyOf(layout) : [POSITION],
-  );
+/**
+ * The columns that find a row again in its split, and with `isExact` no row of another partition. Undefined if a table's
+ * two branches have different keys.
+ */
+function locatorOf(layouts: readonly TableLayout[], isExact: boolean): Field[] | undefined {
+  const [first = [POSITION], ...others] = layouts.map((layout) => {
+    const partition = layout.fields.filter(({ name }) => isExact && layout.partitionKeys.includes(name));
+    return layout.primaryKeys.length > 0 ? [...partition, ...sortKeyOf(layout)] : [POSITION];
+  });
   const idsOf = (fields: Field[]): string => fields.map(({ id }) => id).join();
   return others.every((other) => idsOf(other) === idsOf(first)) ? first : undefined;
 }

@@ -13,7 +13,7 @@ import { keysOf, sorted } from "./runs.ts";
 import type { Scoring } from "./scoring.ts";
 import { canonical, compareKeys, sortKeysOf } from "./sort-keys.ts";
 
-/** Up to this limit a task keeps its best rows until it ends. Otherwise it gives up each run that it has sorted. */
+/** Up to this limit a task keeps its best rows while they are smaller than a run. Any other run it gives up once sorted. */
 export const MAX_KEPT_ROWS = 10_000;
 /** Sorted in a few milliseconds. */
 const RUN = { rows: 16 * 1024, bytes: 8 * 1024 * 1024 };
@@ -26,6 +26,8 @@ export interface Ranking {
   order: SortKey[];
   limit: number | undefined;
   scoring?: Scoring | undefined;
+  /** The columns of the ranked rows, if some are computed from those that are read. */
+  computed?: Field[] | undefined;
 }
 
 /** The sort keys of a batch that has `fields`. */
@@ -56,6 +58,7 @@ export function thresholdOf(order: readonly SortKey[], fields: readonly Field[],
 export class Ranker {
   private readonly keepsBest: boolean;
   private waiting: Batch[] = [];
+  private waitingBytes = 0;
   /** The last of the best rows so far, once there are enough. */
   private last: Batch | undefined;
   private known: Predicate | undefined;
@@ -84,11 +87,12 @@ export class Ranker {
       );
       const keys = yield* keysBy(this.ranking.order, this.fields, block);
       const ranked = this.contenders(keys, block, origin);
-      if (ranked.rowCount > 0) this.waiting.push(ranked);
+      if (ranked.rowCount > 0) this.keep(ranked);
       yield;
       if (ranked.rowCount === 0 || !this.isDue) continue;
       const run = yield* this.sortWaiting();
-      (this.keepsBest ? this.waiting : runs).push(run);
+      if (this.keepsBest && batchBytes(run) < RUN.bytes) this.keep(run);
+      else runs.push(run);
     }
     return runs;
   }
@@ -117,14 +121,20 @@ export class Ranker {
     return { rowCount: length, columns: [kept(keys), origins, ...columns.map(kept)] };
   }
 
+  private keep(ranked: Batch): void {
+    this.waiting.push(ranked);
+    this.waitingBytes += batchBytes(ranked);
+  }
+
   private get isDue(): boolean {
     const rows = this.waiting.reduce((total, { rowCount }) => total + rowCount, 0);
-    if (this.keepsBest) return rows >= (this.ranking.limit as number) * (this.last ? 1.5 : 1);
-    return rows >= RUN.rows || this.waiting.reduce((total, batch) => total + batchBytes(batch), 0) >= RUN.bytes;
+    if (!this.keepsBest) return rows >= RUN.rows || this.waitingBytes >= RUN.bytes;
+    return rows >= (this.ranking.limit as number) * (this.last ? 1.5 : 1) || this.waitingBytes >= 2 * RUN.bytes;
   }
 
   private *sortWaiting(): Steps<Batch> {
     const { limit } = this.ranking;
+    this.waitingBytes = 0;
     const run = yield* sorted(concatBatches(this.waiting.splice(0)), limit);
     if (run.rowCount === limit) [this.last, this.known] = [sliceBatch(run, limit - 1, limit), undefined];
     return run;

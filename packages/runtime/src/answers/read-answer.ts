@@ -13,6 +13,7 @@ import { type Execution, execute } from "../engine/execute.ts";
 import { pourMade } from "../engine/pour-made.ts";
 import type { Workload } from "../engine/workload.ts";
 import type { Piece } from "../pool/read-task.ts";
+import { withComputedFields } from "./from-blobs.ts";
 import { groupedRows } from "./grouped-rows.ts";
 import { Charge } from "./held-runs.ts";
 import { inKeyOrder } from "./key-order.ts";
@@ -38,8 +39,9 @@ export async function* readAnswer(
     throwIfAborted(signal);
     return pauseCaller();
   };
+  const query = withComputedFields(plan.query, answer);
   const reading: Reading = {
-    plan,
+    plan: { ...plan, query },
     charge,
     pause,
     async *runs(query, reduction, subset): AsyncGenerator<Batch> {
@@ -58,7 +60,7 @@ export async function* readAnswer(
     const streamed = await withPauses(inKeyOrder(plan, answer, engine.pool.settings), pause);
     if (streamed) return yield* execute(engine, streamed, { ...execution, signals: [signal] });
     const fields = outputFields(plan.query.outputs ?? []);
-    const batches = outputsOf(reading, answer, execution.sink.kind === "rows" ? 0 : JOINED_BYTES);
+    const batches = outputsOf(reading, query.answer, execution.sink.kind === "rows" ? 0 : JOINED_BYTES);
     for await (const piece of pourMade(engine, fields, batches, { ...execution, signals: [signal] })) {
       addMetric(execution.metrics, "scan.rows", piece.rowCount);
       yield piece;

@@ -5,11 +5,12 @@ import { spares } from "@paimon-scan/base/spares";
 import { withPauses } from "@paimon-scan/base/steps";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
-import type { SortKey } from "@paimon-scan/reader/expression/answer";
+import { evaluateAll, type SortKey } from "@paimon-scan/reader/expression/answer";
 import { readSplit } from "@paimon-scan/reader/read-split";
 import type { ReadContext, ReadQuery } from "@paimon-scan/reader/scan/read-context";
 import type { Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { Field } from "@paimon-scan/reader/types/data-type";
+import { expressionOf } from "./from-blobs.ts";
 import { Grouper, type GroupReduction } from "./grouper.ts";
 import { keysBy, MAX_KEPT_ROWS, Ranker, type Ranking } from "./ranker.ts";
 import { keysOf, merged } from "./runs.ts";
@@ -39,12 +40,14 @@ export async function* reduced(
   { pause, metrics }: ReadContext,
 ): AsyncGenerator<Batch> {
   if (reduction.kind === "rank") {
-    const { order, limit: rows = Number.POSITIVE_INFINITY, scoring } = reduction;
-    const ranker = new Ranker(reduction, scoring?.fields ?? fields);
+    const { order, limit: rows = Number.POSITIVE_INFINITY, scoring, computed } = reduction;
+    const ranker = new Ranker(reduction, scoring?.fields ?? computed ?? fields);
+    const values = computed?.map((field) => ({ expression: expressionOf(field) }));
     const prunes = !scoring && order[0].expression.op === "column" && rows <= MAX_KEPT_ROWS;
     for await (const { batch, origin } of read(prunes ? { threshold: { rows, now: () => ranker.threshold() } } : {})) {
       if (scoring && "subject" in scoring.by) addMetric(metrics, "search.rows-scored", batch.rowCount);
-      const ranked = scoring ? await withPauses(scored(scoring, fields, batch, origin), pause) : batch;
+      const making = scoring ? scored(scoring, fields, batch, origin) : values && evaluateAll(values, fields, batch);
+      const ranked = making ? await withPauses(making, pause) : batch;
       yield* await withPauses(ranker.add(ranked, origin), pause);
     }
     return yield* await withPauses(ranker.finish(), pause);
