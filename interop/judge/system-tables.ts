@@ -12,17 +12,27 @@ const OF_STATE = ["manifests", "table_indexes", "audit_log", "ro", "partitions",
 export function drawSystemReads(
   random: Random,
   reads: ExpectedRead[],
-  isPartitioned: boolean,
+  partitionKeys: string[],
+  { hadDeletionVectors, joinsBranches }: Record<"hadDeletionVectors" | "joinsBranches", boolean>,
 ): Pick<SystemRead, "name" | "at">[] {
-  const ofState = reads.some((read) => read.rowTracking) ? [...OF_STATE, "row_tracking"] : OF_STATE;
+  // Java looks a partition's deletions up by its name, in which blank text has become null, and so misses them.
+  const miscounts = hadDeletionVectors && reads.some((read) => hasBlank(read, partitionKeys));
+  // It also mixes in the partitions of a fallback branch, which ours leave out.
+  const ofState = OF_STATE.filter((name) => name !== "partitions" || !(miscounts || joinsBranches));
+  if (reads.some((read) => read.rowTracking)) ofState.push("row_tracking");
   const all = [...OF_BRANCH, ...ofState];
   // Java lists an earlier state's files only in the partitions that the latest still has.
-  const ofEarlier = isPartitioned || reads[0].rows.length === 0 ? ofState.filter((name) => name !== "files") : ofState;
+  const ofEarlier =
+    partitionKeys.length > 0 || reads[0].rows.length === 0 ? ofState.filter((name) => name !== "files") : ofState;
   const others = reads.map(({ at }) => at).filter((at) => Object.keys(at).length > 0);
   return [
     ...all.map((name) => ({ name, at: {} })),
     ...random.sample(others, 3).map((at) => ({ name: random.pick(at.branch ? all : ofEarlier), at })),
   ];
+}
+
+function hasBlank({ fields, rows }: ExpectedRead, names: string[]): boolean {
+  return fields.some(({ name }, at) => names.includes(name) && rows.some((row) => String(row[at]).trim() === ""));
 }
 
 /** A branch's time is null on a store without folders, and a tag's has only the three digits of its type. */

@@ -135,7 +135,7 @@ function addBitmapUnion(design: Design): void {
   const { random, options } = design;
   const name = addPinnedColumn(design, "BYTES");
   options[`fields.${name}.aggregate-function`] = "rbm32";
-  options[`fields.${name}.ignore-retract`] = "true";
+  if (!("aggregation.remove-record-on-delete" in options)) options[`fields.${name}.ignore-retract`] = "true";
   design.ownValues.set(name, (): Value => {
     if (random.chance(0.15)) return null;
     const stretch = (): number[] => {

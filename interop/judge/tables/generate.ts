@@ -164,22 +164,24 @@ async function readBack(java: JavaDriver, table: GeneratedTable, design: Design,
   table.changes = (await Promise.all(changes)).filter((read) => read !== undefined);
 }
 
-async function readSystemTables(
-  java: JavaDriver,
-  table: GeneratedTable,
-  { random, partitionKeys }: Design,
-): Promise<void> {
+async function readSystemTables(java: JavaDriver, table: GeneratedTable, design: Design): Promise<void> {
   fixBranchTimes(table.path);
-  const wanted = drawSystemReads(random, table.reads, partitionKeys.length > 0);
+  const wanted = drawSystemReads(design.random, table.reads, design.partitionKeys, {
+    hadDeletionVectors: hadDeletionVectors(design, table.log),
+    joinsBranches: joinsBranches(table),
+  });
   const reads = wanted.map(({ name, at }) => attempt(table, `$${name}`, recordSystemTable(java, table.path, name, at)));
   table.system = (await Promise.all(reads)).filter((read) => read !== undefined);
 }
 
+function hadDeletionVectors({ options }: Design, log: string[]): boolean {
+  return "deletion-vectors.enabled" in options || log.some((line) => line.includes("vectors.enabled"));
+}
+
 function changeRanges(design: Design, log: string[], latest: TableOptions, snapshots: number[]): ChangeRange[] {
-  const { random, options, kind } = design;
+  const { random, kind } = design;
   // Where a scan hides level-0 files, 1.3 hides them from the changes too, and so gives none.
-  const hadVectors = "deletion-vectors.enabled" in options || log.some((line) => line.includes("vectors.enabled"));
-  const hidesChanges = !isCurrent(design) && (kind === "first-row" || hadVectors);
+  const hidesChanges = !isCurrent(design) && (kind === "first-row" || hadDeletionVectors(design, log));
   if (snapshots.length < 2 || hidesChanges) return [];
   const modes: ChangeRange["mode"][] = ["delta"];
   if ((latest["changelog-producer"] ?? "none") !== "none") modes.push("changelog");
