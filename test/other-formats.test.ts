@@ -12,12 +12,17 @@ async function rowsAs(extension: string, settings = {}) {
   return (await Promise.all(texts.map((text) => runtime.readSplit(text).rows()))).flat();
 }
 
-test.each(["lance", "vortex", "blob"])("a %s file is refused by name, if a value is needed from it", async (format) => {
-  await expect(rowsAs(format)).rejects.toMatchObject({
-    code: "UNSUPPORTED",
-    message: expect.stringContaining(`"${format}"`),
-    file: expect.stringMatching(`\\.${format}$`),
-  });
-  const { partitionKeys } = (await runtime.openTable(fixturePath("partitions_awkward"))).schema;
-  expect(await rowsAs(format, { columns: partitionKeys })).toHaveLength(expectedRead("partitions_awkward").rows.length);
-});
+test.each(["lance", "vortex", "mosaic"])(
+  "a %s file is refused by name, if a value is needed from it",
+  async (format) => {
+    await expect(rowsAs(format)).rejects.toMatchObject({
+      code: "UNSUPPORTED",
+      message: expect.stringContaining(`"${format}"`),
+      file: expect.stringMatching(`\\.${format}$`),
+    });
+    const { partitionKeys } = (await runtime.openTable(fixturePath("partitions_awkward"))).schema;
+    expect(await rowsAs(format, { columns: partitionKeys })).toHaveLength(
+      expectedRead("partitions_awkward").rows.length,
+    );
+  },
+);

@@ -11,7 +11,7 @@ const heldByList = new WeakMap<TableSchema, WeakMap<Names, { names: Names | unde
 
 /** The top-level columns that a file holds, whole or in part, in the order of its statistics. Undefined means all. */
 export function heldColumns(schema: TableSchema, written: Names | undefined): Names | undefined {
-  if (!schema.settings.dataEvolution) return written;
+  if (schema.primaryKeys.length > 0 || !schema.settings.dataEvolution) return written;
   return memoized(
     memoized(heldByList, schema, () => new WeakMap()),
     written ?? NO_LIST,

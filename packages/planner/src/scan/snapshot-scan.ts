@@ -65,6 +65,7 @@ export class SnapshotScan implements ScanScope {
   readonly indexes: string[];
   readonly loader: ManifestLoader;
   readonly partitionFields: readonly Field[];
+  private listingIndexes: Promise<readonly IndexManifestEntry[]> | undefined;
   private readonly partitions: PartitionFilter;
   private readonly allowed: AllowedPaths;
   private readonly locator: FileLocator;
@@ -213,7 +214,9 @@ export class SnapshotScan implements ScanScope {
 
   async indexEntries(): Promise<readonly IndexManifestEntry[]> {
     const name = this.snapshot.indexManifest;
-    return name === undefined ? [] : this.loader.indexEntries(name);
+    if (name === undefined) return [];
+    this.listingIndexes ??= this.loader.indexEntries(name);
+    return this.listingIndexes;
   }
 
   pause(): Promise<void> | undefined {

@@ -41,7 +41,13 @@ export class Consumer {
     const shares = shape.shares.map(({ bytes, merges, pieces }, id) => {
       return { id, bytes, pieces, units: [{ split: { kind: merges ? "merge" : "plain" } }] };
     });
-    const workload = { shares, ordered, isLookup, remotePath: store, query: { limit, predicate: { op: "isNull" } } };
+    const workload = {
+      shares,
+      ordered,
+      isLookup,
+      remotePath: store,
+      query: { columns: [], limit, predicate: { op: "isNull" } },
+    };
     this.run = new ScanRun({
       queue: world.queue,
       workload: workload as never,
