@@ -20,6 +20,10 @@ test.each(["[-1, 0.5, 2e-3]", "-1,.5,0.002", "[[-1.0,0.5,2E-3]]", "[-1.   0.5\n 
   },
 );
 
+test.each(["-1;0.5", '"-1","0.5"\n', "-1,0.5,\n,,\n"])("a spreadsheet's row %j is one vector", async (text) => {
+  expect(await read(fileOf(text))).toEqual([-1, 0.5]);
+});
+
 test.each([
   ["[]", "no number in --vector"],
   ["[1,,2]", 'Item 2 of --vector is ""'],
@@ -35,6 +39,8 @@ test.each([
 
 test.each([
   ["1,2\n3,4\n", "commas and spaces"],
+  ["0,5;0,25", 'Item 2'],
+  ['"0,5","0,25"', 'Item 1'],
   ["1,".repeat(3_000_000), "more than 4 MiB"],
 ])("file %# is refused", async (content, text) => {
   await expect(read(fileOf(content))).rejects.toThrow(text);

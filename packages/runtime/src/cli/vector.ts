@@ -36,11 +36,12 @@ async function textOf(stream: Readable, source: string): Promise<string> {
   return new TextDecoder(ENCODINGS[bytes.toString("hex", 0, 2)]).decode(bytes);
 }
 
-/** A JSON array, maybe within another, as a batch of one is. NumPy prints no commas, and CSV has no brackets. */
+/** A JSON array, maybe within another, as a batch of one is. NumPy prints no commas, and CSV may have quotes, semicolons and empty cells at its end. */
 function numbersIn(text: string, source: string): number[] {
   const trimmed = text.trim();
   const bare = /^\[\s*\[([^[\]]*)\]\s*\]$|^\[([^[\]]*)\]$/.exec(trimmed);
-  const list = (bare?.[1] ?? bare?.[2] ?? trimmed).trim();
+  const cells = (bare?.[1] ?? bare?.[2] ?? trimmed).replace(/"([^",]*)"/g, "$1");
+  const list = (cells.includes(",") ? cells : cells.replaceAll(";", ",")).replace(/(?<![\s,])[\s,]+$/, "").trim();
   const advice = "Give one array of numbers, such as [0.1, -0.4].";
   if (list === "") throw invalidArgument(`There is no number in ${source}. ${advice}`);
   const words = wordsOf(list);
