@@ -70,12 +70,15 @@ export function withoutMisprints({ fields, rows }: SystemRead, ours: Row[]): { r
   return { rows: restated, cells };
 }
 
-/** Java counts a ROW as null in every record of a file that holds only some of its fields. We give no count. */
+/** Java counts a ROW as null in every record of a file that holds only some of its fields. We give what is stored. */
 function isMiscountOf(java: Value, ours: string, records: Value, written: Value): boolean {
   const parents = new Set((Array.isArray(written) ? written : []).flatMap((name) => /^.*\./.exec(String(name)) ?? []));
   const [theirs, own] = [String(java), ours].map((text) => text.slice(1, -1).split(", "));
   const other = [...own.entries()].filter(([i, count]) => count !== theirs[i]);
-  const isAllNull = ([i, count]: [number, string]): boolean => count.replace(/=null$/, `=${records}`) === theirs[i];
+  const isAllNull = ([i, count]: [number, string]): boolean => {
+    const [name, value] = count.split("=");
+    return (value === "null" || parents.has(`${name}.`)) && theirs[i] === `${name}=${records}`;
+  };
   return own.length === theirs.length && other.length <= parents.size && other.every(isAllNull);
 }
 
