@@ -150,3 +150,12 @@ describe("a merge that cannot be done", () => {
     await expect(reading).rejects.toMatchObject({ option, message: expect.stringContaining(option) });
   });
 });
+
+test("a record that deletes is no row, and so fails no computation", async () => {
+  const [name, at] = ["pk_partial_update", { snapshot: 1 }];
+  const { rows } = expectedRead(name, at);
+  // Its one file holds a delete of the key 10.
+  expect(rows.map(([id]) => id)).not.toContain(10);
+  const table = await runtime.openTable(fixturePath(name));
+  expect(await table.scan({ ...at, where: "1 / (id - 10) <> 0" }).count()).toBe(rows.length);
+});

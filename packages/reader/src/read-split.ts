@@ -111,7 +111,8 @@ async function* readDataFile(
 ): AsyncGenerator<Batch> {
   const dropsRetractions =
     split.kind === "plain" && !("keepsRetractions" in split) && layout.primaryKeys.length > 0 && mayRetract(file);
-  const predicate = dropsRetractions ? allOf([query.predicate, NOT_RETRACTED]) : query.predicate;
+  // They go first, as their values must not fail a computation.
+  const predicate = dropsRetractions ? allOf([NOT_RETRACTED, query.predicate]) : query.predicate;
   const source = await openTableFile(file, split, layout, context);
   try {
     const rows = slice ? source.liveRows.intersect(rowsOfSlice(await source.open(), slice)) : source.liveRows;
