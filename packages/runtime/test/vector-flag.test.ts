@@ -39,8 +39,8 @@ test.each([
 
 test.each([
   ["1,2\n3,4\n", "commas and spaces"],
-  ["0,5;0,25", 'Item 2'],
-  ['"0,5","0,25"', 'Item 1'],
+  ["0,5;0,25", "Item 2"],
+  ['"0,5","0,25"', "Item 1"],
   ["1,".repeat(3_000_000), "more than 4 MiB"],
 ])("file %# is refused", async (content, text) => {
   await expect(read(fileOf(content))).rejects.toThrow(text);

@@ -77,8 +77,8 @@ export class GroupSplitter {
   }
 
   private checkFormat(file: ManifestEntry, { name }: Field): void {
-    if (isReadableFormat(file.fileName)) return;
     const format = extensionOf(file.fileName);
+    if (isReadableFormat(format)) return;
     const message = `Column ${JSON.stringify(name)} is kept in "${format}" files, which cannot be read. Leave it out.`;
     throw unsupported(message, { file: this.scope.dataFile(file).path });
   }

@@ -2,13 +2,17 @@ import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import type { ByteSource } from "@paimon-scan/storage/byte-source";
 import type { OpenFormatFile } from "../source/row-source.ts";
 
+/** Apart from their loaders, so that the planner can ask without bringing every decoder into its bundle. */
+const EXTENSIONS = ["parquet", "orc", "avro", "blob"] as const;
+type Extension = (typeof EXTENSIONS)[number];
+
 // Loaded on first use, so that a process pays only for the formats that it meets.
-const FORMATS = new Map<string, () => Promise<OpenFormatFile>>([
-  ["parquet", async () => (await import("./parquet/parquet-file.ts")).openParquetFile],
-  ["orc", async () => (await import("./orc/orc-file.ts")).openOrcFile],
-  ["avro", async () => (await import("./avro/avro-file.ts")).openAvroFile],
-  ["blob", async () => (await import("./blob/blob-file.ts")).openBlobFile],
-]);
+const LOADERS: Record<Extension, () => Promise<OpenFormatFile>> = {
+  parquet: async () => (await import("./parquet/parquet-file.ts")).openParquetFile,
+  orc: async () => (await import("./orc/orc-file.ts")).openOrcFile,
+  avro: async () => (await import("./avro/avro-file.ts")).openAvroFile,
+  blob: async () => (await import("./blob/blob-file.ts")).openBlobFile,
+};
 /** Even a repeated `import()` costs more than opening a small file. */
 const loaded = new Map<string, Promise<OpenFormatFile>>();
 
@@ -17,8 +21,8 @@ export function extensionOf(path: string): string {
   return /\.(?:cc-)?([^./]*)$/.exec(path)?.[1].toLowerCase() ?? "";
 }
 
-export function isReadableFormat(path: string): boolean {
-  return FORMATS.has(extensionOf(path));
+export function isReadableFormat(extension: string): extension is Extension {
+  return EXTENSIONS.includes(extension as Extension);
 }
 
 export function isCompactedChangelog(path: string): boolean {
@@ -28,8 +32,7 @@ export function isCompactedChangelog(path: string): boolean {
 /** A table's file has the format that its extension names. */
 export function formatByExtension(path: string): Promise<OpenFormatFile> {
   const extension = extensionOf(path);
-  const load = FORMATS.get(extension);
-  if (load && !loaded.has(extension)) loaded.set(extension, load());
+  if (isReadableFormat(extension) && !loaded.has(extension)) loaded.set(extension, LOADERS[extension]());
   const format = loaded.get(extension);
   if (format) return format;
   const message = `The file format "${extension}" is not supported; Parquet, ORC and Avro are.`;

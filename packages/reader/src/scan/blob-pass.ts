@@ -1,6 +1,6 @@
 // The last step of a split: the descriptors of the rows that are left become bytes, or descriptors for the caller.
 import { allocateBytes } from "@paimon-scan/base/bytes";
-import { corrupt, hasCode, inFile, PaimonScanError } from "@paimon-scan/base/errors";
+import { hasCode, inFile, PaimonScanError } from "@paimon-scan/base/errors";
 import { LIMITS } from "@paimon-scan/base/limits";
 import { PLANNING } from "@paimon-scan/base/option-table";
 import pMap from "p-map";
@@ -11,7 +11,7 @@ import { columnFromValues } from "../column/values.ts";
 import { type Descriptor, DescriptorWriter, parseDescriptor, TO_THE_END } from "../formats/blob/descriptor.ts";
 import { type Field, holdsType, isBlob } from "../types/data-type.ts";
 import { BlobFetch, type Wanted } from "./blob-fetch.ts";
-import { type BlobPlace, BlobPlaces } from "./blob-places.ts";
+import { type BlobPlace, BlobPlaces, lengthToTheEnd } from "./blob-places.ts";
 import { fetchesBlobs, type ReadContext, type ReadQuery } from "./read-context.ts";
 import type { Split, TableLayout } from "./split.ts";
 
@@ -234,11 +234,6 @@ class BlobPass {
     }
     return parts;
   }
-}
-
-export function lengthToTheEnd({ path, offset }: BlobPlace, fileSize: number): number {
-  if (offset <= fileSize) return fileSize - offset;
-  throw corrupt(`A blob starts at offset ${offset}, but its file has only ${fileSize} bytes.`, path);
 }
 
 function tooLarge(bytes: number, file: string): PaimonScanError {

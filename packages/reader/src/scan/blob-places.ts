@@ -97,6 +97,11 @@ export class BlobPlaces {
   }
 }
 
+export function lengthToTheEnd({ path, offset }: BlobPlace, fileSize: number): number {
+  if (offset <= fileSize) return fileSize - offset;
+  throw corrupt(`A blob starts at offset ${offset}, but its file has only ${fileSize} bytes.`, path);
+}
+
 function framed(path: string, payload: ByteRange): ByteRange {
   if (payload.offset >= RECORD_HEAD_BYTES && payload.length >= 0) return recordAround(payload);
   throw corrupt(`No record of the file has ${payload.length} bytes at offset ${payload.offset}.`, path);
