@@ -65,7 +65,8 @@ function toFields(text: string): Field[] {
 export async function planOf(table: TableSpec, where?: string, select?: string[], options = {}) {
   const { partitionKeys = [], indexes = [], vectors = [] } = table;
   const schemas = (table.schemas ?? ["a b c"]).map(
-    (text, id) => ({ id, fields: toFields(text), partitionKeys, settings: tableSettings({}) }) as TableSchema,
+    (text, id) =>
+      ({ id, fields: toFields(text), partitionKeys, primaryKeys: [], settings: tableSettings({}) }) as TableSchema,
   );
   const schema = schemas[schemas.length - 1];
   const known = [...schema.fields, ROW_ID, SEQUENCE_NUMBER];
