@@ -135,7 +135,7 @@ describe("statistics", () => {
 describe("the projected-schema cache", () => {
   const fields = ["a", "b", "c"].map((name, id): Field => ({ id, name, type: { kind: "int32", nullable: true } }));
   const [a, b, c] = fields;
-  const schemaOf = () => ({ fields, settings: tableSettings({}) }) as TableSchema;
+  const schemaOf = () => ({ fields, primaryKeys: [], settings: tableSettings({}) }) as TableSchema;
 
   test("gives each of the filter's fields a state, and tells no list from an empty one", () => {
     const cache = new ProjectedSchemaCache(schemaOf, [a, c]);
