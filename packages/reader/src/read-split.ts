@@ -110,7 +110,7 @@ async function* readDataFile(
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {
   const dropsRetractions =
-    split.kind === "plain" && !("keepsRetractions" in split) && layout.primaryKeys.length > 0 && mayRetract(file);
+    split.kind === "plain" && !split.keepsRetractions && layout.primaryKeys.length > 0 && mayRetract(file);
   // They go first, as their values must not fail a computation.
   const predicate = dropsRetractions ? allOf([NOT_RETRACTED, query.predicate]) : query.predicate;
   const source = await openTableFile(file, split, layout, context);

@@ -5,6 +5,10 @@ export interface ByteRange {
   length: number;
 }
 
+export function endOf(range: ByteRange): number {
+  return range.offset + range.length;
+}
+
 /** Bytes on loan, often in shared memory: never write to them, and copy what must outlive `release`. */
 export interface Lease {
   /** One contiguous view for each range asked for. */

@@ -1,5 +1,5 @@
-import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import { between, endOf, totalLength } from "./ranges.ts";
+import { type ByteRange, endOf } from "@paimon-scan/storage/byte-source";
+import { between, totalLength } from "./ranges.ts";
 
 /** How ranges become requests. */
 export interface RequestShape {

@@ -1,8 +1,4 @@
-import type { ByteRange } from "@paimon-scan/storage/byte-source";
-
-export function endOf(range: ByteRange): number {
-  return range.offset + range.length;
-}
+import { type ByteRange, endOf } from "@paimon-scan/storage/byte-source";
 
 export function between(start: number, end: number): ByteRange {
   return { offset: start, length: end - start };

@@ -1,7 +1,7 @@
-import type { ByteRange, PrefetchPhase } from "@paimon-scan/storage/byte-source";
+import { type ByteRange, endOf, type PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import { coalesce, type Piece } from "./coalesce.ts";
 import type { Counters } from "./counters.ts";
-import { addTo, endOf, firstEndingAfter, overlapping, spanOf, totalLength, uncovered, within } from "./ranges.ts";
+import { addTo, firstEndingAfter, overlapping, spanOf, totalLength, uncovered, within } from "./ranges.ts";
 import type { Entry, Round, Window } from "./state.ts";
 
 /** Registers announced pieces, less whatever the round has registered already. */

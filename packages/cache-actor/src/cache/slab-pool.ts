@@ -1,5 +1,5 @@
-import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import { endOf, firstEndingAfter } from "./ranges.ts";
+import { type ByteRange, endOf } from "@paimon-scan/storage/byte-source";
+import { firstEndingAfter } from "./ranges.ts";
 
 /** A stretch of one arena. Arenas are numbered from 0 and live as long as the actor. */
 export interface Slab extends ByteRange {

@@ -13,18 +13,10 @@ import type { ScanScope } from "../scan/scope.ts";
 import { GroupSplitter } from "./group-split.ts";
 import { groupStats } from "./group-stats.ts";
 import { ProjectedSchemaCache } from "./projected-schemas.ts";
-import { groupByRowId, groupsHolding, type RowIdGroup } from "./row-groups.ts";
+import { groupByRowId, groupsHolding, type Remainder, type RowIdGroup } from "./row-groups.ts";
 import { rowIdsOf } from "./row-id-filter.ts";
 
 const GROUPS_BETWEEN_PAUSES = 256;
-
-/** What is left of one partition. */
-interface Remainder {
-  partitionKey: string;
-  groups: readonly RowIdGroup[];
-  /** Undefined means all rows of the groups. */
-  rowIds: RowSelection | undefined;
-}
 
 /** One split for each group of files that may hold a matching row. */
 export async function planDataEvolution(scope: ScanScope): Promise<PlannedSplit[]> {

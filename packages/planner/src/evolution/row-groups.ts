@@ -18,6 +18,14 @@ export interface RowIdGroup {
 /** Each partition's groups in row ID order, by partition key. Row IDs can repeat from one partition to the next. */
 export type GroupsByPartition = ReadonlyMap<string, readonly RowIdGroup[]>;
 
+/** What the filter has left of one partition. */
+export interface Remainder {
+  partitionKey: string;
+  groups: readonly RowIdGroup[];
+  /** Undefined means all rows of the groups. */
+  rowIds: RowSelection | undefined;
+}
+
 const groupings = new WeakMap<readonly ManifestEntry[], GroupsByPartition>();
 
 /** Shared between the scans of a cached snapshot, so never to be changed. */

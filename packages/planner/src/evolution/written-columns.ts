@@ -1,7 +1,13 @@
 // What a manifest entry's list of written columns means. Besides columns it can name members, as `parent.child`.
 
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
-import { type DataType, type Field, isBlob, isVariant, type TypeOfKind } from "@paimon-scan/reader/types/data-type";
+import {
+  type DataType,
+  type Field,
+  fitsBlobFile,
+  isVariant,
+  type TypeOfKind,
+} from "@paimon-scan/reader/types/data-type";
 import type { TableSchema } from "../metadata/table-schema.ts";
 
 type Names = readonly string[];
@@ -30,7 +36,7 @@ function unlistedColumns({ fields, settings }: TableSchema): Names | undefined {
   const isApart = ({ name, type }: Field): boolean =>
     type.kind === "list" && type.dimension !== undefined
       ? settings.vectorFormat !== undefined
-      : isBlob(type.kind === "list" ? type.element : type.kind === "map" ? type.value : type) && !inline.includes(name);
+      : fitsBlobFile(type) && !inline.includes(name);
   return fields.some(isApart) ? fields.filter((field) => !isApart(field)).map(({ name }) => name) : undefined;
 }
 

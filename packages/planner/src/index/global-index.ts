@@ -11,10 +11,10 @@ import { CandidateFinder, type SortedIndex } from "./candidates.ts";
 import { catalogOf, type GlobalIndex, type GlobalShard } from "./global-catalog.ts";
 import {
   answerableFilter,
+  everIgnoredUpdates,
   keyTypeStableSince,
   mayUseIndexes,
   reportIndexes,
-  schemasSoFar,
   toIndexFile,
 } from "./index-entries.ts";
 import { rangeOf, unionOf } from "./index-format.ts";
@@ -81,10 +81,7 @@ class GlobalSearch {
     const readable = await this.withCurrentKeyTypes(fields, all);
     const unanswered = async (): Promise<RowSelection> => {
       const groups = (await this.grouping).get(partitionKey) ?? [];
-      // An update that was let through stays in the table when the option is changed back.
-      const wereUpdatesIgnored = [scope, ...(await schemasSoFar(scope))].some(
-        ({ settings }) => settings.columnUpdateAction === "ignore",
-      );
+      const wereUpdatesIgnored = await everIgnoredUpdates(scope);
       const doubtful = all.map((shard) =>
         readable.has(shard) ? staleRows(shard, groups, schemas, wereUpdatesIgnored) : rangeOf(shard),
       );

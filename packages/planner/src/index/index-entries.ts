@@ -61,7 +61,12 @@ export async function keyTypeStableSince(field: Field, scope: ScanScope): Promis
   );
 }
 
-export async function schemasSoFar(scope: ScanScope): Promise<TableSchema[]> {
+/** An update that was let through stays in the table when the option is changed back. */
+export async function everIgnoredUpdates(scope: ScanScope): Promise<boolean> {
+  return [scope, ...(await schemasSoFar(scope))].some(({ settings }) => settings.columnUpdateAction === "ignore");
+}
+
+async function schemasSoFar(scope: ScanScope): Promise<TableSchema[]> {
   return [...(await loadAll([...Array(scope.schema.id).keys()], (id) => scope.loadSchema(id))), scope.schema];
 }
 

@@ -2,7 +2,7 @@ import { corrupt, hasCode } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { Backend } from "@paimon-scan/storage/backend";
-import type { ByteRange } from "@paimon-scan/storage/byte-source";
+import { type ByteRange, endOf } from "@paimon-scan/storage/byte-source";
 import { pause } from "../pacing.ts";
 import type { Page, PageCache, PageUser } from "./page-cache.ts";
 
@@ -112,10 +112,6 @@ export class PageReader {
     }
     checkLimit("pageBytes", range.length, "The size of an index block");
   }
-}
-
-function endOf(range: ByteRange): number {
-  return range.offset + range.length;
 }
 
 function groupNeighbours(ranges: readonly ByteRange[]): ByteRange[][] {

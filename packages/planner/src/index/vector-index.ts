@@ -7,12 +7,12 @@ import { APPENDED } from "@paimon-scan/reader/scan/split";
 import { RowSelection, RowSelectionBuilder } from "@paimon-scan/reader/selection/row-selection";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
-import { groupsHolding, type RowIdGroup } from "../evolution/row-groups.ts";
+import { groupsHolding, type Remainder, type RowIdGroup } from "../evolution/row-groups.ts";
 import { forEachPaced, loadAll } from "../pacing.ts";
 import type { IndexedRows } from "../plan.ts";
 import type { ScanScope } from "../scan/scope.ts";
 import { Highest } from "./highest.ts";
-import { schemasSoFar } from "./index-entries.ts";
+import { everIgnoredUpdates } from "./index-entries.ts";
 import { HEADER, type IvfDirectory, type IvfList, JOB_BYTES, parseDirectory, parseHeader } from "./ivf-flat.ts";
 import { pageCacheFor } from "./page-cache.ts";
 import { PageReader } from "./page-reader.ts";
@@ -25,25 +25,14 @@ const DEFAULT_PROBES = { least: 8, share: 1 / 16, rowsPerResult: 4 };
 const CANDIDATES = { unfiltered: 8, filtered: 64, leastRows: 16, most: 4 * MAX_APPROXIMATE_ROWS };
 const FILES_AT_ONCE = 8;
 
-/** What the filter has left of one partition. */
-export interface SearchedPart {
-  partitionKey: string;
-  groups: readonly RowIdGroup[];
-  /** Undefined means all rows of the groups. */
-  rowIds: RowSelection | undefined;
-}
-
 /** For each group with rows that an index answers for. */
 export async function searchVectorIndexes(
   scope: ScanScope,
   entries: readonly GlobalIndexEntry[],
-  parts: readonly SearchedPart[],
+  parts: readonly Remainder[],
   schemas: ProjectedSchemaCache,
 ): Promise<Map<RowIdGroup, IndexedRows>> {
-  // An update that was let through stays in the table when the option is changed back.
-  const everySettings = [scope, ...(await schemasSoFar(scope))].map(({ settings }) => settings);
-  const ignoresUpdates = everySettings.some(({ columnUpdateAction }) => columnUpdateAction === "ignore");
-  const search = new IndexSearch(scope, schemas, ignoresUpdates);
+  const search = new IndexSearch(scope, schemas, await everIgnoredUpdates(scope));
   const byKey = new Map(parts.map((part) => [part.partitionKey, part]));
   await loadAll(entries, (entry) => search.inFile(entry, byKey.get(entry.partitionKey)), FILES_AT_ONCE);
   return search.finish();
@@ -75,7 +64,7 @@ class IndexSearch {
   }
 
   /** The rows of a file that cannot be used are left to the reader, as those of no index are. */
-  async inFile(entry: GlobalIndexEntry, part: SearchedPart | undefined): Promise<void> {
+  async inFile(entry: GlobalIndexEntry, part: Remainder | undefined): Promise<void> {
     const { scope, name } = this;
     try {
       if (part) await this.searchFile(entry, part);
@@ -108,7 +97,7 @@ class IndexSearch {
     return indexed;
   }
 
-  private async searchFile(entry: GlobalIndexEntry, part: SearchedPart): Promise<void> {
+  private async searchFile(entry: GlobalIndexEntry, part: Remainder): Promise<void> {
     const { scope, name, search, wanted } = this;
     const { rowRangeStart: start, rowRangeEnd: last } = entry.globalIndex;
     const range = RowSelection.range(start, last + 1);

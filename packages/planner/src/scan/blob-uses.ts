@@ -11,7 +11,7 @@ import {
   type Predicate,
 } from "@paimon-scan/reader/predicate/predicate";
 import { columnsNamedBy, type Query } from "@paimon-scan/reader/scan/read-context";
-import { type DataType, type Field, holdsType, isBlob } from "@paimon-scan/reader/types/data-type";
+import { type DataType, type Field, fitsBlobFile, holdsType, isBlob } from "@paimon-scan/reader/types/data-type";
 import { typeName } from "@paimon-scan/reader/types/type-name";
 import type { TableState } from "../table/state.ts";
 
@@ -31,7 +31,7 @@ export function checkBlobs({ schema: { settings } }: TableState, query: Query): 
     const option = kind && BLOBS[kind].names[0];
     if (option) throw refusal(field, `is a ${option}, which is not supported. Leave the column out.`, option);
     const { type } = field;
-    if (isBlob(type.kind === "list" ? type.element : type.kind === "map" ? type.value : type)) continue;
+    if (fitsBlobFile(type)) continue;
     throw refusal(field, `is a ${typeName(type)}, which is not supported. Leave the column out.`);
   }
   const [filtered] = opened(query.predicate);

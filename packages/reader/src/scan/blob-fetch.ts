@@ -1,6 +1,6 @@
 import { copyBytes } from "@paimon-scan/base/bytes";
 import { addMetric } from "@paimon-scan/base/metrics";
-import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
+import { type ByteRange, type ByteSource, endOf } from "@paimon-scan/storage/byte-source";
 import { RecordCheck } from "../formats/blob/records.ts";
 import type { BlobPlace } from "./blob-places.ts";
 import { openSource, type ReadContext } from "./read-context.ts";
@@ -64,10 +64,6 @@ export class BlobFetch {
   close(): void {
     for (const { source } of this.files) source.close();
   }
-}
-
-function endOf({ offset, length }: ByteRange): number {
-  return offset + length;
 }
 
 function spansOf(blobs: Wanted[], path: string): Span[] {

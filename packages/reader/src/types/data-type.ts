@@ -144,6 +144,11 @@ export function isBlob(type: DataType): boolean {
   return type.kind === "binary" && type.blob !== undefined;
 }
 
+/** What a blob file can hold: a BLOB, an array of them or a map to them. */
+export function fitsBlobFile(type: DataType): boolean {
+  return isBlob(type.kind === "list" ? type.element : type.kind === "map" ? type.value : type);
+}
+
 export function isBlobDescriptor(type: DataType): boolean {
   return type.kind === "binary" && type.blob === "descriptor";
 }

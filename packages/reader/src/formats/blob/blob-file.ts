@@ -7,7 +7,7 @@ import { columnFromValues } from "../../column/values.ts";
 import { type RowSelection, RowSelectionBuilder } from "../../selection/row-selection.ts";
 import { type HeldPart, heldParts } from "../../source/held-parts.ts";
 import type { ColumnsReader, FormatContext, OpenFormatFile } from "../../source/row-source.ts";
-import { type DataType, type Field, isBlob } from "../../types/data-type.ts";
+import { type DataType, type Field, fitsBlobFile } from "../../types/data-type.ts";
 import { cut, readCollections } from "./collections.ts";
 import { DescriptorWriter } from "./descriptor.ts";
 import { decodeLengths, NULL_LENGTH, payloadOf, RECORD_FRAME_BYTES, readExactly } from "./records.ts";
@@ -52,7 +52,7 @@ export const openBlobFile: OpenFormatFile = async (source, context) => {
 function fieldOf({ schema = [], writtenFieldIds }: FormatContext): Field {
   const fields = schema.filter(({ id }) => writtenFieldIds?.includes(id) ?? true);
   const type = fields.length === 1 ? fields[0].type : undefined;
-  if (type && isBlob(type.kind === "list" ? type.element : type.kind === "map" ? type.value : type)) return fields[0];
+  if (type && fitsBlobFile(type)) return fields[0];
   throw corrupt("The manifest does not name one column of blobs for the blob file.");
 }
 

@@ -1,6 +1,6 @@
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
-import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
+import { type ByteRange, type ByteSource, endOf } from "@paimon-scan/storage/byte-source";
 import { ReadAllowance } from "../../column/sizes.ts";
 import type { DataType } from "../../types/data-type.ts";
 import type { Scalar } from "../../types/scalar.ts";
@@ -76,10 +76,6 @@ export async function readCollections(
     fetched = await readExactly(source, wanted);
   }
   return values;
-}
-
-function endOf({ offset, length }: ByteRange): number {
-  return offset + length;
 }
 
 function* parse(
