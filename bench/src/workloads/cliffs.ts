@@ -6,13 +6,18 @@ import { divide, few, race, timeOver, timeOverFastest, type Workload } from "./w
 
 const ENGINES: RunnerName[] = ["polars", "pyarrow", "duckdb"];
 
-function cliff(name: string, description: string, query: Omit<Query, "kind">): Workload {
+/** A target and an aim, over the fastest peer. */
+type Bounds = [atMost: number, aim?: number];
+const LEVEL: Bounds = [1.15, 0.9];
+const NO_CLIFF: Bounds = [1.5];
+
+function cliff(name: string, description: string, query: Omit<Query, "kind">, bounds = NO_CLIFF): Workload {
   return race({
     name,
     description,
     query: () => ({ kind: "scan", ...query }),
     entrants: ["ours", ...ENGINES.map((engine) => few(engine))],
-    figures: (all) => [timeOverFastest(all, 1.5)],
+    figures: (all) => [timeOverFastest(all, ...bounds)],
   });
 }
 
@@ -27,18 +32,27 @@ function scatteredRanges(count: number): number[] {
 
 export const CLIFFS: Workload[] = [
   cliff("one-file", "2M rows of `events` in one file", { table: "one_file" }),
-  cliff("tiny-files", "5,000 files of 100 rows", { table: "tiny_files" }),
-  cliff("many-columns", "3 columns of 1,000", { table: "many_columns", columns: ["id", "f500", "f999"] }),
+  cliff("tiny-files", "5,000 files of 100 rows", { table: "tiny_files" }, LEVEL),
+  cliff("many-columns", "3 columns of 1,000", { table: "many_columns", columns: ["id", "f500", "f999"] }, LEVEL),
   cliff("nested", "1M rows of lists and maps", { table: "nested" }),
-  cliff("mostly-null", "2M rows, ten columns, 98% null", { table: "mostly_null" }),
-  cliff("dictionaries", "2M rows, three 40,000-value dictionaries", { table: "dictionaries" }),
-  cliff("snappy", "1M rows of `events` in snappy", { table: "snappy" }),
+  cliff("mostly-null", "2M rows, ten columns, 98% null", { table: "mostly_null" }, LEVEL),
+  cliff("dictionaries", "2M rows, three 40,000-value dictionaries", { table: "dictionaries" }, LEVEL),
+  cliff("snappy", "1M rows of `events` in snappy", { table: "snappy" }, LEVEL),
   cliff("no-page-index", "Half of `late-local`, without page indexes", clustered("no_page_index")),
   cliff("filter-90", "90% of `events`", { table: "events", filter: { column: "shard", op: "<", values: [90] } }),
-  cliff("in-list", "`events` with 10,000 values in `IN`", {
-    table: "events",
-    filter: { column: "user_id", op: "in", values: Array.from({ length: 10_000 }, (_, i) => (i * 7_919) % 1_000_000) },
-  }),
+  cliff(
+    "in-list",
+    "`events` with 10,000 values in `IN`",
+    {
+      table: "events",
+      filter: {
+        column: "user_id",
+        op: "in",
+        values: Array.from({ length: 10_000 }, (_, i) => (i * 7_919) % 1_000_000),
+      },
+    },
+    LEVEL,
+  ),
   race({
     name: "many-ranges",
     description: "1,000 `BETWEEN` terms on 1M rows",
@@ -51,8 +65,8 @@ export const CLIFFS: Workload[] = [
     }),
     entrants: ["ours", "duckdb"],
     figures: (all) => [
-      timeOver(all, "duckdb", 1, 0.3),
-      { label: "CPU time ÷ duckdb", value: divide(all.ours?.cpuMs, all.duckdb?.cpuMs) },
+      timeOver(all, "duckdb", 1),
+      { label: "CPU time ÷ duckdb", value: divide(all.ours?.cpuMs, all.duckdb?.cpuMs), atMost: 1, aim: 0.3 },
     ],
   }),
   cliff("limit", "`LIMIT 10` on ten times `events`", { table: "events_10x", limit: 10 }),

@@ -21,6 +21,14 @@ export const LOOKUPS: Workload[] = [
     figures: (all) => [timeOver(all, "pypaimon-rust", 0.5, 0.2), timeOver(all, "pypaimon")],
   }),
   race({
+    name: "lookup-first",
+    description: "The first lookup of a process",
+    query: lookup,
+    cold: true,
+    entrants: ["ours", few("pypaimon"), "pypaimon-rust"],
+    figures: (all) => [timeOver(all, "pypaimon-rust", 2), timeOver(all, "pypaimon")],
+  }),
+  race({
     name: "lookup-remote",
     description: "A key of `lookup`, table open, remote",
     query: lookup,

@@ -91,7 +91,7 @@ export function besideFastestPeer(all: Measurements, ours = "ours"): Headline {
   return { unit: "ms", ours: all[ours]?.wallMs, against: [peer, all[peer]?.wallMs] };
 }
 
-export function timeOverFastest(all: Measurements, atMost?: number): Figure {
+export function timeOverFastest(all: Measurements, atMost?: number, aim?: number): Figure {
   const fastest = fastestPeer(all);
-  return { ...timeOver(all, fastest, atMost), label: `time ÷ fastest peer (${fastest})` };
+  return { ...timeOver(all, fastest, atMost, aim), label: `time ÷ fastest peer (${fastest})` };
 }
