@@ -66,6 +66,7 @@ public final class Tables {
         Embeddings embeddings = new Embeddings();
         embeddings.writeQueries(append(name, embeddings.shape(), 500_000, 8));
       }
+      case "vectors" -> append(name, new Embeddings().shape(), 250_000, 4);
       case "blobs" -> Blobs.write(catalog, name, 10_000, 1_000_000);
       case "one_blob" -> Blobs.write(catalog, name, 1, 1_000_000_000);
       case "hundred_rows" -> append(name, Shape.events(), 100, 1);
