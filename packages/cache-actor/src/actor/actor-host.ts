@@ -14,6 +14,8 @@ export interface ActorHostSettings {
   /** The built form of actor-entry.ts. */
   entry: URL;
   limitBytes: number;
+  /** How many decode what it fetches. */
+  workers: number;
   stores: StoreHost;
 }
 
@@ -97,11 +99,11 @@ export class ActorHost {
 
   private spawn(): Thread {
     const { port1: control, port2 } = new MessageChannel();
-    const { entry, limitBytes, stores } = this.settings;
+    const { entry, limitBytes, workers, stores } = this.settings;
     const link = new MessageChannel();
     stores.serve(link.port1);
     const host = { port: link.port2, schemes: stores.schemes };
-    const workerData: ActorData = { control: port2, limitBytes, usage: this.shared, host };
+    const workerData: ActorData = { control: port2, entry: entry.href, limitBytes, workers, usage: this.shared, host };
     const worker = new Worker(entry, { workerData, transferList: [port2, link.port2], ...threadOptions() });
     let cause: unknown;
     const forget = (): void => {

@@ -6,6 +6,7 @@ import type { StoreRouter } from "@paimon-scan/storage/router";
 import { expose } from "comlink";
 import type { FetchCommand, Reply } from "../cache/messages.ts";
 import { ReadAheadCache } from "../cache/read-ahead-cache.ts";
+import type { FetchCrew } from "./fetch-crew.ts";
 import { Fetcher } from "./fetcher.ts";
 import { ClientMailbox } from "./mailbox.ts";
 import { type ActorControl, type ActorMessage, type ActorStats, USAGE } from "./protocol.ts";
@@ -24,16 +25,18 @@ export class CacheActor implements ActorControl {
     limitBytes: number,
     private readonly usage: Float64Array,
     private readonly router: StoreRouter,
+    private readonly crew?: FetchCrew,
   ) {
     this.cache = new ReadAheadCache({ limitBytes, arenaBytes: ARENA_BYTES, now: () => performance.now() });
-    this.fetcher = new Fetcher(router);
+    this.fetcher = new Fetcher(router, crew);
   }
 
   accept(port: MessagePort): void {
     const client = ++this.lastClient;
     const mailbox = new ClientMailbox((messages) => {
       for (const message of messages) {
-        if (message.kind === "Open") this.fetcher.openSession(client, message.session, message.backend);
+        if (message.kind === "Open")
+          this.fetcher.openSession(client, message.session, message.backend, message.isShort);
         this.cache.handle(client, message);
       }
       this.runCommands();
@@ -59,8 +62,8 @@ export class CacheActor implements ActorControl {
   stats(): ActorStats {
     return {
       ...this.cache.stats(),
-      sockets: this.router.sockets,
-      busyMillis: performance.eventLoopUtilization().active,
+      sockets: this.router.sockets + (this.crew?.fetches ?? 0),
+      fetchThreads: this.crew?.threads ?? 0,
     };
   }
 

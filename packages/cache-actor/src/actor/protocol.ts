@@ -18,10 +18,10 @@ export interface Mailbox {
 }
 
 export interface ActorStats extends CacheStats {
-  /** Connections that are in use; idle ones that are kept alive do not count. */
+  /** Connections that are in use, at most; idle ones that are kept alive do not count. */
   sockets: number;
-  /** How long the thread has been working since it started. */
-  busyMillis: number;
+  /** Those that are ready. */
+  fetchThreads: number;
 }
 
 /** What the host calls through comlink. */
@@ -39,8 +39,16 @@ export const USAGE = { heldBytes: 0, hits: 1, misses: 2 } as const;
 
 export interface ActorData {
   control: MessagePort;
+  /** The URL of its own script. */
+  entry: string;
   limitBytes: number;
+  workers: number;
   usage: Float64Array;
   /** For a `HostLink`. */
   host: { port: MessagePort; schemes: readonly string[] };
+}
+
+export interface FetchThreadData {
+  /** For a `HostLink`. */
+  hostPort: MessagePort;
 }

@@ -35,8 +35,18 @@ export function bundle(source: URL): URL {
   return pathToFileURL(outfile);
 }
 
-export function hostOf(entry: URL, options: Record<string, string> = {}, stores: CustomStores = {}): ActorHost {
-  return new ActorHost({ entry, limitBytes: settingsOf(options).memory.cacheBytes, stores: new StoreHost(stores) });
+export function hostOf(
+  entry: URL,
+  options: Record<string, string> = {},
+  stores: CustomStores = {},
+  workers = 2,
+): ActorHost {
+  return new ActorHost({
+    entry,
+    limitBytes: settingsOf(options).memory.cacheBytes,
+    workers,
+    stores: new StoreHost(stores),
+  });
 }
 
 export function bundleActor(): URL {

@@ -9,6 +9,7 @@ const [entry, path] = process.argv.slice(2);
 const host = new ActorHost({
   entry: new URL(entry),
   limitBytes: 2 ** 20,
+  workers: 1,
   stores: new StoreHost({ unused: new LocalStore() }),
 });
 const session = new ActorClient(() => host.connect()).openSession(settingsOf(), {});

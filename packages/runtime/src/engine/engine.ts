@@ -55,7 +55,7 @@ export class Engine {
     this.catalogs = new Catalogs(this.stores.router);
     this.caches = { metadata: new MetadataCache(memory.metadataBytes), external: settings.cache };
     this.lookupCache = new LookupCache(memory.lookupBytes);
-    this.actor = new ActorHost({ entry, limitBytes: memory.cacheBytes, stores: this.stores });
+    this.actor = new ActorHost({ entry, limitBytes: memory.cacheBytes, workers, stores: this.stores });
     this.pool = new WorkerPool({
       size: workers,
       memoryLimit: memory.workBytes,

@@ -1,10 +1,10 @@
-import type { MessagePort } from "node:worker_threads";
+import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { onAbort, sharedController, UNWANTED } from "@paimon-scan/base/abort";
 import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import { endpointOf, PortCalls } from "@paimon-scan/base/threads";
-import { type Remote, wrap } from "comlink";
+import { type Remote, transfer, wrap } from "comlink";
 import { HeldGrants } from "../grants.ts";
 import { StoreRouter } from "../router.ts";
 import type { Store } from "../store.ts";
@@ -24,6 +24,13 @@ export class HostLink {
     const grants = new HeldGrants((grant, signal) => this.call({ method: "grant", grant }, signal));
     this.router = new StoreRouter(stores, grants, { mayBlock: true });
     port.once("close", () => this.router.close());
+  }
+
+  /** The port for the link of a thread that this one starts. */
+  another(): MessagePort {
+    const { port1, port2 } = new MessageChannel();
+    void this.service.serve(transfer(port2, [port2 as never]));
+    return port1;
   }
 
   /** Aborts once the calling thread no longer waits for the work to which it gave the ticket. */

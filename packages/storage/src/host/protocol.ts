@@ -1,3 +1,4 @@
+import type { MessagePort } from "node:worker_threads";
 import type { WireError } from "@paimon-scan/base/error-wire";
 import type { Grant, GrantRequest } from "../grants.ts";
 import type { StoreEntry } from "../store.ts";
@@ -16,4 +17,6 @@ export type HostOutcome = { result: HostResult } | { error: WireError };
 export interface HostService {
   call(id: number, request: HostRequest): Promise<HostOutcome>;
   abort(id: number): void;
+  /** Answers on one more port. */
+  serve(port: MessagePort): void;
 }

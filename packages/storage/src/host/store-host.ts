@@ -63,6 +63,7 @@ export class StoreHost {
         }
       },
       abort: (id) => running.get(id)?.abort(),
+      serve: (another) => this.serve(another),
     };
     expose(service, endpointOf(port));
     this.ports.add(port);
