@@ -1,5 +1,6 @@
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -29,16 +30,28 @@ export class Store {
   failureRate = 0;
   private traffic = noTraffic();
   private readonly contents = new Map<string, Buffer>();
+  /** By inode, so that the hard links of a large table share their memory. */
+  private readonly linked = new Map<number, Buffer>();
   private readonly random = seededRandom(1);
-  private readonly server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
-    this.answer(request, response).catch((error) => response.destroy(error));
-  });
+  private readonly server: Server;
 
-  constructor(private readonly root: string) {}
+  /** Given the paths of a key and a certificate, it speaks TLS. */
+  constructor(
+    private readonly root: string,
+    private readonly tls?: { key: string; cert: string },
+  ) {
+    const options = { keepAliveTimeout: 600_000 };
+    this.server = tls
+      ? createTlsServer({ ...options, key: readFileSync(tls.key), cert: readFileSync(tls.cert) })
+      : createServer(options);
+    this.server.on("request", (request, response) => {
+      this.answer(request, response).catch((error) => response.destroy(error));
+    });
+  }
 
   async listen(): Promise<string> {
     await new Promise<void>((resolve) => this.server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }, resolve));
-    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+    return `${this.tls ? "https" : "http"}://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 
   close(): void {
@@ -137,8 +150,11 @@ export class Store {
   private load(path: string): Buffer | undefined {
     // The one file that a writer replaces.
     if (path.endsWith("/snapshot/LATEST")) this.contents.delete(path);
-    if (!this.contents.has(path) && existsSync(path) && statSync(path).isFile()) {
-      this.contents.set(path, readFileSync(path));
+    const stats = !this.contents.has(path) && existsSync(path) ? statSync(path) : undefined;
+    if (stats?.isFile()) {
+      const content = this.linked.get(stats.ino) ?? readFileSync(path);
+      if (stats.nlink > 1 && isDataFile(path)) this.linked.set(stats.ino, content);
+      this.contents.set(path, content);
     }
     return this.contents.get(path);
   }
