@@ -20,7 +20,7 @@ export interface Protocol {
   parse(url: URL, headers: IncomingHttpHeaders): Asked & { pageToken?: string | null };
   refusal(refusal: Refusal, asked: Asked): Reply;
   /** A folder's name ends in a slash. */
-  listing(prefix: string, names: string[], nextToken: string | undefined): Reply;
+  listing(prefix: string, names: string[], nextToken: string | undefined, sizeOf: (name: string) => number): Reply;
 }
 
 export const reply = (status: number, text: string, headers?: Reply["headers"]): Reply => ({
@@ -55,12 +55,12 @@ const S3_REFUSALS = {
 const s3: Protocol = {
   parse: (url, { range }) => ofObjects(url, "/fake/", url.searchParams.has("list-type"), range, "continuation-token"),
   refusal: (refusal) => reply(S3_REFUSALS[refusal][0], xmlError(S3_REFUSALS[refusal][1])),
-  listing(prefix, names, next) {
+  listing(prefix, names, next, sizeOf) {
     const items = names.map((name) => {
       const key = encodeURIComponent(prefix + name).replaceAll("%20", "+");
       return isFolder(name)
         ? `<CommonPrefixes><Prefix>${key}</Prefix></CommonPrefixes>`
-        : `<Contents><Key>${key}</Key></Contents>`;
+        : `<Contents><Key>${key}</Key><Size>${sizeOf(name)}</Size></Contents>`;
     });
     const more = `<IsTruncated>${next !== undefined}</IsTruncated><NextContinuationToken>${next}</NextContinuationToken>`;
     return reply(200, `<ListBucketResult><EncodingType>url</EncodingType>${more}${items.join("")}</ListBucketResult>`);
@@ -82,8 +82,10 @@ const gcs: Protocol = {
     const [code, message] = GCS_REFUSALS[refusal];
     return isListing ? json(code, { error: { code, message } }) : reply(code, message, { "content-type": "text/html" });
   },
-  listing(prefix, names, nextPageToken) {
-    const items = names.filter((name) => !isFolder(name)).map((name) => ({ name: prefix + name }));
+  listing(prefix, names, nextPageToken, sizeOf) {
+    const items = names
+      .filter((name) => !isFolder(name))
+      .map((name) => ({ name: prefix + name, size: `${sizeOf(name)}` }));
     const prefixes = names.filter(isFolder).map((name) => prefix + name);
     const given = Object.entries({ items, prefixes }).filter(([, list]) => list.length > 0);
     return json(200, { kind: "storage#objects", ...Object.fromEntries(given), nextPageToken });
@@ -106,10 +108,11 @@ const azure: Protocol = {
     const [status, code] = AZURE_REFUSALS[refusal];
     return reply(status, xmlError(code), { "x-ms-error-code": code });
   },
-  listing(prefix, names, next = "") {
+  listing(prefix, names, next = "", sizeOf) {
     const items = names.map((name) => {
       const element = `<Name Encoded="true">${encodeURIComponent(prefix + name)}</Name>`;
-      if (!isFolder(name)) return `<Blob>${element}<Metadata/></Blob>`;
+      const properties = `<Properties><Content-Length>${sizeOf(name)}</Content-Length></Properties>`;
+      if (!isFolder(name)) return `<Blob>${element}${properties}<Metadata/></Blob>`;
       const marker = `<Blob>${element.replace("%2F<", "<")}<Metadata><hdi_isfolder>true</hdi_isfolder></Metadata></Blob>`;
       return `${marker}<BlobPrefix>${element}</BlobPrefix>`;
     });

@@ -154,7 +154,7 @@ export class FakeStore {
     if (fault === "throttle" || fault === "server-error" || fault === "forbid" || fault === "no-bucket") {
       return protocol.refusal(fault, request);
     }
-    if (isListing) return this.listing(protocol, key, pageStart);
+    if (isListing) return this.listing(protocol, request, pageStart);
     const path = join(this.folder, key);
     if (fault === "absent" || !this.isInside(path) || !statOf(path)?.isFile()) {
       return protocol.refusal("absent", request);
@@ -173,13 +173,16 @@ export class FakeStore {
     };
   }
 
-  private listing(protocol: Protocol, prefix: string, start: number): Reply {
+  private listing(protocol: Protocol, { key: prefix, url }: FakeRequest, start: number): Reply {
     const folder = join(this.folder, prefix);
     const all =
       this.isInside(folder) && statOf(folder)?.isDirectory() ? readdirSync(folder, { withFileTypes: true }) : [];
-    const end = protocol === PROTOCOLS.webhdfs ? all.length : start + this.listingPageSize;
+    const asked = [...url.searchParams].find(([name]) => /^(max-keys|maxresults)$/i.test(name))?.[1];
+    const pageSize = Math.min(this.listingPageSize, Number(asked ?? Infinity));
+    const end = protocol === PROTOCOLS.webhdfs ? all.length : start + pageSize;
     const names = all.slice(start, end).map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
-    return protocol.listing(prefix, names, end < all.length ? String(end) : undefined);
+    const sizeOf = (name: string) => statOf(join(folder, name))?.size ?? 0;
+    return protocol.listing(prefix, names, end < all.length ? String(end) : undefined, sizeOf);
   }
 
   private isInside(path: string): boolean {

@@ -29,11 +29,14 @@ export class TablePlanner {
   /** `location` is a store path. */
   static async open(location: string, context: PlannerContext, { branch }: ReadingSettings): Promise<TablePlanner> {
     const table = new Table(context, location);
-    return new TablePlanner(table, await table.open(branch));
+    const opening = table.open(branch);
+    table.earlyManifests.list();
+    return new TablePlanner(table, await opening);
   }
 
   async plan(request: PlanRequest): Promise<PinnedPlan> {
     const resolving = this.table.resolve(request, request.settings);
+    this.table.earlyManifests.fetch(this.opening.schema.settings);
     const planning = inBackground(planAhead(this.table, resolving, this.lastState, request));
     const state = await resolving;
     if (state.branch.name === this.opening.branch.name) this.lastState = state;
@@ -43,7 +46,9 @@ export class TablePlanner {
   /** Gives `known` again if the same selector and settings gave it, and nothing has changed since. */
   async lookupState(at: StateSelector, settings: ReadingSettings, known?: LookupState): Promise<LookupState> {
     // Lookups are gathered over a turn of the event loop already, and must not queue behind the plans of scans.
-    const state = await this.table.resolveAtOnce(at, settings);
+    const resolving = this.table.resolveAtOnce(at, settings);
+    this.table.earlyManifests.fetch(this.opening.schema.settings);
+    const state = await resolving;
     return known?.isAt(state)
       ? known
       : new LookupState(this.table, state, await lookupKeyOf(state.schema, this.opening));

@@ -44,8 +44,13 @@ export interface CatalogAccess {
   table: TableReference;
 }
 
+export interface BuiltInStore extends Store {
+  /** The sizes of a folder's files by name, in one request. Nothing if it has more children, or the store cannot say. */
+  listIfFew?(path: string, most: number, signal?: AbortSignal): Promise<Map<string, number> | undefined>;
+}
+
 /** The stores of one descriptor, on one thread. */
-export interface Backend extends Store {
+export interface Backend extends BuiltInStore {
   readonly id: string;
   /** The ID for a cache that runtimes share: each may have stores of its own under the same schemes. */
   readonly processWideId: string;

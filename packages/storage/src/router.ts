@@ -1,5 +1,5 @@
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
-import type { Backend, BackendDescriptor } from "./backend.ts";
+import type { Backend, BackendDescriptor, BuiltInStore } from "./backend.ts";
 import type { HeldGrants } from "./grants.ts";
 import type { HttpClient } from "./http/http-client.ts";
 import { LocalStore } from "./local/local-store.ts";
@@ -52,7 +52,7 @@ export class StoreRouter {
 
   /** It holds nothing of its own, so there is no need to keep or close it. */
   backend(descriptor: BackendDescriptor): Backend {
-    const storeOf = (path: string): Store | Promise<Store> => this.storeOf(path, descriptor);
+    const storeOf = (path: string): BuiltInStore | Promise<BuiltInStore> => this.storeOf(path, descriptor);
     return {
       id: descriptor.id,
       processWideId: `${this.serial}:${descriptor.id}`,
@@ -60,6 +60,7 @@ export class StoreRouter {
       readInto: async (path, offset, target, signal) => (await storeOf(path)).readInto(path, offset, target, signal),
       size: async (path, signal) => (await storeOf(path)).size(path, signal),
       list: async (path, signal) => (await storeOf(path)).list(path, signal),
+      listIfFew: async (path, most, signal) => (await storeOf(path)).listIfFew?.(path, most, signal),
       poll: async (path, signal) => poll(await storeOf(path), path, signal),
     };
   }

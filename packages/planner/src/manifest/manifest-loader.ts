@@ -1,3 +1,4 @@
+import { untilAborted } from "@paimon-scan/base/abort";
 import { corrupt, inFile, throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { Field } from "@paimon-scan/reader/types/data-type";
@@ -137,7 +138,13 @@ export class ManifestLoader {
   }
 
   private storeUntil(signal: AbortSignal): Store {
-    return withSignal(this.setup.branch.context.store, signal);
+    const { context, earlyManifests } = this.setup.branch;
+    const store = withSignal(context.store, signal);
+    const read = async (path: string): Promise<Uint8Array> => {
+      const early = earlyManifests?.take(path);
+      return (early && (await untilAborted(early, signal))) ?? store.read(path);
+    };
+    return { ...store, read };
   }
 
   private cached<Stored, Held>(

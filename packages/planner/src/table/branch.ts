@@ -2,6 +2,7 @@ import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
 import { suggestNames } from "@paimon-scan/base/near-names";
 import { joinPath } from "@paimon-scan/storage/paths";
 import type { PlannerContext } from "../context.ts";
+import type { EarlyManifests } from "../manifest/early-manifests.ts";
 import { type Snapshot, snapshotIdentity } from "../metadata/snapshot.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import { ManagedSchemas, ManagedSnapshots } from "./managed-history.ts";
@@ -28,6 +29,7 @@ export class Branch {
     readonly context: PlannerContext,
     readonly root: string,
     readonly name: string,
+    readonly earlyManifests?: EarlyManifests,
   ) {
     this.folder = name === MAIN_BRANCH ? root : joinPath(root, "branch", `branch-${checkName("branch", name)}`);
     const { managed: table } = context;

@@ -1,5 +1,6 @@
 import { type ReadingSettings, tableSettings } from "@paimon-scan/base/settings";
 import type { PlannerContext } from "../context.ts";
+import { EarlyManifests } from "../manifest/early-manifests.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import { inBackground, pause } from "../pacing.ts";
 import type { StateSelector } from "../plan.ts";
@@ -12,19 +13,22 @@ const MAX_HELD_BRANCHES = 64;
 
 /** A table's branches, and the choice of a state by selectors and options. */
 export class Table {
+  readonly earlyManifests: EarlyManifests;
   private readonly branches = new Map<string, Branch>();
   private lastMain: { isGuarded: boolean; askedAt: number } | undefined;
 
   constructor(
     readonly context: PlannerContext,
     readonly root: string,
-  ) {}
+  ) {
+    this.earlyManifests = new EarlyManifests(context, root);
+  }
 
   branch(name: string): Branch {
     let branch = this.branches.get(name);
     if (!branch) {
       if (this.branches.size >= MAX_HELD_BRANCHES) this.branches.clear();
-      branch = new Branch(this.context, this.root, name);
+      branch = new Branch(this.context, this.root, name, this.earlyManifests);
       this.branches.set(name, branch);
     }
     return branch;

@@ -8,7 +8,7 @@ import { digestOf } from "../backend.ts";
 import type { AzureIdentity, GrantRequest } from "../grants.ts";
 import { badReply } from "../http/faults.ts";
 import { escapePath, queryString, type Target } from "../http/transport.ts";
-import type { Ask, ListingPage, Refusal, Service } from "../objects/object-store.ts";
+import type { Ask, ListingAsk, ListingPage, Refusal, Service } from "../objects/object-store.ts";
 import { childrenOf, parseError, rootOf, textOf } from "../objects/xml.ts";
 
 const API_VERSION = "2021-12-02";
@@ -79,7 +79,7 @@ export class AzureService implements Service<string> {
     this.token = granted ?? this.token;
     const path = "key" in ask ? `${this.root}/${escapePath(ask.key)}` : this.root;
     // Both are in the order in which they are signed.
-    const parameters = "key" in ask ? {} : listingParameters(ask.prefix, ask.pageToken);
+    const parameters = "key" in ask ? {} : listingParameters(ask);
     const headers: Record<string, string> = {
       "x-ms-date": now.toUTCString(),
       ...("key" in ask && ask.range && { "x-ms-range": ask.range }),
@@ -102,8 +102,10 @@ export class AzureService implements Service<string> {
     const root = rootOf(xml);
     const [blobs] = childrenOf(root, "Blobs");
     if (root?.name !== "EnumerationResults" || !blobs) throw badReply(file, "not a whole listing");
-    const keys = [...childrenOf(blobs, "Blob"), ...childrenOf(blobs, "BlobPrefix")].map(keyOf);
-    return { keys, nextToken: textOf(root, "NextMarker") || undefined };
+    const objects = childrenOf(blobs, "Blob");
+    const sizes = objects.map((blob) => Number(textOf(childrenOf(blob, "Properties")[0], "Content-Length")));
+    const keys = [...objects, ...childrenOf(blobs, "BlobPrefix")].map(keyOf);
+    return { keys, sizes, nextToken: textOf(root, "NextMarker") || undefined };
   }
 
   isFolder({ headers }: IncomingMessage): boolean {
@@ -120,12 +122,13 @@ export class AzureService implements Service<string> {
   }
 }
 
-function listingParameters(prefix: string, marker: string | undefined): Record<string, string | undefined> {
+function listingParameters({ prefix, pageToken, maxKeys }: ListingAsk): Record<string, string | undefined> {
   return {
     comp: "list",
     delimiter: "/",
     include: "metadata",
-    marker,
+    marker: pageToken,
+    maxresults: maxKeys?.toString(),
     prefix: prefix || undefined,
     restype: "container",
   };

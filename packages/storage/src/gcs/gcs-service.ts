@@ -12,7 +12,7 @@ import { type Ask, checkBucket, type ListingPage, type Refusal, type Service } f
 /** What a reply may hold; each use checks its own fields. */
 interface Answer {
   kind?: unknown;
-  items?: { name?: string }[];
+  items?: { name?: string; size?: string }[];
   prefixes?: string[];
   nextPageToken?: unknown;
   error?: { message?: unknown; errors?: { reason?: unknown }[] };
@@ -21,7 +21,7 @@ interface Answer {
 const GOOGLE = "https://storage.googleapis.com";
 /** Google's own limit, which an emulator keeps only if told. */
 const PAGE_NAMES = 1000;
-const LISTED_FIELDS = "kind,items(name),prefixes,nextPageToken";
+const LISTED_FIELDS = "kind,items(name,size),prefixes,nextPageToken";
 
 /** A bucket of Google Cloud Storage, through the JSON API. */
 export class GcsService implements Service<string> {
@@ -64,7 +64,8 @@ export class GcsService implements Service<string> {
     const objects = `${origin.pathname.replace(/(\/storage\/v1)?\/?$/, "")}/storage/v1/b/${bucket}/o`;
     const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
     if ("prefix" in ask) {
-      const query = queryString({ ...ask, delimiter: "/", maxResults: PAGE_NAMES, fields: LISTED_FIELDS, userProject });
+      const { maxKeys: maxResults = PAGE_NAMES, ...page } = ask;
+      const query = queryString({ ...page, delimiter: "/", maxResults, fields: LISTED_FIELDS, userProject });
       return { origin, path: `${objects}?${query}`, headers };
     }
     if (ask.range) headers.range = ask.range;
@@ -97,6 +98,7 @@ export class GcsService implements Service<string> {
     if (!isWhole || typeof (nextPageToken ?? "") !== "string") throw badReply(file, "not a whole listing");
     return {
       keys: [...files.map((item) => item?.name), ...folders],
+      sizes: files.map((item) => Number(item?.size)),
       nextToken: (nextPageToken as string) || undefined,
     };
   }

@@ -1,22 +1,30 @@
 import type { IncomingMessage } from "node:http";
 import { type ErrorCode, PaimonScanError } from "@paimon-scan/base/errors";
 import { LRUCache } from "lru-cache";
-import type { RequestSettings } from "../backend.ts";
+import type { BuiltInStore, RequestSettings } from "../backend.ts";
 import type { Grant, GrantRequest, HeldGrants } from "../grants.ts";
 import { fileBody, rangeBody, rangeHeader, sizeFromFirstByte, textBody } from "../http/bodies.ts";
 import { badReply, codeOfStatus, foreignAbsence, PassingFault, quotable, statusFault } from "../http/faults.ts";
 import type { HttpClient } from "../http/http-client.ts";
 import type { Target } from "../http/transport.ts";
 import { splitRemote } from "../paths.ts";
-import { MissingBucket, type Store, type StoreEntry } from "../store.ts";
+import { MissingBucket, type StoreEntry } from "../store.ts";
 
 /** An object or a range of it, or a page of the keys up to the next slash after a prefix. */
-export type Ask =
-  { key: string; range?: string | undefined; isProbe?: boolean } | { prefix: string; pageToken: string | undefined };
+export type Ask = { key: string; range?: string | undefined; isProbe?: boolean } | ListingAsk;
+
+export interface ListingAsk {
+  prefix: string;
+  pageToken?: string | undefined;
+  /** Unless it is set, a page is as long as the service likes. */
+  maxKeys?: number;
+}
 
 export interface ListingPage {
   /** Whole keys. A folder's ends in a slash. */
   keys: (string | undefined)[];
+  /** Of the objects, which come first in `keys`. NaN where the service does not say. */
+  sizes: number[];
   /** Set if more pages follow. */
   nextToken: string | undefined;
 }
@@ -77,7 +85,7 @@ const TRUST_MILLIS = 30_000;
 const MIN_SKEW_MILLIS = 60_000;
 
 /** S3, Google Cloud Storage and Azure: all that does not depend on how a request is spelled. */
-export class ObjectStore implements Store {
+export class ObjectStore implements BuiltInStore {
   constructor(
     private readonly context: ObjectContext,
     private readonly id: string,
@@ -106,7 +114,7 @@ export class ObjectStore implements Store {
   }
 
   async list(file: string, signal?: AbortSignal): Promise<StoreEntry[]> {
-    const prefix = splitRemote(file).key.replace(/([^/])$/, "$1/");
+    const prefix = prefixOf(file);
     const accept = async (reply: IncomingMessage, service: Service) => {
       const { keys, nextToken } = service.page(await textBody(reply, file), file);
       return { entries: entriesOf(keys, prefix, file), nextToken };
@@ -122,6 +130,16 @@ export class ObjectStore implements Store {
       pageToken = nextToken;
     }
     throw badReply(file, "a listing that goes round in a circle");
+  }
+
+  listIfFew(file: string, maxKeys: number, signal?: AbortSignal): Promise<Map<string, number> | undefined> {
+    const prefix = prefixOf(file);
+    return this.get(file, { prefix, maxKeys }, signal, async (reply, service) => {
+      const { keys, sizes, nextToken } = service.page(await textBody(reply, file), file);
+      if (nextToken !== undefined || keys.length > maxKeys) return undefined;
+      const named = sizes.map((size, at) => ({ ...entriesOf([keys[at]], prefix, file)[0], size }));
+      return new Map(named.filter(({ isDirectory }) => isDirectory === false).map(({ name, size }) => [name, size]));
+    });
   }
 
   /** If credentials that we found are refused, they are sought anew, and others are tried once. */
@@ -208,6 +226,10 @@ function keyOf(file: string): string {
   // A request for no key would return the bucket's listing.
   if (key === "") throw new PaimonScanError("NOT_FOUND", "This is a bucket, not a file.", { file });
   return key;
+}
+
+function prefixOf(folder: string): string {
+  return splitRemote(folder).key.replace(/([^/])$/, "$1/");
 }
 
 export function entriesOf(keys: ListingPage["keys"], prefix: string, file: string): StoreEntry[] {

@@ -8,7 +8,7 @@ import type { Credentials } from "../grants.ts";
 import { badReply } from "../http/faults.ts";
 import { withOwnProxy } from "../http/proxies.ts";
 import { escapePath, queryString, type Target } from "../http/transport.ts";
-import type { Ask, ListingPage, Refusal, Service } from "../objects/object-store.ts";
+import type { Ask, ListingAsk, ListingPage, Refusal, Service } from "../objects/object-store.ts";
 import { childrenOf, parseError, rootOf, textOf } from "../objects/xml.ts";
 import { AWS_GRANT } from "../sign-in.ts";
 import type { Addressing } from "./addressing.ts";
@@ -61,7 +61,7 @@ export class S3Service implements Service<Credentials> {
     this.credentials = granted ?? this.credentials;
     const { origin, prefix, region } = this.addressing.address(granted?.region);
     this.signedRegion = region;
-    const path = `${prefix}/${"key" in ask ? escapePath(ask.key) : `?${listingQuery(ask.prefix, ask.pageToken)}`}`;
+    const path = `${prefix}/${"key" in ask ? escapePath(ask.key) : `?${listingQuery(ask)}`}`;
     const headers: Record<string, string> = "key" in ask && ask.range ? { range: ask.range } : {};
     if (this.settings.requesterPays) headers["x-amz-request-payer"] = "requester";
     if (!this.credentials) return { origin, path, headers };
@@ -84,8 +84,9 @@ export class S3Service implements Service<Credentials> {
   page = parseListing;
 }
 
-function listingQuery(prefix: string, token: string | undefined): string {
-  return queryString({ "list-type": 2, delimiter: "/", "encoding-type": "url", prefix, "continuation-token": token });
+function listingQuery({ prefix, pageToken, maxKeys }: ListingAsk): string {
+  const page = { "continuation-token": pageToken, "max-keys": maxKeys };
+  return queryString({ "list-type": 2, delimiter: "/", "encoding-type": "url", prefix, ...page });
 }
 
 /** One reply to ListObjectsV2. */
@@ -95,12 +96,14 @@ export function parseListing(xml: string, file: string): ListingPage {
   const truncated = textOf(root, "IsTruncated") === "true";
   const nextToken = truncated ? textOf(root, "NextContinuationToken") : undefined;
   if (truncated && !nextToken) throw badReply(file, "a partial listing with no way to go on");
+  const objects = childrenOf(root, "Contents");
+  const sizes = objects.map((element) => Number(textOf(element, "Size")));
   const keys = [
-    ...childrenOf(root, "Contents").map((element) => textOf(element, "Key")),
+    ...objects.map((element) => textOf(element, "Key")),
     ...childrenOf(root, "CommonPrefixes").map((element) => textOf(element, "Prefix")),
   ];
   const encoded = textOf(root, "EncodingType") === "url";
-  return { keys: encoded ? keys.map((key) => key && percentDecode(key.replaceAll("+", " "))) : keys, nextToken };
+  return { keys: encoded ? keys.map((key) => key && percentDecode(key.replaceAll("+", " "))) : keys, sizes, nextToken };
 }
 
 function missingKey(rows: typeof S3, hasAccessKey: boolean): PaimonScanError {

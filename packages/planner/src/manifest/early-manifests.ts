@@ -1,0 +1,88 @@
+import { orRefusal } from "@paimon-scan/base/option-parsers";
+import type { TableSettings } from "@paimon-scan/base/settings";
+import { isRemote, joinPath } from "@paimon-scan/storage/paths";
+import { LRUCache } from "lru-cache";
+import type { MetadataCache } from "../cache/metadata-cache.ts";
+import type { PlannerContext } from "../context.ts";
+import { inBackground } from "../pacing.ts";
+
+/** A folder with more files is left alone. By default a table keeps ten snapshots, with two lists each. */
+const MAX_LISTED = 48;
+const INDEX_MANIFEST = /^index-manifest-/;
+/** A kind of file is fetched if the folder has no more of it than this. Only the newest lists will be wanted. */
+const KINDS = [
+  { pattern: /^manifest-list-/, most: 8 },
+  { pattern: INDEX_MANIFEST, most: 4 },
+  { pattern: /^manifest-(?!list-)/, most: 16 },
+];
+const MAX_FILE_BYTES = 64 * 1024;
+/** What the first query has not taken by then is let go. */
+const KEPT_MILLIS = 5000;
+
+/** The folders that a runtime has listed. A table that is opened again finds its manifests in the cache. */
+const listedFolders = new WeakMap<MetadataCache, LRUCache<string, true>>();
+
+/**
+ * Only a snapshot names its lists, and only they name the manifests: two more round trips. A table with few commits has
+ * so few of either that its first plan asks for them all, beside the snapshot. They are still used only if it names them.
+ */
+export class EarlyManifests {
+  private readonly folder: string;
+  private listing: Promise<string[]> | undefined;
+  /** A file that a plan has asked for is here with no bytes. */
+  private files: Map<string, Promise<Uint8Array | undefined> | undefined> | undefined;
+
+  constructor(
+    private readonly context: PlannerContext,
+    root: string,
+  ) {
+    this.folder = joinPath(root, "manifest");
+  }
+
+  /** For when the table is opened. Nothing ever waits for the listing, or fails with it. */
+  list(): void {
+    const { store, caches, managed, sharedSignal } = this.context;
+    if (!isRemote(this.folder) || managed || caches.external) return;
+    const listed = listedFolders.get(caches.metadata) ?? new LRUCache<string, true>({ max: 1024 });
+    const key = `${store.id}:${this.folder}`;
+    if (listed.get(key)) return;
+    listedFolders.set(caches.metadata, listed.set(key, true));
+    this.listing = store.listIfFew?.(this.folder, MAX_LISTED, sharedSignal).then(worthFetching, () => []);
+  }
+
+  /** For when a query begins. Only the first call does anything. */
+  fetch(settings: TableSettings): void {
+    const { listing, folder } = this;
+    if (!listing) return;
+    const files: NonNullable<typeof this.files> = new Map();
+    [this.listing, this.files] = [undefined, files];
+    void listing.then((names) => {
+      const usesIndexes = orRefusal(() => settings.deletionVectors || settings.dataEvolution) === true;
+      for (const name of names.filter((name) => usesIndexes || !INDEX_MANIFEST.test(name))) {
+        const path = joinPath(folder, name);
+        if (this.files && !files.has(path)) files.set(path, inBackground(this.read(path)));
+      }
+    });
+    setTimeout(() => (this.files = undefined), KEPT_MILLIS).unref();
+  }
+
+  /** Nothing if the caller must read the file itself. */
+  take(path: string): Promise<Uint8Array | undefined> | undefined {
+    const bytes = this.files?.get(path);
+    this.files?.set(path, undefined);
+    return bytes;
+  }
+
+  /** The request ends when the table's queries give up, but another handle's may be waiting for the same load. */
+  private read(path: string): Promise<Uint8Array | undefined> {
+    const { store, sharedSignal } = this.context;
+    return store.read(path, sharedSignal).catch((error) => (sharedSignal.aborted ? undefined : Promise.reject(error)));
+  }
+}
+
+function worthFetching(sizes: ReadonlyMap<string, number> = new Map()): string[] {
+  return KINDS.flatMap(({ pattern, most }) => {
+    const files = [...sizes].filter(([name]) => pattern.test(name));
+    return files.length <= most && files.every(([, size]) => size <= MAX_FILE_BYTES) ? files.map(([name]) => name) : [];
+  });
+}
