@@ -46,6 +46,8 @@ export interface PlanRequest extends StateSelector {
   permit?: Permit | undefined;
   /** Other processes plan the same scan, and must get the same splits whatever their release and caches. */
   isSharded?: boolean;
+  /** Gets a plan of the last state seen, if it is ready before the check that this is still the latest. */
+  onGuess?: ((plan: Plan) => void) | undefined;
   settings: ReadingSettings;
   metrics: Metrics;
   signal?: AbortSignal | undefined;

@@ -65,7 +65,7 @@ function indexOf(type: SortedIndexType, content: IndexContent, rowCount: number,
     ]);
     return rows && [...rows.toIndices()];
   };
-  return { bytes, reads, find };
+  return { bytes, reads, find, file: files[0] };
 }
 
 const value = fc.integer({ min: -20, max: 20 });
@@ -356,6 +356,17 @@ describe("a large BTree", () => {
       [[2500], 1],
       [[151], 0],
     ]);
+  });
+
+  test.each([
+    ["whole after two misses", {}, [2, 2, 0, 0]],
+    ["by blocks if it would fill much of the cache", { "btree-index.cache-size": "8 mb" }, [2, 1, 1, 1]],
+  ])("if remote, is fetched %s", async (_, options, counts) => {
+    const { find, reads, file } = indexOf("btree", content, ROWS, stored);
+    file.path = "s3://bucket/index/i";
+    for (const [i, row] of [150, 2500, 1000, 3999].entries()) {
+      expect([await find(is("eq", row), options), reads.splice(0).length]).toEqual([[row], counts[i]]);
+    }
   });
 
   test("reads the blocks between two bounds in one request", async () => {

@@ -4,6 +4,7 @@ import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import { type Load, SharedLoads } from "@paimon-scan/storage/shared-loads";
 import { LRUCache } from "lru-cache";
+import { inBackground } from "../pacing.ts";
 
 const MAX_CONFIGURATIONS = 4;
 /** A rough cost of the key and the objects around a page, so that tiny pages are bounded too. */
@@ -34,6 +35,7 @@ export class PageCache {
   private readonly pools: Record<Priority, LRUCache<string, Page> | undefined>;
   private readonly flights = new Map<string, Flight>();
   private readonly loads = new SharedLoads<Flight, Map<string, Page>>();
+  private bytesAhead = 0;
 
   constructor(
     readonly capacityBytes: number,
@@ -69,6 +71,20 @@ export class PageCache {
     const flights = new Set(absent.flatMap(({ key }) => this.flights.get(key) ?? []));
     const loaded = await Promise.all([...flights].map((flight) => this.loads.join(flight, user.signal, flight)));
     return requests.map(({ key }, i) => held[i] ?? loaded.find((pages) => pages.has(key))?.get(key)) as P[];
+  }
+
+  /** A page that `loadAhead` has loaded, if it is still held. */
+  loadedAhead<P extends Page>(key: string): P | undefined {
+    return this.pools.low?.get(key) as P | undefined;
+  }
+
+  /** Loads a page that nobody waits for, if the cache stays half empty. So it pushes nothing out, and cannot thrash. */
+  loadAhead(key: string, weight: number, load: () => Promise<Page>): void {
+    const { low } = this.pools;
+    if (!low || low.calculatedSize + this.bytesAhead + weight > low.maxSize / 2) return;
+    this.bytesAhead += weight;
+    const loading = load().then((page) => low.set(key, page));
+    inBackground(loading.finally(() => (this.bytesAhead -= weight)));
   }
 
   private addFlight<R extends { key: string }>(missing: R[], priority: Priority, load: PageLoader<R, Page>): void {

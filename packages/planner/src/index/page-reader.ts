@@ -3,6 +3,7 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { Backend } from "@paimon-scan/storage/backend";
 import { type ByteRange, endOf } from "@paimon-scan/storage/byte-source";
+import { isRemote } from "@paimon-scan/storage/paths";
 import { pause } from "../pacing.ts";
 import type { Page, PageCache, PageUser } from "./page-cache.ts";
 
@@ -10,6 +11,8 @@ import type { Page, PageCache, PageUser } from "./page-cache.ts";
 const WHOLE_FILE_BYTES = 1024 * 1024;
 /** Enough for the footer and the index block of a file of about 100 MB. */
 const TAIL_BYTES = 64 * 1024;
+/** A remote file of up to this size is fetched whole, in the background, once so many scans have missed its blocks. */
+const READ_AHEAD = { maxBytes: 16 * 1024 * 1024, missedScans: 2 };
 const MAX_HOLE_BYTES = 128 * 1024;
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 
@@ -30,12 +33,18 @@ export type ReadRange = (range: ByteRange) => Promise<Buffer>;
 interface RootPage<T> extends Page {
   root: T;
   wholeFile: Buffer | undefined;
+  missedScans: number;
+}
+
+interface WholeFile extends Page {
+  bytes: Buffer;
 }
 
 /** One scan's view of one index file, through the page cache. The file is touched only on a miss. */
 export class PageReader {
   private readonly keyPrefix: string;
-  private wholeFile: Buffer | undefined;
+  private rootPage: RootPage<unknown> | undefined;
+  private hasMissed = false;
 
   constructor(
     private readonly file: IndexFileLocation,
@@ -54,11 +63,11 @@ export class PageReader {
         range.offset >= tailOffset ? this.copy(range, tail, tailOffset) : this.fetch(range, signal),
       );
       const wholeFile = tailOffset === 0 ? tail : undefined;
-      return [{ root, wholeFile, weight: root.weight + (wholeFile?.length ?? 0) }];
+      return [{ root, wholeFile, missedScans: 0, weight: root.weight + (wholeFile?.length ?? 0) }];
     };
     const priority = tailOffset === 0 ? "low" : "high";
     const [page] = await this.access.cache.getAll([{ key: `${this.keyPrefix}root` }], priority, load, this.access);
-    this.wholeFile = page.wholeFile;
+    this.rootPage = page;
     return page.root;
   }
 
@@ -66,10 +75,11 @@ export class PageReader {
   pages<P extends Page>(ranges: readonly ByteRange[], parse: (bytes: Buffer) => P | Promise<P>): Promise<P[]> {
     const requests = ranges.map((range) => ({ ...range, key: `${this.keyPrefix}${range.offset}+${range.length}` }));
     const load = async (missing: ByteRange[], signal: AbortSignal): Promise<P[]> => {
+      const whole = this.rootPage?.wholeFile ?? this.access.cache.loadedAhead<WholeFile>(this.wholeKey)?.bytes;
       const loading = groupNeighbours(missing).map(async (group) => {
         const { offset } = group[0];
         const span = { offset, length: endOf(group[group.length - 1]) - offset };
-        const [bytes, base] = this.wholeFile ? [this.wholeFile, 0] : [await this.fetch(span, signal), offset];
+        const [bytes, base] = whole ? [whole, 0] : [await this.fetch(span, signal), offset];
         const parsed: P[] = [];
         for (const range of group) {
           if (parsed.length > 0) await pause();
@@ -77,9 +87,27 @@ export class PageReader {
         }
         return parsed;
       });
+      if (!whole) this.noteMiss();
       return (await Promise.all(loading)).flat();
     };
     return this.access.cache.getAll(requests, "low", load, this.access);
+  }
+
+  private get wholeKey(): string {
+    return `${this.keyPrefix}whole`;
+  }
+
+  /** A process that looks up a second key is likely to go on, and one request then saves each lookup a round trip. */
+  private noteMiss(): void {
+    const { rootPage, file } = this;
+    if (this.hasMissed || !rootPage || !isRemote(file.path) || file.size > READ_AHEAD.maxBytes) return;
+    this.hasMissed = true;
+    if (++rootPage.missedScans !== READ_AHEAD.missedScans) return;
+    const load = async (): Promise<WholeFile> => ({
+      bytes: await this.fetch({ offset: 0, length: file.size }),
+      weight: file.size,
+    });
+    this.access.cache.loadAhead(this.wholeKey, file.size, load);
   }
 
   /** A page gets its own memory, so that it weighs what the cache thinks it does. */
@@ -90,7 +118,7 @@ export class PageReader {
     return copy;
   }
 
-  private async fetch(range: ByteRange, signal: AbortSignal): Promise<Buffer> {
+  private async fetch(range: ByteRange, signal?: AbortSignal): Promise<Buffer> {
     this.check(range);
     const { store, metrics } = this.access;
     const { path, fallbackPath } = this.file;

@@ -11,7 +11,6 @@ import { planScan } from "./plan-scan.ts";
 /**
  * Plans the state that `resolving` gives. An index search waits for the store even when all manifests are held, so it
  * starts on the `previous` plan's state at once, and is thrown away if the table turns out to have changed.
- * A warm lookup so takes three round trips: the check with the index block, the footers unless held, and the pages.
  */
 export async function planAhead(
   table: Table,
@@ -25,6 +24,8 @@ export async function planAhead(
   const guess = stateAt(previous, request.settings);
   const guessed = inBackground(planScan(table, guess, { ...request, signal: guessing.signal }));
   try {
+    const early = await Promise.race([resolving.then(() => undefined), guessed.catch(() => undefined)]);
+    if (early) request.onGuess?.(early);
     const state = await resolving;
     if (isSameState(state, guess)) return await guessed;
     guessing.abort();

@@ -35,7 +35,8 @@ export abstract class RowSetImpl implements RowSet {
     this.#engine = engine;
   }
 
-  protected abstract open(): Promise<OpenRows>;
+  /** With `sink`, the rows are about to be read into that very object. */
+  protected abstract open(sink?: Sink): Promise<OpenRows>;
   protected abstract operation(kind: TracedOperation["kind"]): TracedOperation;
   abstract [Symbol.asyncDispose](): Promise<void>;
 
@@ -46,9 +47,10 @@ export abstract class RowSetImpl implements RowSet {
   forEach(callback: (batch: RecordBatch) => unknown): Promise<void> {
     return traced(this.operation("forEach"), async () => {
       if (typeof callback !== "function") throw invalidArgument("forEach() takes a function.");
-      const [{ arrowSchema, Loan }, { fields, read }] = await Promise.all([loadArrow(), this.open()]);
+      const sink = { kind: "loans" } as const;
+      const [{ arrowSchema, Loan }, { fields, read }] = await Promise.all([loadArrow(), this.open(sink)]);
       const schema = arrowSchema(fields);
-      for await (const { value, lender } of read({ kind: "loans" })) {
+      for await (const { value, lender } of read(sink)) {
         const loan = new Loan(schema, value);
         try {
           await callback(loan.batch);
@@ -61,10 +63,14 @@ export abstract class RowSetImpl implements RowSet {
 
   toArrow(): Promise<ArrowTable> {
     return traced(this.operation("toArrow"), async () => {
-      const [{ arrowBatch, arrowSchema, arrowTable }, { fields, read }] = await Promise.all([loadArrow(), this.open()]);
+      const sink = { kind: "batches" } as const;
+      const [{ arrowBatch, arrowSchema, arrowTable }, { fields, read }] = await Promise.all([
+        loadArrow(),
+        this.open(sink),
+      ]);
       const schema = arrowSchema(fields);
       const batches: RecordBatch[] = [];
-      for await (const { value } of read({ kind: "batches" }, true)) batches.push(arrowBatch(schema, value));
+      for await (const { value } of read(sink, true)) batches.push(arrowBatch(schema, value));
       return arrowTable(schema, batches);
     });
   }
@@ -110,17 +116,19 @@ export abstract class RowSetImpl implements RowSet {
   }
 
   async *#arrowPieces(): AsyncGenerator<{ value: RecordBatch }> {
-    const [{ arrowBatch, arrowSchema }, { fields, read }] = await Promise.all([loadArrow(), this.open()]);
+    const sink = { kind: "batches" } as const;
+    const [{ arrowBatch, arrowSchema }, { fields, read }] = await Promise.all([loadArrow(), this.open(sink)]);
     const schema = arrowSchema(fields);
     const wrap = (piece: Piece<Batch>): { value: RecordBatch } => ({ value: arrowBatch(schema, emptied(piece)) });
-    for await (const piece of read({ kind: "batches" })) yield wrap(piece);
+    for await (const piece of read(sink)) yield wrap(piece);
   }
 
   async *#rowGroups(): AsyncGenerator<Row[]> {
-    const { fields, read, origin } = await this.open();
+    const sink = { kind: "rows" } as const;
+    const { fields, read, origin } = await this.open(sink);
     const handles =
       origin && hasHandles(fields) ? (await loadHandles()).BlobHandles.ofPlan(this.#engine, origin) : undefined;
-    for await (const { value, lender } of read({ kind: "rows" })) {
+    for await (const { value, lender } of read(sink)) {
       const owned = new Set(buffersOf(value));
       for await (const rows of rowsOf(fields, value, handles?.handleOf, owned)) {
         await handles?.findSizes(origin?.signal);

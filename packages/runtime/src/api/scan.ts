@@ -11,7 +11,9 @@ import { readAnswer } from "../answers/read-answer.ts";
 import type { Subset } from "../answers/reading.ts";
 import { resultFields, rowKindsOf } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { Execution } from "../engine/execute.ts";
 import type { Workload } from "../engine/workload.ts";
+import { EarlyRead } from "../lookup/early-read.ts";
 import { executeOrRecall } from "../lookup/index-rows.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
@@ -53,7 +55,8 @@ export interface ScanSetup {
   source: NonNullable<TracedOperation["source"]>;
   options: ReadSettings;
   signal: AbortSignal | undefined;
-  plan(metrics: Metrics, signal: AbortSignal): Promise<Planned>;
+  /** `readEarly` may be given a guess at the plan, before the plan is known. */
+  plan(metrics: Metrics, signal: AbortSignal, readEarly?: (guess: Planned) => void): Promise<Planned>;
   /** For a file, which no snapshot holds still: each way of reading the scan plans anew. */
   mayChange?: boolean;
 }
@@ -80,6 +83,7 @@ export class ScanImpl extends RowSetImpl implements Scan {
   readonly #reads = new Set<AsyncGenerator<Piece>>();
   readonly #disposal = new AbortController();
   #planning: Promise<Measured> | undefined;
+  #earlyRead: EarlyRead | undefined;
 
   constructor(engine: Engine, setup: ScanSetup) {
     super(engine);
@@ -134,13 +138,13 @@ export class ScanImpl extends RowSetImpl implements Scan {
   }
 
   /** Not public. The plan is made once, so that every way of reading the scan sees one snapshot. */
-  planned(): Promise<Measured> {
-    this.#planning ??= this.#makePlan();
+  planned(sink?: Sink): Promise<Measured> {
+    this.#planning ??= this.#makePlan(sink);
     return this.#planning;
   }
 
-  protected async open(): Promise<OpenRows> {
-    const planned = await this.#current();
+  protected async open(likelySink?: Sink): Promise<OpenRows> {
+    const planned = await this.#current(likelySink);
     return {
       fields: resultFields(planned.plan.query),
       origin: { plan: planned.plan, options: this.#setup.options, signal: this.#setup.signal },
@@ -159,19 +163,11 @@ export class ScanImpl extends RowSetImpl implements Scan {
     { keepsAll = false, query = planned.plan.query, metrics = {} }: ReadMode = {},
   ): AsyncGenerator<Piece<OutputOf<S>>> {
     const { plan, workload, diagnose } = planned;
-    const { options, signal } = this.#setup;
-    const signals = [signal, this.#disposal.signal];
-    const execution = {
-      sink,
-      rowKinds: rowKindsOf(query.columns, plan.splits),
-      settings: options,
-      metrics,
-      signals,
-      keepsAll,
-    };
+    const execution = { ...this.#execution(plan, query, sink, metrics), keepsAll };
+    const { settings: options, signals } = execution;
     const read = query.answer
       ? readAnswer(this.#engine, planned, query.answer, execution)
-      : executeOrRecall(this.#engine, workload(query), execution);
+      : (this.#takeEarlyRead(execution) ?? executeOrRecall(this.#engine, workload(query), execution));
     const finish = this.#measure(metrics, "scan.read-ms");
     let failure: PaimonScanError | undefined;
     this.#reads.add(read);
@@ -190,18 +186,41 @@ export class ScanImpl extends RowSetImpl implements Scan {
     }
   }
 
-  #current(): Promise<Measured> {
-    return this.#setup.mayChange ? this.#makePlan() : this.planned();
+  #execution({ splits }: Plan, { columns }: Query, sink: Sink, metrics: Metrics): Execution {
+    const { options: settings, signal } = this.#setup;
+    const signals = [signal, this.#disposal.signal];
+    return { sink, rowKinds: rowKindsOf(columns, splits), settings, metrics, signals, keepsAll: false };
   }
 
-  async #makePlan(): Promise<Measured> {
+  #takeEarlyRead(execution: Execution): AsyncGenerator<Piece> | undefined {
+    const early = this.#earlyRead;
+    if (!early?.serves(execution)) return undefined;
+    this.#earlyRead = undefined;
+    return early.take(execution);
+  }
+
+  #current(sink?: Sink): Promise<Measured> {
+    return this.#setup.mayChange ? this.#makePlan() : this.planned(sink);
+  }
+
+  async #makePlan(sink?: Sink): Promise<Measured> {
     const metrics: Metrics = {};
     const finish = this.#measure(metrics, "scan.plan-ms");
     const signals = [this.#setup.signal, this.#disposal.signal];
+    let early: EarlyRead | undefined;
+    const readEarly =
+      sink &&
+      (({ plan, workload }: Planned): void => {
+        early = EarlyRead.start(this.#engine, plan, workload(plan.query), this.#execution(plan, plan.query, sink, {}));
+      });
     try {
-      const planned = await this.#engine.run(signals, (signal) => this.#setup.plan(metrics, signal)).finally(finish);
+      const planning = this.#engine.run(signals, (signal) => this.#setup.plan(metrics, signal, readEarly));
+      const planned = await planning.finally(finish);
+      if (early?.isOf(planned.plan)) this.#earlyRead = early;
+      else early?.drop();
       return { ...planned, metrics };
     } catch (error) {
+      early?.drop();
       this.#planning = undefined;
       this.#publish(null, toPaimonScanError(error));
       throw error;

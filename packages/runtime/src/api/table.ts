@@ -1,6 +1,7 @@
 import { unsupported } from "@paimon-scan/base/errors";
 import type { Warn } from "@paimon-scan/planner/changes/losses";
 import type { RowShape, RowTypes } from "@paimon-scan/planner/describe/describe";
+import type { Plan } from "@paimon-scan/planner/plan";
 import { type CommitScan, followCommits } from "../changes/follower.ts";
 import { type OpenedTable, scanChanges } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
@@ -90,9 +91,11 @@ export class TableImpl implements Table {
       source: "table",
       options,
       signal: settings.signal,
-      plan: async (metrics, signal) => {
+      plan: async (metrics, signal, readEarly) => {
+        const onGuess =
+          readEarly && !shard ? (guess: Plan) => readEarly(plannedTable(engine, location, guess)) : undefined;
         const whole = await context.query(signal, () =>
-          (system ?? planner).plan({ ...request, bind, metrics, signal }),
+          (system ?? planner).plan({ ...request, bind, metrics, signal, onGuess }),
         );
         const plan = shard ? { ...whole, ...shardOf(whole, shard), query: { ...whole.query, limit } } : whole;
         return plannedTable(engine, location, plan);

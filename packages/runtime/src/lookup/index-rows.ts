@@ -63,6 +63,10 @@ export function executeOrRecall(engine: Engine, workload: Workload, execution: E
   return wanted ? new IndexLookup(engine, workload, execution).read(wanted) : execute(engine, workload, execution);
 }
 
+export function wantsFewRows(workload: Workload): boolean {
+  return workload.isLookup && candidatesOf(workload) !== undefined;
+}
+
 function candidatesOf({ shares, query }: Workload): Candidates[] | undefined {
   // A stretch would bring its other rows' blobs along.
   if (columnsNamedBy(query).some(({ type }) => holdsType(type, isBlob))) return undefined;
