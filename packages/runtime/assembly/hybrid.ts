@@ -46,7 +46,7 @@ export function encodeHybrid(at: usize, count: usize, bits: u32, out: usize): us
   return out;
 }
 
-/** From a byte a value. */
+/** From a byte a value. `out` may be `at`. */
 export function packBooleans(at: usize, count: usize, out: usize): usize {
   for (let done: usize = 0; done < count; done += 16) {
     store<u16>(out + (done >> 3), <u16>i8x16.bitmask(i8x16.ne(v128.load(at + done), i8x16.splat(0))));

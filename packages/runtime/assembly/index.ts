@@ -3,7 +3,7 @@
 // Their tables must fit in the first 64 KiB of memory, which the allocator leaves alone.
 
 export { findBounds } from "./bounds";
-export { addToDictionary } from "./dictionary";
+export { addToDictionary, stringsOfCodes } from "./dictionary";
 export { encodeHybrid, packBooleans } from "./hybrid";
 export { writeLines } from "./lines";
 export { plainFixed, plainStrings } from "./plain";

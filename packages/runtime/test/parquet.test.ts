@@ -18,10 +18,13 @@ async function written(fields, batches): Promise<Buffer> {
   return Buffer.concat(pieces);
 }
 
+function footerOf(bytes: Buffer) {
+  return new ThriftReader(bytes, bytes.length - 8 - bytes.readInt32LE(bytes.length - 8)).struct();
+}
+
 /** Each row group's rows, and each of its chunks' metadata. */
 function groupsOf(bytes: Buffer) {
-  const footer = new ThriftReader(bytes, bytes.length - 8 - bytes.readInt32LE(bytes.length - 8)).struct();
-  return footer
+  return footerOf(bytes)
     .structs(4)
     .map((group) => ({ rows: group.integer(3), chunks: group.structs(1).map((chunk) => chunk.struct(3)) }));
 }
@@ -96,6 +99,35 @@ test("distinct values get no dictionary, and their pages are skipped by their bo
       found.push(...rowsOfColumns(columns, fields));
     expect(found.map(textOf)).toEqual([textOf([value])]);
     expect(metrics).toMatchObject({ "read.pages": 1, "read.pages-skipped": 16 });
+  }
+});
+
+test.each([
+  ["int32", (n) => n * 2111, (bytes) => bytes.readInt32LE()],
+  ["int64", (n) => BigInt(n) * 9_000_000_000_001n, (bytes) => bytes.readBigInt64LE()],
+  ["float64", (n) => n / 7, (bytes) => bytes.readDoubleLE()],
+  ["string", (n) => `a shared start${n}`.slice(n & 15), (bytes) => bytes.toString()],
+])("each page of %s has its exact bounds, with a dictionary and without", async (kind, valueFor, parse) => {
+  const [fields, random] = [fieldsOf([{ kind, nullable: true }]), seeded(1)];
+  for (const spread of [100, 900_000]) {
+    // Later pages have other values, and so other bounds, than the chunk.
+    const draw = (i: number) => valueFor(random(spread) - (spread >> 1) + (i >> 12) * 16);
+    const values = Array.from({ length: 45_000 }, (_, i) => (random(10) ? draw(i) : null));
+    const stored = values.map((value) => (typeof value === "string" ? Buffer.from(value) : value));
+    const bytes = await written(fields, [{ rowCount: 45_000, columns: [columnFromValues(fields[0].type, stored)] }]);
+    const structAt = (at: number) => new ThriftReader(bytes, at).struct();
+    const [chunk] = footerOf(bytes).structs(4)[0].structs(1);
+    expect(chunk.struct(3).integer(11) !== undefined).toBe(spread === 100);
+    const starts = structAt(chunk.integer(4))
+      .structs(1)
+      .map((page) => page.integer(3));
+    const pages = starts.map((start, i) => values.slice(start, starts[i + 1]).filter((value) => value !== null));
+    for (const page of pages) page.sort((a, b) => Number(a > b) - Number(a < b));
+    const bounds = [2, 3].map((id) => structAt(chunk.integer(6)).binaries(id));
+    expect(bounds.map((ofPages) => ofPages.map((bound) => parse(Buffer.from(bound))))).toEqual([
+      pages.map((page) => page[0]),
+      pages.map((page) => page.at(-1)),
+    ]);
   }
 });
 

@@ -19,9 +19,13 @@ export interface EncodingKernels extends KernelModule {
   plainStrings(offsets: number, data: number, picks: number, count: number, out: number): number;
   findBounds(at: number, end: number, width: number, order: Order, report: number): number;
   addToDictionary(state: number, at: number, end: number, width: number, codes: number): number;
+  stringsOfCodes(state: number, codes: number, count: number, marks: number, out: number): number;
   encodeHybrid(at: number, count: number, bits: number, out: number): number;
   packBooleans(at: number, count: number, out: number): number;
 }
+
+/** Addresses in the kernels' memory. */
+export type Span = readonly [at: number, end: number];
 
 const getEncodingHeap = heapSource<EncodingKernels>(() => new URL("./encoders.wasm", import.meta.url));
 

@@ -2,7 +2,7 @@ import { widenHalfFloat } from "@paimon-scan/reader/column/values";
 import { isFloat } from "@paimon-scan/reader/types/data-type";
 import { Order } from "../../../assembly/protocol.ts";
 import type { Bound, EncodedPage } from "../encoded.ts";
-import type { Arena } from "../kernels.ts";
+import type { Arena, Span } from "../kernels.ts";
 import type { Leaf } from "./schema.ts";
 
 const MAX_BOUND_BYTES = 64;
@@ -26,7 +26,7 @@ const KEYS: Record<Exclude<Order, Order.Bytes>, (value: Buffer) => number | bigi
 export function boundsOf(
   { heap, kernels }: Arena,
   leaf: Leaf,
-  [at, end]: readonly [number, number],
+  [at, end]: Span,
   report: number,
 ): Pick<EncodedPage, "nanCount" | "min" | "max"> {
   if (at === end) return { nanCount: 0 };

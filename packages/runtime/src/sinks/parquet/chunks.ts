@@ -5,10 +5,11 @@ import type { Batch, Column } from "@paimon-scan/reader/column/column";
 import { Encoding, PageType, Physical } from "@paimon-scan/reader/formats/parquet/format";
 import type { Scratch } from "@paimon-scan/reader/kernels/workspace";
 import type { Field } from "@paimon-scan/reader/types/data-type";
-import { Conversion } from "../../../assembly/protocol.ts";
+import { Conversion, Order } from "../../../assembly/protocol.ts";
 import type { Encoded, EncodedChunk, EncodedPage, EncoderContext } from "../encoded.ts";
-import { type Arena, withArena } from "../kernels.ts";
+import { type Arena, type Span, withArena } from "../kernels.ts";
 import { boundsOf } from "./bounds.ts";
+import { bitsFor, Dictionary } from "./dictionary.ts";
 import { cannotHold, type Leaf, schemaOf } from "./schema.ts";
 import { Shredder, type Slots } from "./shred.ts";
 import { ThriftWriter } from "./thrift.ts";
@@ -18,8 +19,6 @@ const PAGE = { maxBytes: 256 * 1024, maxRows: 20_000 };
 const ZSTD_LEVEL = 1;
 /** Fewer rows than this join a row group that others have begun, and so can bring no dictionary. */
 const MIN_GROUP_ROWS = 16 * 1024;
-/** A dictionary is given up beyond these. Its codes have 16 bits. */
-const DICTIONARY = { maxCount: 2 ** 15, maxBytes: 512 * 1024, minUsesOfEach: 4 };
 /** More than a page's header takes. */
 const HEADER_BYTES = 64;
 
@@ -41,82 +40,115 @@ export async function encodeRows(
   });
 }
 
-/** A page whose values are in the kernels' memory, in plain form. */
+/** A page in the kernels' memory: its encoded levels, then its values in plain form. It lasts until the next. */
 interface PlainPage {
-  facts: Omit<EncodedPage, "bytes">;
-  /** Encoded, each kind after its length. */
-  levels: Uint8Array;
-  values: [at: number, end: number];
+  counts: Pick<EncodedPage, "rowCount" | "slotCount" | "nullCount">;
+  levels: Span;
+  values: Span;
   valueCount: number;
 }
 
-interface Dictionary {
-  count: number;
-  values: [at: number, end: number];
-  /** For each page, the address of its codes. */
-  codes: number[];
+/** A page that waits for its chunk's dictionary to be whole. */
+interface CodedPage {
+  facts: Omit<EncodedPage, "bytes">;
+  levels: Uint8Array;
+  /** Counted from the chunk's first code. */
+  codes: number;
+  valueCount: number;
 }
 
-/** A leaf's values are first laid out plain, as statistics and the dictionary both start from that. */
+/** Works on a page at a time, so that it stays in the processor's cache from its layout to its compression. */
 class ChunkWriter {
   private size = 0;
   private uncompressedBytes = 0;
   private readonly header = new ThriftWriter();
   private readonly report: number;
-  /** `plain`, `codes` and `dictionary` last for a chunk and `out` for all; the others, until the next pause. */
-  private readonly blocks: Record<
-    "source" | "offsets" | "picks" | "body" | "plain" | "codes" | "dictionary" | "out",
-    Scratch
-  >;
+  /** `codes` and `dictionary` last for a chunk and `out` for all; the others, until the next pause. */
+  private readonly blocks: Record<"source" | "offsets" | "picks" | "body" | "codes" | "dictionary" | "out", Scratch>;
 
   constructor(
     private readonly arena: Arena,
     private readonly compress: Compress,
     private readonly pause: Pause | undefined,
   ) {
-    this.report = arena.allocate(8);
-    const [source, offsets, picks, body, plain, codes, dictionary, out] = Array.from({ length: 8 }, () =>
-      arena.scratch(),
-    );
-    this.blocks = { source, offsets, picks, body, plain, codes, dictionary, out };
+    this.report = arena.allocate(24);
+    const [source, offsets, picks, body, codes, dictionary, out] = Array.from({ length: 7 }, () => arena.scratch());
+    this.blocks = { source, offsets, picks, body, codes, dictionary, out };
   }
 
   async write(leaf: Leaf, column: Column): Promise<EncodedChunk> {
-    const plainPages = await this.plainPages(leaf, column);
-    const dictionary = column.length < MIN_GROUP_ROWS ? undefined : await this.dictionaryOf(leaf, plainPages);
+    const shredder = new Shredder(leaf, column);
     this.uncompressedBytes = 0;
-    const dictionaryBytes = dictionary ? this.dictionaryPage(dictionary) : 0;
-    const pages: EncodedPage[] = [];
-    for (const [i, page] of plainPages.entries()) {
-      await this.pause?.();
-      pages.push({
-        ...page.facts,
-        bytes: this.dataPage(leaf, page, dictionary && [dictionary.codes[i], dictionary.count]),
-      });
-    }
-    return { dictionaryBytes, uncompressedBytes: this.uncompressedBytes, pages };
+    const mayCode = column.length >= MIN_GROUP_ROWS && leaf.physical !== Physical.Boolean;
+    const coded = mayCode ? await this.writeCoded(leaf, shredder) : undefined;
+    const chunk = coded ?? { dictionaryBytes: 0, pages: await this.writePlainPages(leaf, shredder) };
+    return { ...chunk, uncompressedBytes: this.uncompressedBytes };
   }
 
   copyOut(lends: boolean): Uint8Array {
     return this.arena.copyOut(this.blocks.out.address, this.size, lends);
   }
 
-  private async plainPages(leaf: Leaf, column: Column): Promise<PlainPage[]> {
-    const shredder = new Shredder(leaf, column);
-    const pages: PlainPage[] = [];
-    let at = this.blocks.plain.reserve(shredder.bytesBetween(0, column.length));
-    for (let row = 0; row < column.length; ) {
+  private async writePlainPages(leaf: Leaf, shredder: Shredder): Promise<EncodedPage[]> {
+    const pages: EncodedPage[] = [];
+    for (let row = 0; row < shredder.rowCount; row += pages[pages.length - 1].rowCount) {
       await this.pause?.();
-      const endRow = endOfPage(shredder, row, column.length);
-      const slots = shredder.slotsBetween(row, endRow);
-      const { count, valueCount } = slots;
-      const values: PlainPage["values"] = [at, valueCount > 0 ? this.writePlain(leaf, shredder.values, slots, at) : at];
+      const { counts, levels, values, valueCount } = this.layOut(leaf, shredder, row);
       const bounds = boundsOf(this.arena, leaf, values, this.report);
-      const facts = { rowCount: endRow - row, slotCount: count, nullCount: count - valueCount, ...bounds };
-      pages.push({ facts, levels: this.levelsOf(leaf, slots), values, valueCount });
-      [row, at] = [endRow, values[1]];
+      const isPacked = leaf.physical === Physical.Boolean;
+      const end = isPacked ? this.arena.kernels.packBooleans(values[0], valueCount, values[0]) : values[1];
+      pages.push({ ...counts, ...bounds, bytes: this.dataPage([levels[0], end], counts.slotCount, Encoding.Plain) });
     }
     return pages;
+  }
+
+  /** Writes nothing unless values repeat enough for a dictionary to pay. That mostly shows in the first page or two. */
+  private async writeCoded(
+    leaf: Leaf,
+    shredder: Shredder,
+  ): Promise<Omit<EncodedChunk, "uncompressedBytes"> | undefined> {
+    const { arena, blocks } = this;
+    const { heap, kernels } = arena;
+    const dictionary = Dictionary.start(heap, blocks.dictionary, shredder.valueCount());
+    if (!dictionary) return undefined;
+    const coded: CodedPage[] = [];
+    for (let row = 0, codes = 0; row < shredder.rowCount; ) {
+      await this.pause?.();
+      const { counts, levels, values, valueCount } = this.layOut(leaf, shredder, row);
+      // Each page's codes are followed by the 16 bytes that `encodeHybrid` clears.
+      const next = codes + 2 * valueCount + 16;
+      const at = blocks.codes.reserve(next, codes) + codes;
+      if (!kernels.addToDictionary(dictionary.state, ...values, leaf.width, at)) return undefined;
+      // Comparing strings is slow, so each is taken once.
+      const distinct = leaf.order === Order.Bytes ? dictionary.stringsOf(at, valueCount, blocks.source) : values;
+      const facts = { ...counts, ...boundsOf(arena, leaf, distinct, this.report) };
+      coded.push({ facts, levels: heap.view(levels[0], levels[1] - levels[0]).slice(), codes, valueCount });
+      [row, codes] = [row + counts.rowCount, next];
+    }
+    if (!dictionary.paysFor(coded.reduce((total, page) => total + page.valueCount, 0))) return undefined;
+    const dictionaryBytes = this.dictionaryPage(dictionary);
+    const bits = bitsFor(dictionary.count - 1);
+    const pages: EncodedPage[] = [];
+    for (const { facts, levels, codes, valueCount } of coded) {
+      await this.pause?.();
+      const body = blocks.body.reserve(levels.length + 1 + hybridBound(valueCount));
+      heap.write(body, levels);
+      heap.bytes[body + levels.length] = bits;
+      const end = kernels.encodeHybrid(blocks.codes.address + codes, valueCount, bits, body + levels.length + 1);
+      pages.push({ ...facts, bytes: this.dataPage([body, end], facts.slotCount, Encoding.RleDictionary) });
+    }
+    return { dictionaryBytes, pages };
+  }
+
+  private layOut(leaf: Leaf, shredder: Shredder, row: number): PlainPage {
+    const endRow = endOfPage(shredder, row, shredder.rowCount);
+    const slots = shredder.slotsBetween(row, endRow);
+    const { count, valueCount } = slots;
+    const body = this.blocks.body.reserve(2 * (4 + hybridBound(count)) + shredder.bytesBetween(row, endRow));
+    const at = this.writeLevels(leaf, slots, body);
+    const end = valueCount > 0 ? this.writePlain(leaf, shredder.values, slots, at) : at;
+    const counts = { rowCount: endRow - row, slotCount: count, nullCount: count - valueCount };
+    return { counts, levels: [body, at], values: [at, end], valueCount };
   }
 
   /** Returns the address after the values. */
@@ -145,11 +177,15 @@ class ChunkWriter {
     return out + valueCount * width;
   }
 
-  private levelsOf({ maxRepetition, maxDefinition }: Leaf, { count, repetitions, definitions }: Slots): Uint8Array {
+  /** Each kind goes after its length. Returns the address after them. */
+  private writeLevels(
+    { maxRepetition, maxDefinition }: Leaf,
+    { count, repetitions, definitions }: Slots,
+    out: number,
+  ): number {
     const { heap, kernels } = this.arena;
-    const start = this.blocks.body.reserve(2 * (4 + hybridBound(count)));
     const source = this.blocks.source.reserve(2 * count);
-    let at = start;
+    let at = out;
     const add = (levels: Uint16Array | undefined, max: number): void => {
       if (max === 0) return;
       if (levels) heap.write(source, bytesOf(levels));
@@ -160,33 +196,7 @@ class ChunkWriter {
     };
     add(repetitions, maxRepetition);
     add(definitions, maxDefinition);
-    return heap.view(start, at - start).slice();
-  }
-
-  /** Nothing unless values repeat enough for one to pay. */
-  private async dictionaryOf({ physical, width }: Leaf, pages: readonly PlainPage[]): Promise<Dictionary | undefined> {
-    const valueCount = pages.reduce((total, page) => total + page.valueCount, 0);
-    const maxCount = Math.min(DICTIONARY.maxCount, Math.floor(valueCount / DICTIONARY.minUsesOfEach));
-    if (physical === Physical.Boolean || maxCount === 0) return undefined;
-    const { heap, kernels } = this.arena;
-    const bits = bitsFor(maxCount - 1) + 1;
-    const state = this.blocks.dictionary.reserve(32 + (2 << bits) + 4 * maxCount + DICTIONARY.maxBytes);
-    const slots = state + 32;
-    const addresses = slots + (2 << bits);
-    const values = addresses + 4 * maxCount;
-    // Each page's codes are followed by the 16 bytes that `encodeHybrid` clears.
-    let at = this.blocks.codes.reserve(2 * valueCount + 16 * pages.length);
-    heap.bytes.fill(0, slots, addresses);
-    // The words of `Dictionary` in assembly/dictionary.ts.
-    heap.words.set([0, maxCount, values, values + DICTIONARY.maxBytes, slots, bits, addresses], state >>> 2);
-    const codes: number[] = [];
-    for (const page of pages) {
-      await this.pause?.();
-      if (!kernels.addToDictionary(state, ...page.values, width, at)) return undefined;
-      codes.push(at);
-      at += 2 * page.valueCount + 16;
-    }
-    return { count: heap.words[state >>> 2], values: [values, heap.words[(state >>> 2) + 2]], codes };
+    return at;
   }
 
   /** DictionaryPageHeader, field 7: 1 num_values, 2 encoding. */
@@ -198,46 +208,35 @@ class ChunkWriter {
   }
 
   /** DataPageHeader, field 5: 1 num_values, 2 encoding, 3 and 4 the encodings of the levels. */
-  private dataPage(leaf: Leaf, page: PlainPage, coded: [codes: number, entries: number] | undefined): number {
-    const { heap, kernels } = this.arena;
-    const { levels, values, valueCount, facts } = page;
-    const body = this.blocks.body.reserve(levels.length + Math.max(values[1] - values[0], 1 + hybridBound(valueCount)));
-    heap.write(body, levels);
-    let end = body + levels.length;
-    if (coded) {
-      const bits = bitsFor(coded[1] - 1);
-      heap.bytes[end] = bits;
-      end = kernels.encodeHybrid(coded[0], valueCount, bits, end + 1);
-    } else if (leaf.physical === Physical.Boolean) {
-      end = kernels.packBooleans(values[0], valueCount, end);
-    } else {
-      heap.bytes.copyWithin(end, ...values);
-      end += values[1] - values[0];
-    }
+  private dataPage(body: Span, slotCount: number, encoding: Encoding): number {
     const { header } = this;
-    const encoding = coded ? Encoding.RleDictionary : Encoding.Plain;
-    return this.page(PageType.Data, [body, end], () =>
-      header.struct(5, () => header.i32(1, facts.slotCount).i32(2, encoding).i32(3, Encoding.Rle).i32(4, Encoding.Rle)),
+    return this.page(PageType.Data, body, () =>
+      header.struct(5, () => header.i32(1, slotCount).i32(2, encoding).i32(3, Encoding.Rle).i32(4, Encoding.Rle)),
     );
   }
 
   /** PageHeader: 1 type, 2 uncompressed_page_size, 3 compressed_page_size. Returns the size as it is stored. */
-  private page(type: PageType, [body, end]: readonly [number, number], writeDetails: () => void): number {
+  private page(type: PageType, [body, end]: Span, writeDetails: () => void): number {
     const { header, arena } = this;
     const bound = compressedBound(end - body);
     const at = this.blocks.out.reserve(this.size + HEADER_BYTES + bound, this.size) + this.size;
-    const frame = at + HEADER_BYTES;
+    const writeHeader = (frameBytes: number): number => {
+      header.length = 0;
+      header.fields(() => {
+        header
+          .i32(1, type)
+          .i32(2, end - body)
+          .i32(3, frameBytes);
+        writeDetails();
+      });
+      return header.length;
+    };
+    // The header's length hardly depends on the frame's, so the frame seldom has to move.
+    const frame = at + writeHeader((end - body) >>> 1);
     const frameBytes = this.compress(arena.heap.view(frame, bound), arena.heap.view(body, end - body));
-    header.length = 0;
-    header.fields(() => {
-      header
-        .i32(1, type)
-        .i32(2, end - body)
-        .i32(3, frameBytes);
-      writeDetails();
-    });
+    const place = at + writeHeader(frameBytes);
+    if (place !== frame) arena.heap.bytes.copyWithin(place, frame, frame + frameBytes);
     arena.heap.write(at, header.bytes);
-    arena.heap.bytes.copyWithin(at + header.length, frame, frame + frameBytes);
     this.uncompressedBytes += header.length + end - body;
     this.size += header.length + frameBytes;
     return header.length + frameBytes;
@@ -253,10 +252,6 @@ function endOfPage(shredder: Shredder, firstRow: number, rowCount: number): numb
     else tooMany = middle;
   }
   return fits;
-}
-
-function bitsFor(max: number): number {
-  return 32 - Math.clz32(max | 1);
 }
 
 function hybridBound(count: number): number {

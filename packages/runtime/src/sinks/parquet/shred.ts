@@ -9,6 +9,9 @@ const NO_ENTRY = -1;
 /** What a slot's levels may take in a page. */
 const SLOT_BYTES = 2;
 
+const BITS_IN_BYTE = new Uint8Array(256);
+for (let byte = 1; byte < 256; byte++) BITS_IN_BYTE[byte] = BITS_IN_BYTE[byte >>> 1] + (byte & 1);
+
 export interface Slots {
   count: number;
   /** Absent if every slot has a value. */
@@ -32,6 +35,7 @@ interface Walk {
 
 export class Shredder {
   readonly values: FixedColumn | BytesColumn;
+  readonly rowCount: number;
   /** The column at each of the leaf's steps. */
   private readonly columns: Column[] = [];
   private readonly lists: ListColumn[] = [];
@@ -41,6 +45,7 @@ export class Shredder {
     private readonly leaf: Leaf,
     top: Column,
   ) {
+    this.rowCount = top.length;
     let column = top;
     for (const step of leaf.steps) {
       this.columns.push(column);
@@ -54,6 +59,12 @@ export class Shredder {
     if (leaf.type.kind === "null")
       this.columns.splice(-1, 1, { ...column, validity: new Uint8Array((column.length + 7) >>> 3) });
     this.isDense = this.lists.length === 0 && this.columns.every(({ validity }) => validity === null);
+  }
+
+  /** How many of the leaf's entries are not null. More than its values, where some lie under a null. */
+  valueCount(): number {
+    const { length, validity } = this.columns[this.columns.length - 1];
+    return validity ? countBits(validity, length) : length;
   }
 
   /** At least the size of these rows' plain values. */
@@ -75,6 +86,8 @@ export class Shredder {
     if (this.isDense) {
       return { count, definitions: undefined, repetitions: undefined, valueCount: count, first, end, picks: undefined };
     }
+    const [{ validity: topValidity }, ...inner] = this.columns;
+    if (topValidity && inner.length === 0 && this.leaf.maxDefinition === 1) return flatSlots(topValidity, first, end);
     let walk = walkOfRows(first, count);
     let [definition, repetition] = [0, 0];
     for (const [i, step] of this.leaf.steps.entries()) {
@@ -105,6 +118,13 @@ export class Shredder {
   }
 }
 
+function countBits(bitmap: Uint8Array, length: number): number {
+  let count = 0;
+  for (let i = 0; i < length >>> 3; i++) count += BITS_IN_BYTE[bitmap[i]];
+  for (let i = length & ~7; i < length; i++) count += getBit(bitmap, i);
+  return count;
+}
+
 function walkOf(count: number): Walk {
   return { entries: new Int32Array(count), definitions: new Uint16Array(count), repetitions: new Uint16Array(count) };
 }
@@ -112,10 +132,15 @@ function walkOf(count: number): Walk {
 let ofRows = walkOf(0);
 
 /** In arrays that are reused, as new ones for every page bring on full collections. */
-function walkOfRows(first: number, count: number): Walk {
+function reusedWalk(count: number): Walk {
   if (ofRows.entries.length < count) ofRows = walkOf(count);
-  countFrom(first, ofRows.entries, count);
   return firstSlots(ofRows, count);
+}
+
+function walkOfRows(first: number, count: number): Walk {
+  const walk = reusedWalk(count);
+  countFrom(first, walk.entries, count);
+  return walk;
 }
 
 function countFrom(first: number, entries: Int32Array, count: number): void {
@@ -128,6 +153,35 @@ function firstSlots({ entries, definitions, repetitions }: Walk, count: number):
     definitions: definitions.subarray(0, count),
     repetitions: repetitions.subarray(0, count),
   };
+}
+
+/** The commonest case, in one pass: an optional column that is not nested. */
+function flatSlots(validity: Uint8Array, first: number, end: number): Slots {
+  const count = end - first;
+  const { entries, definitions } = reusedWalk(count);
+  const valueCount = pickValid(validity, first, entries, definitions);
+  const hasNulls = valueCount < count;
+  const picks = hasNulls ? entries.subarray(0, valueCount) : undefined;
+  return {
+    count,
+    definitions: hasNulls ? definitions : undefined,
+    repetitions: undefined,
+    valueCount,
+    first,
+    end,
+    picks,
+  };
+}
+
+function pickValid(validity: Uint8Array, first: number, picks: Int32Array, definitions: Uint16Array): number {
+  let count = 0;
+  for (let i = 0, end = picks.length; i < end; i++) {
+    const bit = getBit(validity, first + i);
+    definitions[i] = bit;
+    picks[count] = i;
+    count += bit;
+  }
+  return count;
 }
 
 /** Returns whether there was any. */
