@@ -2,7 +2,13 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { detail } from "../bench/src/report/detail.ts";
 import { fillSections, renderReport } from "../bench/src/report/pages.ts";
-import { readmeSection, recallSection, resultsSection, setupSection } from "../bench/src/report/sections.ts";
+import {
+  readmeSection,
+  recallSection,
+  resultsSection,
+  runsSection,
+  setupSection,
+} from "../bench/src/report/sections.ts";
 import { loadResults } from "../bench/src/results.ts";
 import { PER_SECOND } from "../bench/src/workloads/workload.ts";
 
@@ -73,11 +79,57 @@ test("both pages count the losses of all workloads, but not a comparison with ou
   const entries = [WIN, LOSS, NEAR, own];
   const losses = "A peer is faster in 2 of the 3 workloads that have one, and in 1 of them by over 20%.";
   expect(resultsSection(entries)).toContain(`${losses} 1 of 3 targets are met.`);
-  expect(readmeSection(entries, { loss: "Scan" }).split("\n").slice(2)).toEqual([
+  expect(
+    readmeSection(entries, [entry("held", { ours: 400, polars: 100 })], { loss: "Scan" })
+      .split("\n")
+      .slice(2),
+  ).toEqual([
     "| Scan | 300 ms | java, tuned: 200 ms | **1.50, slower** |",
     "",
+    "These are not of one run.",
     losses,
+    "A peer is faster in 1 of the 1 on held-out tables, and in 1 of them by over 20%.",
+    "The worst ratios: `held` 4.00, `loss` 1.50, `near` 1.10.",
   ]);
+});
+
+test("a ratio and the fastest peer come from paired turns, with a spread", () => {
+  // The machine slowed after the third round, which only polars and we took part in.
+  const times = {
+    ours: [80, 90, 100, 900, 900, 900, 900],
+    polars: [100, 100, 100, 1000, 1000, 1000, 1000],
+    java: [200, 200, 200],
+  };
+  const paired = entry("paired", { ours: 900, polars: 1000, java: 200 });
+  for (const [label, turns] of Object.entries(times)) {
+    paired.result.measurements[label].turns = turns.map((wallMs, round) => ({ round, wallMs }));
+  }
+  expect(rowOf(paired)).toBe("| `paired` | Work | 900 ms | polars: 1,000 ms | 0.90 (0.80–1.00) | |");
+});
+
+test("an undecided target is shown with its spread, and is not met", () => {
+  const figures = [{ label: "time ÷ polars", value: 0.84, spread: [0.8, 0.9], pairs: 30, atMost: 0.85 }];
+  const close = entry("close", { ours: 84, polars: 100 }, { figures });
+  expect(rowOf(close)).toContain("| time ÷ polars: 0.84, 0.8–0.9, undecided (≤0.85) |");
+  expect(resultsSection([close])).toContain("0 of 1 targets are met, and 1 undecided.");
+});
+
+test("the pages say whether every row is of one run", () => {
+  const run = { started: "2026-01-01T10:00:00Z", commit: "0123456789abcdef", dirty: false };
+  const [a, b] = ["a", "b"].map((name) => entry(name, { ours: 1 }, { run }));
+  const later = entry("later", { ours: 1 }, { run: { ...run, started: "2026-01-01T11:00:00Z", dirty: true } });
+  expect(runsSection([a, b])).toBe("All 2 rows are of one run: the run of 2026-01-01T10:00:00Z, on commit 01234567.");
+  expect(runsSection([later, a, b, WIN, { name: "new" }]).split("\n")).toEqual([
+    "**The rows are not of one run.**",
+    "",
+    "- 2 of 5: from the run of 2026-01-01T10:00:00Z, on commit 01234567",
+    "- `later`: from the run of 2026-01-01T11:00:00Z, on commit 01234567 with uncommitted changes",
+    "- `win`: from runs that were not recorded",
+    "- `new`: not run",
+  ]);
+  expect(readmeSection([a], [b], {})).toContain("All are of one run.");
+  for (const other of [later, WIN, { name: "new" }])
+    expect(readmeSection([a], [other], {})).toContain("not of one run");
 });
 
 test("wrong answers give no time and meet no target", () => {
@@ -108,7 +160,7 @@ test("results of another day or machine are named", () => {
 test("the detail has every runner and figure", () => {
   const text = detail(LOSS.result).replace(/ +/g, " ");
   expect(text).toContain("| polars | 1.0 | 400 | | | | | 9 | 5 |");
-  expect(text).toContain("| time ÷ polars | 0.75 | ≤0.5 | 0.25 | **missed** |");
+  expect(text).toContain("| time ÷ polars | 0.75 | | | ≤0.5 | 0.25 | **missed** |");
   expect(text).toContain("| commits | 7 |");
 });
 

@@ -1,7 +1,7 @@
 import duckdb
 import pyarrow as pa
 from answers import ZSTD_LEVEL, Export, Rows
-from serve import Job, select_list, serve
+from serve import Job, select, serve
 
 # What a deduplicating merge means: each key's newest row, unless that row retracts.
 MERGE = """
@@ -11,6 +11,11 @@ MERGE = """
     ) USING (_KEY_id, _SEQUENCE_NUMBER)
     WHERE _VALUE_KIND IN (0, 2)
 """
+
+KEYED_TABLES = {"upserts", "held_out_accounts"}
+
+# Parquet holds lists. Casting them to arrays, for array_cosine_similarity, is slower.
+SIMILARITY = "list_cosine_similarity({column}, {vector}::FLOAT[])"
 
 COPY_OPTIONS = {
     "csv": "FORMAT csv",
@@ -22,29 +27,9 @@ connection = duckdb.connect(config={"preserve_insertion_order": False, "autoinst
 connection.execute("SET enable_progress_bar = false")
 
 
-def condition(column: str, op: str, values: list[int | str]) -> str:
-    if op == "between":
-        return " OR ".join(f"{column} BETWEEN {low!r} AND {high!r}" for low, high in zip(values[::2], values[1::2]))
-    return f"{column} {op} ({', '.join(map(repr, values))})"
-
-
-def select(job: Job) -> str:
-    values = select_list(job)
-    if nearest := job.get("nearest"):
-        # Parquet holds lists. Casting them to arrays, for array_cosine_similarity, is slower.
-        values += f", list_cosine_similarity({nearest['column']}, {nearest['vector']}::FLOAT[]) AS _SCORE"
-    sql = f"SELECT {values} FROM read_parquet($files)"
-    if filter := job.get("filter"):
-        sql += f" WHERE {condition(**filter)}"
-    if "groups" in job:
-        sql += f" GROUP BY {', '.join(job['groups']['by'])}"
-    if "highest" in job:
-        sql += f" ORDER BY {job['highest']} DESC NULLS LAST"
-    return sql + (f" LIMIT {job['limit']}" if "limit" in job else "")
-
-
 def run(job: Job) -> pa.Table | Export | Rows:
-    sql = (MERGE if job["table"] == "upserts" else select(job)).replace("$files", repr(job["files"]))
+    sql = MERGE if job["table"] in KEYED_TABLES else select(job, "read_parquet($files)", SIMILARITY)
+    sql = sql.replace("$files", repr(job["files"]))
     if job["kind"] == "export":
         export = Export(job)
         connection.execute(f"COPY ({sql}) TO $path ({COPY_OPTIONS[export.format]})", {"path": str(export.path)})

@@ -1,6 +1,6 @@
 import polars as pl
 from answers import ZSTD_LEVEL, Export, Rows
-from serve import Job, compare, serve
+from serve import Job, Stream, compare, serve
 
 
 def sink(frame: pl.LazyFrame, export: Export) -> Export:
@@ -17,7 +17,7 @@ def aggregate(name: str, call: str, column: str) -> pl.Expr:
     return (pl.len() if column == "*" else getattr(pl.col(column), call)()).alias(name)
 
 
-def run(job: Job) -> pl.DataFrame | int | Export | Rows:
+def run(job: Job) -> pl.DataFrame | int | Export | Rows | Stream:
     storage = None
     if s3 := job.get("s3"):
         storage = {
@@ -44,6 +44,8 @@ def run(job: Job) -> pl.DataFrame | int | Export | Rows:
         return sink(frame, Export(job))
     if job["kind"] in ("top", "group"):
         return Rows(job, frame.collect(engine="streaming").to_dicts)
+    if job.get("dropBatches"):
+        return Stream(lambda use: map(use, frame.collect_batches(maintain_order=False)))
     return frame.collect()
 
 

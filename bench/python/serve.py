@@ -1,10 +1,11 @@
 """The runner's side of src/protocol.ts."""
 
 import json
+import operator
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from importlib.metadata import version
 from typing import Any
 
@@ -26,8 +27,22 @@ class Plan:
         return len(self.groups())
 
 
+class Stream:
+    """A scan that keeps nothing. `read` gives what a function makes of each batch; the checksum reads it all again."""
+
+    def __init__(self, read: Callable[[Callable[[Sized], int]], Iterable[int]]) -> None:
+        self.read = read
+        self.rows = sum(read(len))
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def checksum(self) -> int:
+        return sum(self.read(lambda batch: checksum(pa.table(batch)))) % 2**32
+
+
 def serve(package: str | None, run: Callable[[Job], Any], usage: dict[str, float] | None = None) -> None:
-    """`run` gives a count, a Plan, an Export, Rows, or a table with Arrow's stream interface.
+    """`run` gives a count, a Plan, a Stream, an Export, Rows, or a table with Arrow's stream interface.
 
     If its work is done by another process, it leaves what that one used in `usage`.
     """
@@ -58,7 +73,7 @@ def summarize(result: Any) -> int | None:
         return None
     if isinstance(result, Plan):
         return sum(result.groups())
-    if isinstance(result, Rows):
+    if isinstance(result, Rows | Stream):
         return result.checksum()
     return checksum(pa.table(result))
 
@@ -70,11 +85,32 @@ def select_list(job: Job) -> str:
     return ", ".join(job.get("columns", ["*"]))
 
 
+def select(job: Job, source: str, similarity: str) -> str:
+    """The job in SQL. `similarity` is the dialect's cosine similarity of {column} and {vector}."""
+    values = select_list(job)
+    if nearest := job.get("nearest"):
+        values += f', {similarity.format(**nearest)} AS "_SCORE"'
+    sql = f"SELECT {values} FROM {source}"
+    if filter := job.get("filter"):
+        sql += f" WHERE {condition(**filter)}"
+    if "groups" in job:
+        sql += f" GROUP BY {', '.join(job['groups']['by'])}"
+    if "highest" in job:
+        sql += f' ORDER BY "{job["highest"]}" DESC NULLS LAST'
+    return sql + (f" LIMIT {job['limit']}" if "limit" in job else "")
+
+
+def condition(column: str, op: str, values: list[int | str]) -> str:
+    if op == "between":
+        return " OR ".join(f"{column} BETWEEN {low!r} AND {high!r}" for low, high in zip(values[::2], values[1::2]))
+    return f"{column} {op} ({', '.join(map(repr, values))})"
+
+
 def compare(column: Any, filter: dict[str, Any], is_in: str) -> Any:
     """Applies a filter to a column expression, whose method for lists is named `is_in`."""
     if filter["op"] == "in":
         return getattr(column, is_in)(filter["values"])
-    return column == filter["values"][0] if filter["op"] == "=" else column < filter["values"][0]
+    return {"=": operator.eq, "<": operator.lt}[filter["op"]](column, filter["values"][0])
 
 
 def kept_open(open_table: Callable[[Job], Any]) -> Callable[[Job], Any]:

@@ -4,7 +4,7 @@ import { CACHE } from "./paths.ts";
 import type { Settings } from "./race/race.ts";
 import { detail } from "./report/detail.ts";
 import { writeReport } from "./report/pages.ts";
-import { describeMachine, loadResults, type Outcome, type Result, saveResult } from "./results.ts";
+import { describeMachine, describeRun, loadResults, type Outcome, type Result, saveResult } from "./results.ts";
 import { RUNNERS, type RunnerName } from "./setup/runners.ts";
 import { buildProduct, installZstdNapi } from "./setup/toolchains.ts";
 import { zstdOf } from "./setup/zstd.ts";
@@ -15,7 +15,8 @@ const PROFILES = join(CACHE, "profiles");
 const USAGE = `Usage: npm run bench -- [workload or group]... [options]
 
   --peers a,b   race only these, and save nothing; "ours" alone needs no peer
-  --runs N      samples after the warm-up (default 5)
+  --runs N      samples after a warm-up, which make a heat (default 5)
+  --heats N     the most heats for a ratio near its bound (default 6, or 1 with --peers)
   --dist DIR    use this build of the product instead of building it
   --profile     write CPU profiles of our runner to ${PROFILES}, and save nothing
   --report      run nothing: print the saved results in full, and rewrite the pages that quote them
@@ -39,15 +40,22 @@ function pickPeer(name: string): RunnerName {
   return Object.hasOwn(RUNNERS, name) ? (name as RunnerName) : refuse(`No such peer: ${name}`);
 }
 
-async function measure(workload: Workload, settings: Settings): Promise<Result> {
+function pickCount(flag: string, value: string): number {
+  return /^[1-9]\d*$/.test(value) ? Number(value) : refuse(`${flag} takes a positive whole number, not ${value}`);
+}
+
+type Occasion = Pick<Result, "machine" | "zstd" | "run">;
+
+async function measure(workload: Workload, settings: Settings, occasion: Occasion): Promise<Result> {
   const { name, description } = workload;
+  const start = performance.now();
   const outcome = await workload
     .run(settings)
     .catch((error: Error): Outcome => ({ measurements: {}, problems: [`failed: ${error.message}`] }));
   const figures = workload.figures(outcome.measurements);
   const date = new Date().toISOString().slice(0, 10);
-  const zstd = zstdOf(settings.product.dist);
-  return { format: 1, name, description, date, machine: describeMachine(), zstd, figures, ...outcome };
+  const seconds = Math.round((performance.now() - start) / 1000);
+  return { format: 1, name, description, date, ...occasion, seconds, figures, ...outcome };
 }
 
 function report(workloads: Workload[]): void {
@@ -65,6 +73,7 @@ async function main(): Promise<void> {
     options: {
       peers: { type: "string" },
       runs: { type: "string", default: "5" },
+      heats: { type: "string" },
       dist: { type: "string" },
       profile: { type: "boolean" },
       report: { type: "boolean" },
@@ -72,22 +81,27 @@ async function main(): Promise<void> {
     },
   });
   if (values.help) return console.log(USAGE);
-  if (!/^[1-9]\d*$/.test(values.runs)) refuse(`--runs takes a positive whole number, not ${values.runs}`);
+  const runs = pickCount("--runs", values.runs);
+  const heats = pickCount("--heats", values.heats ?? (values.peers || values.profile ? "1" : "6"));
   const workloads = positionals.length > 0 ? positionals.flatMap(pickWorkloads) : WORKLOADS;
   if (values.report) return report(workloads);
   installZstdNapi();
   const settings: Settings = {
-    runs: Number(values.runs),
+    runs,
+    heats,
     peers: values.peers?.split(",").map(pickPeer),
     product: {
       dist: values.dist ? resolve(values.dist) : buildProduct(),
       nodeFlags: values.profile ? ["--cpu-prof", `--cpu-prof-dir=${PROFILES}`] : [],
     },
   };
+  const run = describeRun();
+  // Nothing says what another build was made from.
+  if (values.dist) run.dirty = true;
+  const occasion = { machine: describeMachine(), zstd: zstdOf(settings.product.dist), run };
   for (const workload of workloads) {
-    const start = performance.now();
-    const result = await measure(workload, settings);
-    console.log(`${detail(result)}\nTook ${Math.round((performance.now() - start) / 1000)} s.\n`);
+    const result = await measure(workload, settings, occasion);
+    console.log(`${detail(result)}\n`);
     if (result.problems.length > 0) process.exitCode = 1;
     if (settings.peers || values.profile) continue;
     saveResult(result);

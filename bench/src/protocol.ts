@@ -34,13 +34,15 @@ export interface Answer {
   checksum?: number;
 }
 
-/** Settings of our own runner. */
+/** Settings of a runner; most are for our own. */
 export interface Tuning {
+  /** A peer streams the scan. Its checksum comes from a second read. */
+  dropBatches?: boolean;
   workers?: number;
   options?: Record<string, string>;
   /** The pace of a slow consumer. */
   rowsPerSecond?: number;
-  /** Pause this many scans after their first batch, then stream one more. */
+  /** Pause this many scans after their first batch, then stream one more, with its checksum inside the clock. */
   pausedScans?: number;
   /** Time `createRuntime` too. */
   cold?: boolean;

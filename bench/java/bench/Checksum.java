@@ -1,13 +1,15 @@
 package bench;
 
 import org.apache.paimon.data.*;
-import org.apache.paimon.types.RowType;
+import org.apache.paimon.types.*;
 
-/** The checksum that src/runners/checksum.ts defines, for rows of scalars. int arithmetic wraps as it must. */
+/** The checksum that src/runners/checksum.ts defines. int arithmetic wraps as it must. */
 final class Checksum {
   private final InternalRow.FieldGetter[] getters;
+  private final RowType type;
 
   Checksum(RowType type) {
+    this.type = type;
     getters = new InternalRow.FieldGetter[type.getFieldCount()];
     java.util.Arrays.setAll(getters, i -> InternalRow.createFieldGetter(type.getTypeAt(i), i));
   }
@@ -15,13 +17,33 @@ final class Checksum {
   int of(InternalRow row) {
     int sum = 0;
     for (int i = 0; i < getters.length; i++) {
-      Object value = getters[i].getFieldOrNull(row);
-      sum += value == null ? 0 : (2 * i + 1) * (1 + valueOf(value));
+      sum += (2 * i + 1) * hashOf(getters[i].getFieldOrNull(row), type.getTypeAt(i));
     }
     return sum * (2 * (int) row.getLong(0) + 1);
   }
 
-  private static int valueOf(Object value) {
+  private static int hashOf(Object value, DataType type) {
+    return value == null ? 0 : 1 + valueOf(value, type);
+  }
+
+  private static int sumOf(InternalArray items, DataType type) {
+    InternalArray.ElementGetter getter = InternalArray.createElementGetter(type);
+    int sum = 0;
+    for (int i = 0; i < items.size(); i++) {
+      sum += hashOf(getter.getElementOrNull(items, i), type);
+    }
+    return sum;
+  }
+
+  private static int valueOf(Object value, DataType type) {
+    if (type instanceof ArrayType list) {
+      return sumOf((InternalArray) value, list.getElementType());
+    }
+    if (type instanceof MapType entries) {
+      // An entry is a struct, whose own hash adds 1.
+      InternalMap map = (InternalMap) value;
+      return map.size() + sumOf(map.keyArray(), entries.getKeyType()) + sumOf(map.valueArray(), entries.getValueType());
+    }
     if (value instanceof BinaryString text) {
       int sum = 0;
       for (byte item : text.toBytes()) {
@@ -32,8 +54,8 @@ final class Checksum {
     if (value instanceof Boolean flag) {
       return flag ? 1 : 0;
     }
-    if (value instanceof Double number) {
-      return (int) (long) Math.floor(number * 100 + 0.5);
+    if (value instanceof Double || value instanceof Float) {
+      return (int) (long) Math.floor(((Number) value).doubleValue() * 100 + 0.5);
     }
     if (value instanceof Decimal decimal) {
       return (int) decimal.toUnscaledLong();

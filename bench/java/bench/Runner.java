@@ -10,13 +10,11 @@ import java.util.stream.IntStream;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.*;
 import org.apache.paimon.options.Options;
-import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.source.*;
-import org.apache.paimon.types.DataTypeRoot;
 
 /**
  * Java Paimon's side of src/protocol.ts. The timed read only counts the rows, and neither keeps them nor converts them
@@ -25,7 +23,8 @@ import org.apache.paimon.types.DataTypeRoot;
 public final class Runner {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final OperatingSystemMXBean SYSTEM = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
-  private static final ExecutorService POOL = Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors());
+  private static final ExecutorService POOL = Executors.newCachedThreadPool();
+  private static final int REMOTE_THREADS = 16;
 
   private JsonNode job;
   private Table table;
@@ -72,21 +71,39 @@ public final class Runner {
       table = open(next);
     }
     job = next;
-    builder = filtered(table.newReadBuilder());
+    builder = Queries.builder(table, job);
     splits = builder.newScan().plan().splits();
-    return isPlan() ? 0 : sumOverRows(row -> 1);
+    return switch (kind()) {
+      case "plan" -> 0;
+      case "count" -> splits.stream().mapToLong(split -> split.mergedRowCount().orElseThrow()).sum();
+      case "scan", "get" -> job.has("limit") ? countUpTo(job.get("limit").asLong()) : sumOverRows(row -> 1);
+      default -> throw new IllegalArgumentException("Java Paimon has no way to run a " + kind());
+    };
   }
 
   private Map<String, Object> finish(boolean wanted) throws Exception {
-    if (!wanted) {
+    if (!wanted || kind().equals("count")) {
       return Map.of();
     }
-    return Map.of("checksum", isPlan() ? groups().sum() : sumOverRows(new Checksum(table.rowType())::of));
+    return Map.of("checksum", isPlan() ? groups().sum() : sumOverRows(new Checksum(builder.readType())::of));
   }
 
   private static Table open(JsonNode job) throws Exception {
+    Options options = new Options();
+    options.set("warehouse", job.get("warehouse").asText());
+    if (job.has("s3")) {
+      options.set("s3.endpoint", job.at("/s3/endpoint").asText());
+      options.set("s3.endpoint.region", job.at("/s3/region").asText());
+      options.set("s3.access-key", job.at("/s3/accessKey").asText());
+      options.set("s3.secret-key", job.at("/s3/secretKey").asText());
+      options.set("s3.path.style.access", "true");
+      // Hadoop's advice for columnar files. By default each request runs on to the file's end.
+      options.set("s3.experimental.input.fadvise", "random");
+    }
+    Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(options));
     // A split is read on one thread, so one file a split lets it use every core.
-    return open(job.get("warehouse").asText(), job.get("table").asText()).copy(Map.of("source.split.target-size", "1mb"));
+    return catalog.getTable(Identifier.create("bench", job.get("table").asText()))
+        .copy(Map.of("source.split.target-size", "1mb"));
   }
 
   static Table open(String warehouse, String name) throws Exception {
@@ -99,23 +116,12 @@ public final class Runner {
     return CatalogFactory.createCatalog(CatalogContext.create(options));
   }
 
-  private ReadBuilder filtered(ReadBuilder all) {
-    if (!job.has("filter")) {
-      return all;
-    }
-    int field = table.rowType().getFieldIndex(job.at("/filter/column").asText());
-    JsonNode value = job.at("/filter/values/0");
-    DataTypeRoot type = table.rowType().getTypeAt(field).getTypeRoot();
-    Object literal = switch (type) {
-      case INTEGER -> value.asInt();
-      case BIGINT -> value.asLong();
-      default -> BinaryString.fromString(value.asText());
-    };
-    return all.withFilter(new PredicateBuilder(table.rowType()).equal(field, literal));
+  private String kind() {
+    return job == null ? "" : job.get("kind").asText();
   }
 
   private boolean isPlan() {
-    return job != null && job.get("kind").asText().equals("plan");
+    return kind().equals("plan");
   }
 
   private IntStream groups() {
@@ -123,15 +129,31 @@ public final class Runner {
         .mapToInt(file -> Integer.parseInt(file.fileName().replaceAll("data-group(\\d+).*", "$1"))).distinct();
   }
 
-  /** Modulo 2^32. */
+  /** To Paimon a limit is only a hint. */
+  private long countUpTo(long limit) throws Exception {
+    long count = 0;
+    try (var rows = builder.newRead().executeFilter().createReader(splits).toCloseableIterator()) {
+      for (; count < limit && rows.hasNext(); count++) {
+        rows.next();
+      }
+    }
+    return count;
+  }
+
+  /** Modulo 2^32. Each thread has one reader, and takes the next split when it is free. */
   private long sumOverRows(ToIntFunction<InternalRow> term) throws Exception {
-    List<Callable<Integer>> tasks = splits.stream().map(split -> (Callable<Integer>) () -> {
+    Queue<Split> waiting = new ConcurrentLinkedQueue<>(splits);
+    Callable<Integer> drain = () -> {
       int[] sum = {0};
-      builder.newRead().executeFilter().createReader(split).forEachRemaining(row -> sum[0] += term.applyAsInt(row));
+      TableRead read = builder.newRead().executeFilter();
+      for (Split split = waiting.poll(); split != null; split = waiting.poll()) {
+        read.createReader(split).forEachRemaining(row -> sum[0] += term.applyAsInt(row));
+      }
       return sum[0];
-    }).toList();
+    };
+    int threads = Math.min(splits.size(), job.has("s3") ? REMOTE_THREADS : Runtime.getRuntime().availableProcessors());
     int total = 0;
-    for (Future<Integer> part : POOL.invokeAll(tasks)) {
+    for (Future<Integer> part : POOL.invokeAll(Collections.nCopies(threads, drain))) {
       total += part.get();
     }
     return Integer.toUnsignedLong(total);

@@ -26,7 +26,7 @@ record Shape(Schema.Builder schema, RowMaker rows) {
     return this;
   }
 
-  private static Schema.Builder withId() {
+  static Schema.Builder withId() {
     return Schema.newBuilder().option("write-only", "true").column("id", BIGINT().notNull());
   }
 
@@ -153,7 +153,7 @@ record Shape(Schema.Builder schema, RowMaker rows) {
     }));
   }
 
-  private static GenericRow filled(long id, int columns, java.util.function.IntFunction<Object> value) {
+  static GenericRow filled(long id, int columns, java.util.function.IntFunction<Object> value) {
     GenericRow row = new GenericRow(columns);
     row.setField(0, id);
     for (int column = 1; column < columns; column++) {

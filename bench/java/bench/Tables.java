@@ -70,6 +70,14 @@ public final class Tables {
       case "blobs" -> Blobs.write(catalog, name, 10_000, 1_000_000);
       case "one_blob" -> Blobs.write(catalog, name, 1, 1_000_000_000);
       case "hundred_rows" -> append(name, Shape.events(), 100, 1);
+      case "held_out_orders" -> append(name, HeldOut.orders(256), 3_000_000, 6);
+      case "held_out_articles" -> append(name, HeldOut.articles(), 600_000, 12);
+      case "held_out_accounts" -> upserts(name, HeldOut.accounts(), 1_200_000, 7, 6);
+      case "held_out_readings" -> append(name, HeldOut.readings(), 750_000, 3_000);
+      case "held_out_features" -> append(name, HeldOut.features(600), 120_000, 12);
+      case "held_out_sparse" -> append(name, HeldOut.sparse(), 3_000_000, 6);
+      case "held_out_categories" -> append(name, HeldOut.categories(), 2_400_000, 2);
+      case "held_out_snappy" -> append(name, HeldOut.orders(64).option("file.compression", "snappy"), 1_000_000, 10);
       default -> throw new IllegalArgumentException("no such table: " + name);
     }
   }
@@ -88,9 +96,13 @@ public final class Tables {
     return open(name);
   }
 
+  private static SplittableRandom randomFor(String name) {
+    return new SplittableRandom(name.startsWith("held_out_") ? HeldOut.SEED : 7);
+  }
+
   private FileStoreTable append(String name, Shape shape, long rows, int files) throws Exception {
     FileStoreTable table = create(name, shape);
-    SplittableRandom random = new SplittableRandom(7);
+    SplittableRandom random = randomFor(name);
     List<CommitMessage> messages = new ArrayList<>();
     try (StreamTableWrite write = table.newStreamWriteBuilder().newWrite()) {
       for (int file = 0; file < files; file++) {
@@ -104,12 +116,16 @@ public final class Tables {
     return table;
   }
 
-  /** The first commit holds every key; each of the other four rewrites a random quarter. */
   private FileStoreTable upserts(String name, Shape shape, long keys) throws Exception {
+    return upserts(name, shape, keys, 4, 4);
+  }
+
+  /** The first commit holds every key; each later one rewrites a random key of every `oneIn`. */
+  private FileStoreTable upserts(String name, Shape shape, long keys, int rewrites, int oneIn) throws Exception {
     FileStoreTable table = create(name, shape);
-    SplittableRandom random = new SplittableRandom(7);
-    for (int round = 0; round < 5; round++) {
-      int stride = round == 0 ? 1 : 4;
+    SplittableRandom random = randomFor(name);
+    for (int round = 0; round <= rewrites; round++) {
+      int stride = round == 0 ? 1 : oneIn;
       try (BatchTableWrite write = table.newBatchWriteBuilder().newWrite()) {
         for (long id = 0; id < keys; id += stride) {
           write.write(shape.rows().make(id + random.nextInt(stride), random));

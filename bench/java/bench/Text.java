@@ -5,14 +5,30 @@ import org.apache.paimon.data.BinaryString;
 
 /** Seeded prose-like text, which zstd level 1 shrinks to a little over 40%. */
 final class Text {
-  private static final byte[][] WORDS = vocabulary(2800);
+  private static final Text USUAL = new Text(vocabulary(1, 2800));
 
-  private Text() {}
+  private final byte[][] words;
+
+  private Text(byte[][] words) {
+    this.words = words;
+  }
+
+  /** Text in which some words are far more common than others. */
+  static Text skewed(long seed, int size) {
+    byte[][] vocabulary = vocabulary(seed, size);
+    byte[][] words = new byte[4 * size][];
+    java.util.Arrays.setAll(words, i -> vocabulary[(int) (size * Math.pow((double) i / words.length, 4))]);
+    return new Text(words);
+  }
 
   static BinaryString of(SplittableRandom random, int length) {
+    return USUAL.draw(random, length);
+  }
+
+  BinaryString draw(SplittableRandom random, int length) {
     byte[] text = new byte[length];
     for (int at = 0; at < length; ) {
-      byte[] word = WORDS[random.nextInt(WORDS.length)];
+      byte[] word = words[random.nextInt(words.length)];
       int taken = Math.min(word.length, length - at);
       System.arraycopy(word, 0, text, at, taken);
       at += taken;
@@ -28,8 +44,8 @@ final class Text {
     return labels;
   }
 
-  private static byte[][] vocabulary(int size) {
-    SplittableRandom random = new SplittableRandom(1);
+  private static byte[][] vocabulary(long seed, int size) {
+    SplittableRandom random = new SplittableRandom(seed);
     byte[][] words = new byte[size][];
     for (int i = 0; i < size; i++) {
       byte[] word = new byte[random.nextInt(4, 11)];

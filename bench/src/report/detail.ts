@@ -1,8 +1,8 @@
 import type { Figure, Measurement, Result } from "../results.ts";
-import { formatNumber, formatTarget, hasTarget, verdict } from "./figures.ts";
+import { formatNumber, formatRun, formatSpread, formatTarget, hasTarget, verdict } from "./figures.ts";
 
 const RUNNER_HEAD = ["Runner", "Version", "Wall ms", "CPU ms", "Peak RSS MB", "Requests", "MB read", "Rows", "Samples"];
-const FIGURE_HEAD = ["Figure", "Value", "Target", "Aim", "Verdict"];
+const FIGURE_HEAD = ["Figure", "Value", "Spread", "Pairs", "Target", "Aim", "Verdict"];
 
 /** All that a result holds, for a terminal. */
 export function detail(result: Result): string {
@@ -11,6 +11,7 @@ export function detail(result: Result): string {
   return [
     `${result.name}: ${result.description}`,
     `Measured on ${result.date}, on ${result.machine}${result.zstd ? `, with zstd from ${result.zstd}` : ""}.`,
+    ...(result.run ? [`It took ${result.seconds} s of ${formatRun(result.run)}.`] : []),
     alignedTable(RUNNER_HEAD, runners.map(runnerRow)),
     ...runners.flatMap(extrasLine),
     alignedTable(FIGURE_HEAD, figures),
@@ -30,16 +31,17 @@ function extrasLine([label, { extras }]: [string, Measurement]): string[] {
 }
 
 function figureRow(result: Result, figure: Figure): string[] {
-  const { label, value, aim } = figure;
-  if (!hasTarget(figure)) return [label, formatNumber(value), "", "", ""];
+  const { label, value, pairs, aim } = figure;
+  const measured = [label, formatNumber(value), formatSpread(figure), formatNumber(pairs)];
+  if (!hasTarget(figure)) return [...measured, "", "", ""];
   const word = verdict(result, figure);
-  return [label, formatNumber(value), formatTarget(figure), formatNumber(aim), word === "met" ? word : `**${word}**`];
+  return [...measured, formatTarget(figure), formatNumber(aim), word === "met" ? word : `**${word}**`];
 }
 
 /** Columns of numbers align right. */
 function alignedTable(head: string[], rows: string[][]): string {
   const widths = head.map((title, i) => Math.max(3, title.length, ...rows.map((row) => row[i].length)));
-  const numeric = head.map((_, i) => rows.every((row) => /^[≤≥]?[\d,.-]*$/.test(row[i])));
+  const numeric = head.map((_, i) => rows.every((row) => /^[≤≥]?[\d,.–-]*$/.test(row[i])));
   const rule = widths.map((width, i) => "-".repeat(width - 1) + (numeric[i] ? ":" : "-"));
   const pad = (cell: string, i: number): string => (numeric[i] ? cell.padStart(widths[i]) : cell.padEnd(widths[i]));
   return [head, rule, ...rows].map((row) => `| ${row.map(pad).join(" | ")} |`).join("\n");

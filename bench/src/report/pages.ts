@@ -3,18 +3,20 @@ import { join } from "node:path";
 import { ROOT } from "../paths.ts";
 import { loadResults } from "../results.ts";
 import { WORKLOADS } from "../workloads/all.ts";
+import { HELD_OUT } from "../workloads/table-sets.ts";
 import { drawChart } from "./chart.ts";
 import { isTrusted } from "./figures.ts";
-import { type Entry, readmeSection, recallSection, resultsSection, setupSection } from "./sections.ts";
+import { type Entry, readmeSection, recallSection, resultsSection, runsSection, setupSection } from "./sections.ts";
 
 const CHARTED = [
-  ...["full", "filter", "late-local", "scattered", "late-remote", "merge"],
-  ...["lookup-local", "lookup-remote", "get", "gets", "in-service", "plan"],
+  ...["full", "stream", "filter", "late-local", "scattered", "late-remote", "merge"],
+  ...["lookup-local", "lookup-remote", "lookup-first", "get", "gets", "in-service", "plan"],
 ];
 
 /** The README's reader has not met the benchmark's tables, so its rows have words of their own. */
 const README_WORK = {
-  full: "Scan 4M rows",
+  full: "Scan 4M rows by `toArrow()`",
+  stream: "The same by `for await`",
   filter: "Filter 1%, spread evenly",
   "late-remote": "Filter 0.1%, clustered, with 30 ms of latency",
   merge: "Merge 4M rows by key",
@@ -42,13 +44,17 @@ export function renderReport(): Record<string, string> {
     (workload): Entry => ({ ...workload, result: saved.find(({ name }) => name === workload.name) }),
   );
   const results = entries.flatMap(({ result, description }) => (result ? [{ ...result, description }] : []));
+  const heldOut = entries.filter(({ name }) => name.startsWith(HELD_OUT.prefix));
+  const main = entries.filter((entry) => !heldOut.includes(entry));
   const page = (path: string, sections: Record<string, string>): Record<string, string> => ({
     [path]: fillSections(readFileSync(join(ROOT, path), "utf8"), sections),
   });
   return {
-    ...page("README.md", { readme: readmeSection(entries, README_WORK) }),
+    ...page("README.md", { readme: readmeSection(main, heldOut, README_WORK) }),
     ...page("docs/performance.md", {
-      results: resultsSection(entries),
+      runs: runsSection(entries),
+      results: resultsSection(main),
+      "held-out": resultsSection(heldOut),
       recall: recallSection(results),
       setup: setupSection(results),
     }),

@@ -1,6 +1,15 @@
-import type { Result } from "../results.ts";
+import type { Result, Run } from "../results.ts";
 import { besideFastestPeer, divide, isPeer, PER_SECOND, runnerOf, type Workload } from "../workloads/workload.ts";
-import { formatNumber, formatTarget, hasTarget, isTrusted, verdict } from "./figures.ts";
+import {
+  formatNumber,
+  formatRun,
+  formatSpread,
+  formatTarget,
+  hasTarget,
+  isTrusted,
+  type Verdict,
+  verdict,
+} from "./figures.ts";
 
 /** A workload, and its saved result if it has one. */
 export interface Entry extends Pick<Workload, "name" | "description" | "headline"> {
@@ -16,25 +25,55 @@ interface Comparison {
 
 /** On shared cores, a smaller difference says little. */
 const NOISE_PERCENT = 20;
+const NAMED_LOSSES = 3;
+
+const twoPlaces = (ratio: number): string => ratio.toFixed(2);
 
 function compare({ result, headline = besideFastestPeer }: Entry): Comparison {
   if (!result) return { cells: ["not run", "", ""] };
-  const { unit, ours, against, also } = headline(result.measurements);
+  const { unit, ours, against, also, ratio: paired = {} } = headline(result.measurements);
   if (ours === undefined || !isTrusted(result)) return { cells: ["not measured", "", ""] };
   const withUnit = (value: number | undefined): string => `${formatNumber(value)} ${unit}`;
   const figure = withUnit(ours);
-  const ratio = unit === PER_SECOND ? divide(against?.[1], ours) : divide(ours, against?.[1]);
+  const ratio = paired.value ?? (unit === PER_SECOND ? divide(against?.[1], ours) : divide(ours, against?.[1]));
   if (!against || ratio === undefined) return { cells: [figure, "", ""] };
   const others = (also ? [against, also] : [against]).map(([name, value]) => `${name}: ${withUnit(value)}`);
   const overPeer = isPeer(against[0]) ? ratio : undefined;
-  const shown = overPeer && overPeer > 1 ? `**${ratio.toFixed(2)}, slower**` : ratio.toFixed(2);
-  return { cells: [figure, others.join("; "), shown], overPeer };
+  const shown = overPeer && overPeer > 1 ? `**${twoPlaces(ratio)}, slower**` : twoPlaces(ratio);
+  const spread = paired.spread ? ` (${formatSpread(paired, twoPlaces)})` : "";
+  return { cells: [figure, others.join("; "), shown + spread], overPeer };
 }
 
-function countLosses(entries: Entry[]): string {
+function countLosses(entries: Entry[], kind = "workloads that have one"): string {
   const ratios = entries.flatMap((entry) => compare(entry).overPeer ?? []);
   const above = (bound: number): number => ratios.filter((ratio) => ratio > bound).length;
-  return `A peer is faster in ${above(1)} of the ${ratios.length} workloads that have one, and in ${above(1 + NOISE_PERCENT / 100)} of them by over ${NOISE_PERCENT}%.`;
+  if (ratios.length === 0) return "";
+  return `A peer is faster in ${above(1)} of the ${ratios.length} ${kind}, and in ${above(1 + NOISE_PERCENT / 100)} of them by over ${NOISE_PERCENT}%.`;
+}
+
+function nameLosses(entries: Entry[]): string {
+  const losses = entries
+    .map((entry) => ({ name: entry.name, ratio: compare(entry).overPeer ?? 0 }))
+    .filter(({ ratio }) => ratio > 1)
+    .sort((a, b) => b.ratio - a.ratio)
+    .slice(0, NAMED_LOSSES)
+    .map(({ name, ratio }) => `\`${name}\` ${twoPlaces(ratio)}`);
+  return losses.length > 0 ? `The worst ratios: ${losses.join(", ")}.` : "";
+}
+
+function countTargets(entries: Entry[]): string {
+  const verdicts = entries.flatMap(
+    ({ result }) => result?.figures.filter(hasTarget).map((figure) => verdict(result, figure)) ?? [],
+  );
+  const count = (word: Verdict): number => verdicts.filter((each) => each === word).length;
+  const undecided = count("undecided") > 0 ? `, and ${count("undecided")} undecided` : "";
+  return verdicts.length > 0 ? `${count("met")} of ${verdicts.length} targets are met${undecided}.` : "";
+}
+
+/** The one run that every entry has its result from, if there is one. */
+function commonRun(entries: Entry[]): Run | undefined {
+  const [first] = entries.map(({ result }) => result?.run);
+  return entries.every(({ result }) => result?.run?.started === first?.started) ? first : undefined;
 }
 
 function shortfalls(result: Result): string[] {
@@ -42,10 +81,15 @@ function shortfalls(result: Result): string[] {
   return [
     ...(result.problems.length > 0 ? ["**the run had errors**"] : []),
     ...unmet.map((figure) => {
-      const value = verdict(result, figure) === "missed" ? formatNumber(figure.value) : "not measured";
-      return `${figure.label}: ${value} (${formatTarget(figure)})`;
+      const word = verdict(result, figure);
+      const measured = [formatNumber(figure.value), formatSpread(figure), word === "undecided" ? word : ""];
+      return `${figure.label}: ${word === "not measured" ? word : joined(measured, ", ")} (${formatTarget(figure)})`;
     }),
   ];
+}
+
+function joined(parts: string[], between: string): string {
+  return parts.filter((part) => part !== "").join(between);
 }
 
 function table(head: string[], rows: string[][]): string {
@@ -54,30 +98,52 @@ function table(head: string[], rows: string[][]): string {
 }
 
 export function resultsSection(entries: Entry[]): string {
-  const verdicts = entries.flatMap(
-    ({ result }) => result?.figures.filter(hasTarget).map((figure) => verdict(result, figure)) ?? [],
-  );
-  const met = verdicts.filter((word) => word === "met");
   const rows = entries.map((entry) => [
     `\`${entry.name}\``,
     entry.description,
     ...compare(entry).cells,
     entry.result ? shortfalls(entry.result).join("; ") : "",
   ]);
-  return [
-    `${countLosses(entries)} ${met.length} of ${verdicts.length} targets are met.`,
-    table(["Workload", "Work", "paimon-scan", "Against", "Ratio", "Missed (target)"], rows),
-  ].join("\n\n");
+  const head = ["Workload", "Work", "paimon-scan", "Against", "Ratio (spread)", "Missed or undecided (target)"];
+  return joined([joined([countLosses(entries), countTargets(entries)], " "), table(head, rows)], "\n\n");
 }
 
-/** The workloads that `work` names, in its words. The count of losses is over all of them. */
-export function readmeSection(entries: Entry[], work: Record<string, string>): string {
+/** The workloads that `work` names, in its words. What follows the table is of all of them. */
+export function readmeSection(entries: Entry[], heldOut: Entry[], work: Record<string, string>): string {
   const rows = Object.entries(work).map(([name, words]) => {
     const entry = entries.find((each) => each.name === name);
     if (!entry) throw new Error(`The README's table names no workload: ${name}`);
     return [words, ...compare(entry).cells];
   });
-  return `${table(["Work", "paimon-scan", "Fastest peer", "Time ratio"], rows)}\n\n${countLosses(entries)}`;
+  const all = [...entries, ...heldOut];
+  const summary = [
+    commonRun(all) ? "All are of one run." : "These are not of one run.",
+    countLosses(entries),
+    countLosses(heldOut, "on held-out tables"),
+    nameLosses(all),
+  ];
+  return `${table(["Work", "paimon-scan", "Fastest peer", "Time ratio (spread)"], rows)}\n\n${joined(summary, "\n")}`;
+}
+
+/** Whether the rows are of one run; if not, where each is from, the largest run first. */
+export function runsSection(entries: Entry[]): string {
+  const common = commonRun(entries);
+  if (common) return `All ${entries.length} rows are of one run: ${formatRun(common)}.`;
+  const origin = ({ result }: Entry): string =>
+    result ? `from ${result.run ? formatRun(result.run) : "runs that were not recorded"}` : "not run";
+  const origins = grouped(entries, origin).map(
+    ([text, names], i) => `- ${i === 0 ? `${names.length} of ${entries.length}` : names.join(", ")}: ${text}`,
+  );
+  return ["**The rows are not of one run.**", "", ...origins].join("\n");
+}
+
+/** Each text that `describe` gives, with the names that have it, the commonest first. */
+function grouped<Item extends { name: string }>(items: Item[], describe: (item: Item) => string): [string, string[]][] {
+  const namesOf = (text: string): string[] =>
+    items.filter((item) => describe(item) === text).map(({ name }) => `\`${name}\``);
+  return [...new Set(items.map(describe))]
+    .map((text): [string, string[]] => [text, namesOf(text)])
+    .sort((a, b) => b[1].length - a[1].length);
 }
 
 /** What an approximate search misses, which no time shows. */
@@ -88,14 +154,9 @@ export function recallSection(results: Result[]): string {
 
 /** Results are saved one at a time, so their dates and machines may differ. The usual ones come first. */
 export function setupSection(results: Result[]): string {
-  const occasion = ({ date, machine }: Result): string => `on ${date}, on ${machine}`;
-  const occasions = [...new Set(results.map(occasion))]
-    .map((text) => ({
-      text,
-      names: results.filter((each) => occasion(each) === text).map(({ name }) => `\`${name}\``),
-    }))
-    .sort((a, b) => b.names.length - a.names.length)
-    .map(({ text, names }, i) => `${i === 0 ? "Measured" : `But ${names.join(", ")} ran`} ${text}.`);
+  const occasions = grouped(results, ({ date, machine }) => `on ${date}, on ${machine}`).map(
+    ([text, names], i) => `${i === 0 ? "Measured" : `But ${names.join(", ")} ran`} ${text}.`,
+  );
   const versions = results.flatMap(({ measurements }) =>
     Object.entries(measurements)
       .filter(([label]) => isPeer(label))

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { s3Jars } from "../../../interop/catalogs/rest-server.ts";
 import { BENCH } from "../paths.ts";
 import { installNodePeers, java, nodeRunner, python } from "./toolchains.ts";
 
@@ -30,7 +31,7 @@ export const RUNNERS = {
   duckdb: () => pythonPeer("engines", "duckdb"),
   pypaimon: () => pythonPeer("pypaimon", "pypaimon"),
   "pypaimon-rust": () => pythonPeer("engines", "pypaimon_rust"),
-  java: () => java("Runner"),
+  java: () => java("Runner", s3Jars()),
   "duckdb-node": () => nodePeer("duckdb"),
   "parquet-wasm": () => nodePeer("parquet-wasm"),
   hyparquet: () => nodePeer("hyparquet"),

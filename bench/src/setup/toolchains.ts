@@ -46,12 +46,19 @@ export function installNodePeers(): void {
 }
 
 /** The command line that runs one of our Java programs. */
-export function java(main: string): string[] {
+export function java(main: string, plugins: string[] = []): string[] {
   const classes = join(BENCH, "dist/classes");
   const sources = readdirSync(join(BENCH, "java/bench")).map((name) => join(BENCH, "java/bench", name));
   const libraries = javaClasspath("2.1.0");
   ensure(classes, sources, () => run("javac", ["-proc:none", "-d", classes, "-cp", libraries, ...sources]));
-  return ["java", "-Xmx6g", "-XX:+UseParallelGC", "-cp", classes + delimiter + libraries, `bench.${main}`];
+  return [
+    "java",
+    "-Xmx6g",
+    "-XX:+UseParallelGC",
+    "-cp",
+    [classes, libraries, ...plugins].join(delimiter),
+    `bench.${main}`,
+  ];
 }
 
 /** Bundles a Node runner, so that no TypeScript loader shows in its memory or its profile. */

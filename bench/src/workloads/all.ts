@@ -1,7 +1,7 @@
 import { ANSWERS } from "./answers.ts";
 import { BLOBS } from "./blobs.ts";
 import { BURST } from "./burst.ts";
-import { CLIFFS } from "./cliffs.ts";
+import { CLIFF_RULES, CLIFFS } from "./cliffs.ts";
 import { EVENT_LOOP } from "./event-loop.ts";
 import { FOLLOW } from "./follow.ts";
 import { GETS, GETS_LARGE } from "./gets.ts";
@@ -13,11 +13,12 @@ import { LARGE_METADATA, MANY_RUNS } from "./memory.ts";
 import { NEIGHBOUR } from "./neighbour.ts";
 import { PLANNING } from "./planning.ts";
 import { SCALING } from "./scaling.ts";
-import { SCANS } from "./scans.ts";
+import { SCAN_RULES, SCANS } from "./scans.ts";
 import { SEARCH } from "./search.ts";
 import { SOAK } from "./soak.ts";
 import { STALLED } from "./stalled.ts";
 import { START_UP } from "./start-up.ts";
+import { HELD_OUT, racesOn } from "./table-sets.ts";
 import type { Workload } from "./workload.ts";
 import { ZSTD } from "./zstd.ts";
 
@@ -43,6 +44,7 @@ export const GROUPS: Record<string, Workload[]> = {
   following: [FOLLOW],
   resources: [START_UP, ...SCALING, ZSTD, SOAK],
   cliffs: CLIFFS,
+  "held-out": racesOn(HELD_OUT, { ...SCAN_RULES, ...CLIFF_RULES }),
   planning: PLANNING,
 };
 

@@ -2,13 +2,13 @@ import type { Query } from "../protocol.ts";
 import type { Entrant } from "../race/race.ts";
 import type { Figure } from "../results.ts";
 import { commandRunner } from "../setup/runners.ts";
-import { divide, fastestOf, type Measurements, race, type Workload } from "./workload.ts";
+import { divide, fastestOf, few, type Measurements, once, race, ratio, type Workload } from "./workload.ts";
 
 const TABLE = "events";
 const PEERS = ["polars", "duckdb"] as const;
 export const ONE_ROW = "ours, one row";
-/** An export takes seconds. */
-const EXPORT_SAMPLES = 3;
+/** An export takes seconds, which a warm-up hardly changes. */
+const EXPORTS = { maxSamples: 3, skipWarmUp: true };
 
 interface CommandWorkload {
   name: string;
@@ -20,26 +20,30 @@ interface CommandWorkload {
 
 /** Times the whole command, in a new process each turn. python/answers.py checks what it wrote or printed. */
 function command({ name, description, query, atMost, aim }: CommandWorkload): Workload {
-  const maxSamples = query.format && EXPORT_SAMPLES;
+  const pace = query.format ? EXPORTS : {};
   const ours: Entrant = { runner: "ours", command: commandRunner };
   return race({
     name,
     description,
     query: () => ({ ...query, table: TABLE }),
     entrants: [
-      { ...ours, maxSamples },
+      { ...ours, ...pace },
       { ...ours, label: ONE_ROW, query: { kind: "scan", table: TABLE, limit: 1 }, rows: 1 },
-      ...PEERS.map((runner) => ({ runner, maxSamples })),
+      ...PEERS.map((runner) => ({ runner, ...pace })),
+      query.format ? once("pypaimon-rust") : few("pypaimon-rust"),
     ],
     figures: (all) => [timeOverPeer(all, fastestOf(all, PEERS), atMost, aim), ...fileSizes(all)],
+    overRival: overRivalCommand,
   });
 }
 
 /** A peer's clock starts in a running process, so it is charged what our command takes to start and stop. */
-export function timeOverPeer(all: Measurements, peer: string, atMost: number, aim: number): Figure {
-  const [peerMs, oneRowMs] = [all[peer]?.wallMs, all[ONE_ROW]?.wallMs];
-  const allowedMs = peerMs && oneRowMs && peerMs + oneRowMs;
-  return { label: `time ÷ (${peer} + one row)`, value: divide(all.ours?.wallMs, allowedMs), atMost, aim };
+export function timeOverPeer(all: Measurements, peer: string, atMost: number, aim?: number): Figure {
+  return { label: `time ÷ (${peer} + one row)`, ...ratio(all, "ours", [peer, ONE_ROW]), atMost, aim };
+}
+
+export function overRivalCommand(all: Measurements, rival: string): Figure {
+  return timeOverPeer(all, rival, 1);
 }
 
 function fileSizes(all: Measurements): Figure[] {

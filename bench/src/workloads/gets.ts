@@ -1,8 +1,9 @@
 import { type Asker, LookupSession } from "../race/lookup-session.ts";
 import type { Settings } from "../race/race.ts";
+import { type Contestant, runRounds } from "../race/rounds.ts";
 import { type Figure, type Measurement, median, type Outcome } from "../results.ts";
 import { RUNNERS } from "../setup/runners.ts";
-import { divide, fastestPeer, type Headline, type Measurements, PER_SECOND, type Workload } from "./workload.ts";
+import { divide, fastestPeer, type Headline, type Measurements, PER_SECOND, ratio, type Workload } from "./workload.ts";
 
 export const IN_FLIGHT = 64;
 export const WARM_UP_MS = 8_000;
@@ -20,16 +21,20 @@ export function turnLengths(runs: number): number[] {
 }
 
 /** The median turn after the warm-up, with the memory and the wrong answers of all. */
-export function combineTurns([warmUp, ...turns]: Measurement[]): Measurement {
+export function combineTurns([warmUp, ...turns]: Measurement[], rounds = [...turns.keys()]): Measurement {
   const last = turns[turns.length - 1];
-  const scaled = (time: "wallMs" | "cpuMs"): number =>
-    median(turns.map((turn) => ((turn[time] ?? 0) * LOOKUPS) / turn.rows));
+  const scaled = turns.map(({ wallMs, cpuMs = 0, rows }, i) => ({
+    round: rounds[i],
+    wallMs: (wallMs * LOOKUPS) / rows,
+    cpuMs: (cpuMs * LOOKUPS) / rows,
+  }));
   return {
     ...last,
     samples: turns.length,
     rows: LOOKUPS,
-    wallMs: scaled("wallMs"),
-    cpuMs: scaled("cpuMs"),
+    wallMs: median(scaled.map(({ wallMs }) => wallMs)),
+    cpuMs: median(scaled.map(({ cpuMs }) => cpuMs)),
+    turns: scaled,
     extras: { ...last.extras, warmUpRate: (1000 * warmUp.rows) / warmUp.wallMs },
   };
 }
@@ -42,39 +47,55 @@ export function checkedOutcome(measurements: Record<string, Measurement>): Outco
   return { measurements, problems };
 }
 
-/** Each warms up alone; then they take short turns, so that a slow spell of the machine falls on all alike. */
-async function raceGets(askers: Record<string, Asker>, runs: number): Promise<Outcome> {
-  const sessions = new Map<string, LookupSession>();
-  const turns = new Map<string, Measurement[]>();
+/**
+ * Each warms up alone; then they take short turns, so that a slow spell of the machine falls on all alike. The rate is
+ * that of a warm service, so the processes stay from one heat to the next.
+ */
+async function raceGets(
+  askers: Record<string, Asker>,
+  settings: Settings,
+  figures: Workload["figures"],
+): Promise<Outcome> {
+  const turns = new Map(Object.keys(askers).map((label) => [label, new Map<number, Measurement>()]));
+  const sessions: LookupSession[] = [];
+  const contestants: Contestant[] = [];
+  const measurements = (): Record<string, Measurement> =>
+    Object.fromEntries(
+      [...turns]
+        .filter(([, taken]) => taken.size > 1)
+        .map(([label, taken]) => [label, combineTurns([...taken.values()], [...taken.keys()].slice(1))]),
+    );
   try {
-    for (const [label, asker] of Object.entries(askers)) sessions.set(label, await LookupSession.start(asker));
-    for (const ms of turnLengths(runs)) {
-      // Ours warms up last and goes first, so that it gains no time to load rows in the background.
-      for (const [label, session] of turns.size === 0 ? [...sessions].reverse() : sessions) {
-        const turn = await session.lookUp({ pace: "steady", inFlight: IN_FLIGHT, ms });
-        turns.set(label, [...(turns.get(label) ?? []), turn]);
-      }
+    // Ours warms up last and goes first, so that it gains no time to load rows in the background.
+    for (const [label, taken] of [...turns].reverse()) {
+      const session = await LookupSession.start(askers[label]);
+      sessions.push(session);
+      const take = async (round: number, ms: number): Promise<void> =>
+        void taken.set(round, await session.lookUp({ pace: "steady", inFlight: IN_FLIGHT, ms }));
+      await take(-1, WARM_UP_MS);
+      contestants.unshift({ label, planned: settings.runs, takeTurn: (round) => take(round, TURN_MS) });
     }
+    await runRounds(contestants, () => figures(measurements()), settings);
   } finally {
-    for (const session of sessions.values()) await session.stop();
+    for (const session of sessions) await session.stop();
   }
-  return checkedOutcome(Object.fromEntries([...turns].reverse().map(([label, taken]) => [label, combineTurns(taken)])));
+  return checkedOutcome(measurements());
 }
 
-function runGets({ product, peers, runs }: Settings): Promise<Outcome> {
+function runGets(settings: Settings): Promise<Outcome> {
   const table = "upserts";
-  const askers: Record<string, Asker> = { ours: { command: RUNNERS.ours(product), table } };
-  if (peers?.includes("java") ?? true) {
+  const askers: Record<string, Asker> = { ours: { command: RUNNERS.ours(settings.product), table } };
+  if (settings.peers?.includes("java") ?? true) {
     askers.java = { command: RUNNERS.java(), table };
     askers[TUNED] = { ...askers.java, options: JAVA_TUNING };
   }
-  return raceGets(askers, runs);
+  return raceGets(askers, settings, GETS.figures);
 }
 
-function runLarge({ product, runs }: Settings): Promise<Outcome> {
-  const command = RUNNERS.ours(product);
+function runLarge(settings: Settings): Promise<Outcome> {
+  const command = RUNNERS.ours(settings.product);
   const ours = { command, table: "upserts_10x", hot: { lookups: 0.9, keys: 0.05 } };
-  return raceGets({ ours, [SMALL]: { command, table: "upserts" } }, runs);
+  return raceGets({ ours, [SMALL]: { command, table: "upserts" } }, settings, GETS_LARGE.figures);
 }
 
 export function rateOf(measurement: Measurement | undefined): number | undefined {
@@ -87,7 +108,7 @@ export function wrongAnswers(all: Measurements): Figure {
 }
 
 function rateOver(all: Measurements, label: string, atLeast?: number, aim?: number): Figure {
-  return { label: `rate ÷ ${label}`, value: divide(rateOf(all.ours), rateOf(all[label])), atLeast, aim };
+  return { label: `rate ÷ ${label}`, ...ratio(all, label, "ours"), atLeast, aim };
 }
 
 function commonFigures(all: Measurements): Figure[] {
@@ -112,7 +133,7 @@ export const GETS: Workload = {
       peer,
       rateOf(all[peer]),
     ]);
-    return { unit: PER_SECOND, ours: rateOf(all.ours), against, also };
+    return { unit: PER_SECOND, ours: rateOf(all.ours), against, also, ratio: ratio(all, "ours", fastest) };
   },
   run: runGets,
   figures: (all) => [
@@ -126,7 +147,12 @@ export const GETS: Workload = {
 export const GETS_LARGE: Workload = {
   name: "gets-large",
   description: "Ten times the keys, 90% of lookups on the newest 5%",
-  headline: (all) => ({ unit: PER_SECOND, ours: rateOf(all.ours), against: ["`gets`", rateOf(all[SMALL])] }),
+  headline: (all) => ({
+    unit: PER_SECOND,
+    ours: rateOf(all.ours),
+    against: ["`gets`", rateOf(all[SMALL])],
+    ratio: ratio(all, "ours", SMALL),
+  }),
   run: runLarge,
   figures: (all) => [rateOver(all, SMALL, 0.25, 0.5), ...commonFigures(all)],
 };

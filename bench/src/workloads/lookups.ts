@@ -25,7 +25,7 @@ export const LOOKUPS: Workload[] = [
     description: "The first lookup of a process",
     query: lookup,
     cold: true,
-    entrants: ["ours", few("pypaimon"), "pypaimon-rust"],
+    entrants: ["ours", few("pypaimon"), "pypaimon-rust", few("java", 1)],
     figures: (all) => [timeOver(all, "pypaimon-rust", 2), timeOver(all, "pypaimon")],
   }),
   race({
@@ -34,7 +34,7 @@ export const LOOKUPS: Workload[] = [
     query: lookup,
     warmQueries: 1,
     remote: true,
-    entrants: ["ours", "pypaimon", few("pypaimon-rust")],
+    entrants: ["ours", few("pypaimon"), few("pypaimon-rust"), few("java")],
     figures: (all) => [timeOver(all, "pypaimon-rust", 0.22, 0.15), timeOver(all, "pypaimon")],
   }),
   race({
@@ -43,7 +43,7 @@ export const LOOKUPS: Workload[] = [
     query: lookup,
     cold: true,
     remote: true,
-    entrants: ["ours", few("pypaimon"), few("pypaimon-rust")],
+    entrants: ["ours", few("pypaimon"), few("pypaimon-rust"), few("java", 1)],
     figures: (all) => [timeOver(all, "pypaimon-rust", 0.7, 0.5), timeOver(all, "pypaimon")],
   }),
   race({

@@ -1,11 +1,12 @@
 import { execFileSync } from "node:child_process";
-import type { Query } from "../protocol.ts";
-import { type Entrant, runRace, type Settings } from "../race/race.ts";
-import { type Figure, median, type Outcome } from "../results.ts";
+import type { Query, Tuning } from "../protocol.ts";
+import { combineRounds, type Entrant, runRace, type Settings } from "../race/race.ts";
+import { type Contestant, runRounds } from "../race/rounds.ts";
+import type { Figure, Measurement, Outcome } from "../results.ts";
 import type { Planned } from "../runners/replan.ts";
 import { ensureTable, tablePath } from "../setup/tables.ts";
 import { nodeRunner } from "../setup/toolchains.ts";
-import { besideFastestPeer, divide, type Measurements, once, type Workload } from "./workload.ts";
+import { beside, besideFastestPeer, type Measurements, once, ratio, type Workload } from "./workload.ts";
 
 const SMALL_LIMIT = "ours, 2 workers, `memory-limit` of 64 MiB";
 const WORKER_COUNTS = [1, 2, 8, 16];
@@ -13,7 +14,10 @@ const WORKER_COUNTS = [1, 2, 8, 16];
 const withWorkers = (workers: number): string => `ours, ${workers} worker${workers === 1 ? "" : "s"}`;
 
 function streaming(label: string, workers: number, options: Record<string, string> = {}): Entrant {
-  return { ...once("ours"), label, tuning: { workers, options, service: { liveObjects: 0, by: "for await" } } };
+  // Only the headline's time counts, so the others are spared a second read for the checksum.
+  const reading: Tuning =
+    label === withWorkers(2) ? { service: { liveObjects: 0, by: "for await" } } : { pausedScans: 0 };
+  return { ...once("ours"), label, tuning: { workers, options, ...reading } };
 }
 
 function runManyRuns(settings: Settings): Promise<Outcome> {
@@ -21,6 +25,7 @@ function runManyRuns(settings: Settings): Promise<Outcome> {
   const entrants = [
     ...WORKER_COUNTS.map((workers) => streaming(withWorkers(workers), workers)),
     streaming(SMALL_LIMIT, 2, { "memory-limit": "64 mb" }),
+    { ...once("pypaimon-rust"), tuning: { dropBatches: true } },
     once("java"),
   ];
   return runRace({ query, entrants }, settings);
@@ -49,7 +54,18 @@ const bandOf = (file: number): number => (file * 7_919) % 1_000;
 /** The file of the last commit matches, so a plan that misses the commit is wrong. */
 const WANTED_BAND = bandOf(FILES);
 
-async function runLargeMetadata({ runs, product }: Settings): Promise<Outcome> {
+function measurementsOf(kind: string, samples: Planned[][]): Record<string, Measurement> {
+  const measure = (step: number): Measurement => {
+    const turns = samples.map((plans, round): [number, Measurement] => {
+      const { files, wallMs, cpuMs, blockMs } = plans[step];
+      return [round, { version: "", samples: 1, rows: files.length, wallMs, cpuMs, extras: { blockMs } }];
+    });
+    return combineRounds(new Map(turns));
+  };
+  return Object.fromEntries(STEPS.map((step, i) => [`${kind}, ${step}`, measure(i)]));
+}
+
+async function runLargeMetadata({ runs, heats, product }: Settings): Promise<Outcome> {
   const command = [...product.nodeFlags, nodeRunner("replan"), product.dist];
   const where = `quantity = ${WANTED_BAND * 100 + 50}`;
   const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true" };
@@ -58,24 +74,21 @@ async function runLargeMetadata({ runs, product }: Settings): Promise<Outcome> {
   const outcome: Outcome = { measurements: {}, problems: [] };
   for (const [kind, table] of Object.entries(TABLES)) {
     ensureTable(table);
+    const samples: Planned[][] = [];
     const sample = (): Planned[] =>
       JSON.parse(execFileSync(process.execPath, [...command, tablePath(table), where], { encoding: "utf8", env }));
-    const samples = Array.from({ length: Math.min(runs, MAX_SAMPLES) }, sample);
+    const plan: Contestant = {
+      label: `${kind}, ${STEPS[0]}`,
+      planned: Math.min(runs, MAX_SAMPLES),
+      takeTurn: async () => void samples.push(sample()),
+    };
+    const figures = (): Figure[] => (samples.length > 0 ? replanFigures(measurementsOf(kind, samples), kind) : []);
+    await runRounds([plan], figures, { runs, heats });
+    Object.assign(outcome.measurements, measurementsOf(kind, samples));
     for (const [i, step] of STEPS.entries()) {
-      const label = `${kind}, ${step}`;
-      const plans = samples.map((plans) => plans[i]);
-      if (plans.some(({ files }) => files.join() !== expected[i].join())) {
-        outcome.problems.push(`answers differ from the table's: ${label}`);
+      if (samples.some((plans) => plans[i].files.join() !== expected[i].join())) {
+        outcome.problems.push(`answers differ from the table's: ${kind}, ${step}`);
       }
-      const middle = (name: "wallMs" | "cpuMs" | "blockMs"): number => median(plans.map((plan) => plan[name]));
-      outcome.measurements[label] = {
-        version: "",
-        samples: plans.length,
-        rows: plans[0].files.length,
-        wallMs: middle("wallMs"),
-        cpuMs: middle("cpuMs"),
-        extras: { blockMs: middle("blockMs") },
-      };
     }
   }
   return outcome;
@@ -87,7 +100,7 @@ function replanFigures(all: Measurements, kind: string): Figure[] {
   return [
     ...[1, 2].map((i) => ({
       label: `${kind}, ${STEPS[i]}: time ÷ cold`,
-      value: divide(plans[i]?.wallMs, plans[0]?.wallMs),
+      ...ratio(all, `${kind}, ${STEPS[i]}`, `${kind}, ${STEPS[0]}`),
       atMost: 0.1,
     })),
     { label: `${kind}: longest block, ms`, value: blocks.length > 0 ? Math.max(...blocks) : undefined, atMost: 50 },
@@ -101,11 +114,7 @@ function replanFigures(all: Measurements, kind: string): Figure[] {
 export const LARGE_METADATA: Workload = {
   name: "large-metadata",
   description: "Plan 300,000 files again after a commit",
-  headline: (all) => ({
-    unit: "ms",
-    ours: all["primary key, after a commit"]?.wallMs,
-    against: ["cold", all["primary key, cold"]?.wallMs],
-  }),
+  headline: (all) => beside(all, "primary key, after a commit", "primary key, cold", "cold"),
   run: runLargeMetadata,
   figures: (all) => Object.keys(TABLES).flatMap((kind) => replanFigures(all, kind)),
 };

@@ -2,9 +2,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
 import type { Query } from "../protocol.ts";
-import { runRace, type Settings } from "../race/race.ts";
-import type { Outcome } from "../results.ts";
-import { divide, once as slowPeer, type Workload } from "./workload.ts";
+import { type Entrant, runRace, type Settings } from "../race/race.ts";
+import type { Figure, Outcome } from "../results.ts";
+import { beside, type Measurements, ratio, once as slowPeer, type Workload } from "./workload.ts";
 
 const BESIDE = "ours, beside busy processes";
 /** It spins until it is ended, or finds that the harness has died. */
@@ -28,26 +28,23 @@ async function besideBusyProcesses<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
+function figures(all: Measurements): Figure[] {
+  return [{ label: "time beside them ÷ alone", ...ratio(all, BESIDE, "ours"), atMost: 3, aim: 2 }];
+}
+
 async function run(settings: Settings): Promise<Outcome> {
   // DuckDB is no rival here: it leaves the right checksum with the referee.
   const witness = await runRace({ query, entrants: [slowPeer("duckdb")] }, settings);
-  const alone = await runRace({ query, entrants: [{ runner: "ours" }] }, settings);
-  const beside = await besideBusyProcesses(() =>
-    runRace({ query, entrants: [{ runner: "ours", label: BESIDE }] }, settings),
-  );
-  return {
-    measurements: { ...alone.measurements, ...beside.measurements },
-    problems: [...witness.problems, ...alone.problems, ...beside.problems],
-  };
+  const entrants: Entrant[] = [{ runner: "ours" }, { runner: "ours", label: BESIDE, around: besideBusyProcesses }];
+  const { measurements, problems } = await runRace({ query, entrants, figures }, settings);
+  return { measurements, problems: [...witness.problems, ...problems] };
 }
 
 /** All run at the same priority, and the scan has the default number of workers. */
 export const NEIGHBOUR: Workload = {
   name: "neighbour",
   description: "`merge` beside one busy process a core",
-  headline: (all) => ({ unit: "ms", ours: all[BESIDE]?.wallMs, against: ["alone", all.ours?.wallMs] }),
+  headline: (all) => beside(all, BESIDE, "ours", "alone"),
   run,
-  figures: (all) => [
-    { label: "time beside them ÷ alone", value: divide(all[BESIDE]?.wallMs, all.ours?.wallMs), atMost: 3, aim: 2 },
-  ],
+  figures,
 };

@@ -7,8 +7,8 @@ import type { Settings } from "../race/race.ts";
 import { type Measurement, median } from "../results.ts";
 import { commandRunner } from "../setup/runners.ts";
 import { ensureTable, tablePath } from "../setup/tables.ts";
-import { ONE_ROW, timeOverPeer } from "./answers.ts";
-import { race, type Workload } from "./workload.ts";
+import { ONE_ROW, overRivalCommand, timeOverPeer } from "./answers.ts";
+import { few, race, type Workload } from "./workload.ts";
 
 const TABLE = "embeddings";
 const K = 10;
@@ -50,8 +50,10 @@ const commands = race({
       },
       rows: K,
     },
-    "duckdb",
+    few("duckdb"),
+    few("pypaimon-rust", 1),
   ],
+  overRival: overRivalCommand,
   figures: (all) => [
     timeOverPeer(all, "duckdb", 1, 0.5),
     ...Object.keys(PROBES).map((way) => ({ label: `recall at 10, ${way}`, value: all[inService(way)]?.extras.recall })),

@@ -1,4 +1,5 @@
 import { type Entrant, type Race, runRace, type Settings } from "../race/race.ts";
+import { pairedRatio, type Ratio } from "../race/ratio.ts";
 import type { Figure, Measurement, Outcome } from "../results.ts";
 import { RUNNERS, type RunnerName } from "../setup/runners.ts";
 
@@ -14,6 +15,8 @@ export interface Headline {
   against?: [name: string, value: number | undefined];
   /** Shown after `against`, with no ratio. */
   also?: Headline["against"];
+  /** From paired turns. Otherwise the ratio is that of the two figures. */
+  ratio?: Ratio;
 }
 
 export interface Workload {
@@ -26,27 +29,25 @@ export interface Workload {
   headline?(measurements: Measurements): Headline;
 }
 
-interface RaceWorkload extends Omit<Race, "entrants">, Omit<Workload, "run"> {
+export interface RaceWorkload extends Omit<Race, "entrants" | "figures">, Omit<Workload, "run"> {
   entrants: (RunnerName | Entrant)[];
+  /** The figure against each rival that `figures` leaves out. By default we must be the faster. */
+  overRival?(measurements: Measurements, rival: RunnerName): Figure;
 }
 
 /** The other native Paimon readers, which we must beat wherever they run. */
 const RIVALS: RunnerName[] = ["pypaimon-rust", "java"];
 
-export function race({ name, description, figures, headline, ...rest }: RaceWorkload): Workload {
+export function race(workload: RaceWorkload): Workload {
+  const { name, description, headline, overRival = (all, rival) => timeOver(all, rival, 1), ...rest } = workload;
   const entrants = rest.entrants.map((entrant) => (typeof entrant === "string" ? { runner: entrant } : entrant));
   const rivals = RIVALS.filter((rival) => entrants.some(({ runner }) => runner === rival));
-  return {
-    name,
-    description,
-    headline,
-    run: (settings) => runRace({ ...rest, entrants }, settings),
-    figures(all) {
-      const own = figures(all);
-      const isUnstated = ({ label }: Figure): boolean => !own.some((figure) => figure.label === label);
-      return [...own, ...rivals.map((rival) => timeOver(all, rival, 1)).filter(isUnstated)];
-    },
+  const figures = (all: Measurements): Figure[] => {
+    const own = rest.figures(all);
+    const isUnstated = ({ label }: Figure): boolean => !own.some((figure) => figure.label === label);
+    return [...own, ...rivals.map((rival) => overRival(all, rival)).filter(isUnstated)];
   };
+  return { name, description, headline, figures, run: (settings) => runRace({ ...rest, entrants, figures }, settings) };
 }
 
 /** A slow peer: one sample and no warm-up. */
@@ -63,13 +64,26 @@ export function divide(a: number | undefined, b: number | undefined): number | u
   return a === undefined || !b ? undefined : a / b;
 }
 
-export function timeOver(all: Measurements, peer: string, atMost?: number, aim?: number): Figure {
-  return { label: `time ÷ ${peer}`, value: divide(all.ours?.wallMs, all[peer]?.wallMs), atMost, aim };
+/** For a figure: the cost of the measurement `over`, divided by that of `under`, or by their sum. */
+export function ratio(
+  all: Measurements,
+  over: string,
+  under: string | string[],
+  cost: "wallMs" | "cpuMs" = "wallMs",
+): Omit<Figure, "label"> {
+  const between = [over, under].flat();
+  const [first, ...others] = between.map((label) => all[label]);
+  return first && others.every((other) => other !== undefined) ? { ...pairedRatio(first, others, cost), between } : {};
 }
 
+export function timeOver(all: Measurements, peer: string, atMost?: number, aim?: number): Figure {
+  return { label: `time ÷ ${peer}`, ...ratio(all, "ours", peer), atMost, aim };
+}
+
+/** They may have run in different rounds, so each is judged beside our own turns, where there are any. */
 export function fastestOf(all: Measurements, labels: readonly string[]): string {
-  const wallMs = (label: string): number => all[label]?.wallMs ?? Number.POSITIVE_INFINITY;
-  return labels.toSorted((a, b) => wallMs(a) - wallMs(b))[0] ?? "none";
+  const time = (label: string): number => (all.ours ? ratio(all, label, "ours").value : all[label]?.wallMs) ?? Infinity;
+  return labels.toSorted((a, b) => time(a) - time(b))[0] ?? "none";
 }
 
 /** A label is a runner's name, and then what sets this entrant apart, as in "java, tuned". */
@@ -88,7 +102,12 @@ export function fastestPeer(all: Measurements): string {
 
 export function besideFastestPeer(all: Measurements, ours = "ours"): Headline {
   const peer = fastestPeer(all);
-  return { unit: "ms", ours: all[ours]?.wallMs, against: [peer, all[peer]?.wallMs] };
+  return beside(all, ours, peer, peer);
+}
+
+/** The time of the measurement `ours` against that of `other`, which the report calls `name`. */
+export function beside(all: Measurements, ours: string, other: string, name: string): Headline {
+  return { unit: "ms", ours: all[ours]?.wallMs, against: [name, all[other]?.wallMs], ratio: ratio(all, ours, other) };
 }
 
 export function timeOverFastest(all: Measurements, atMost?: number, aim?: number): Figure {
