@@ -137,6 +137,28 @@ describe("selecting rows", () => {
     );
   });
 
+  it.each([
+    [{ kind: "int64" }, [0, 31, 32, 52, 53, 62]],
+    [{ kind: "decimal", precision: 38, scale: 0 }, [0, 31, 52, 53, 63, 64, 96, 120]],
+  ])("tells on which side of an edge a %o lies, whether or not a double holds it", async (type, powers) => {
+    const field = fieldOf(type);
+    const near = fc
+      .tuple(fc.constantFrom(...powers), fc.constantFrom(-1n, 1n), fc.bigInt(-2n, 2n))
+      .map(([power, sign, step]) => sign * 2n ** BigInt(power) + step);
+    const lists = [
+      fc.uniqueArray(near, { minLength: 1, size: "medium" }),
+      fc.array(near, { minLength: 1, maxLength: 3 }),
+    ];
+    const property = fc.asyncProperty(lists[0], lists[1], fc.boolean(), async (edges, values, startsInside) => {
+      edges.sort((a, b) => (a < b ? -1 : 1));
+      const isInside = (value: bigint) => (edges.filter((edge) => edge <= value).length % 2 === 0) === startsInside;
+      const column = columnFromValues(field.type, values);
+      const rows = await selectRows({ op: "within", field, edges, startsInside }, () => column, values.length);
+      expect([...rows]).toEqual([...values.keys()].filter((i) => isInside(values[i])));
+    });
+    await fc.assert(property, seeded(500));
+  });
+
   it("does not find text that spans two rows", async () => {
     const column = columnFromValues(FIELDS[10].type, ["xab", "abax", "ab", "a", "aba"].map(text));
     expect([...(await selectRows({ op: "like", field: FIELDS[10], pattern: "%aba%" }, () => column, 5))]).toEqual([

@@ -204,7 +204,7 @@ function rangesKernel(leaf: Leaf & Ranges): Kernel {
     };
   }
   const members = columnFromValues(field.type, edges);
-  return (column, rows, kept) => {
+  const keepExactly: Kernel = (column, rows, kept) => {
     const order = rowOrder([members], [{ ...column, validity: null }]);
     let count = 0;
     for (let i = 0; i < rows.length; i++) {
@@ -219,6 +219,45 @@ function rangesKernel(leaf: Leaf & Ranges): Kernel {
     }
     return count;
   };
+  if (typeof edges[0] !== "bigint" || field.type.kind === "uint64") return keepExactly;
+  // Rounding moves no edge past an integer that a double holds exactly.
+  const rounded = Float64Array.from(edges, Number);
+  return (column, rows, kept) => {
+    const { width } = column as FixedColumn;
+    const words = wordsOf(column as FixedColumn);
+    if (!areSmall(words, width / 4, rows)) return keepExactly(column, rows, kept);
+    return keepSmallWithin(words, width / 4, rounded, parity, rows, kept);
+  };
+}
+
+/** Whether each of these signed integers of `size` words has at most 52 bits beside its sign. */
+function areSmall(words: Int32Array, size: number, rows: Int32Array): boolean {
+  let differences = 0;
+  for (let i = 0; i < rows.length; i++) {
+    const at = rows[i] * size;
+    const sign = words[at + size - 1] >> 31;
+    differences |= (words[at + 1] >> 20) ^ sign;
+    for (let word = 2; word < size; word++) differences |= words[at + word] ^ sign;
+  }
+  return differences === 0;
+}
+
+function keepSmallWithin(
+  words: Int32Array,
+  size: number,
+  edges: Float64Array,
+  parity: number,
+  rows: Int32Array,
+  kept: Int32Array,
+): number {
+  let count = 0;
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows[i];
+    const value = words[row * size + 1] * 2 ** 32 + (words[row * size] >>> 0);
+    kept[count] = row;
+    count += +((numbersUpTo(edges, value) & 1) === parity);
+  }
+  return count;
 }
 
 /** No branch depends on the value. */

@@ -184,6 +184,8 @@ function placeInteger(value: ExactNumber | undefined, scale: number, kind: Integ
 /** Among the integers of `range`, each of which counts `step / 10 ** scale`. */
 function placeScaled(value: ExactNumber | undefined, scale: number, range: IntegerRange, step = 1n): Place | undefined {
   if (value === undefined) return undefined;
+  if (value.scale === scale && step === 1n && value.units >= range.min && value.units <= range.max)
+    return exactly(value.units);
   const dividend = value.units * powerOfTen(Math.max(0, scale - value.scale));
   const divisor = step * powerOfTen(Math.max(0, value.scale - scale));
   const floor = floorDivide(dividend, divisor);

@@ -193,7 +193,10 @@ export class TermParser {
     const end = tokens.endOfRun(kind === "parameter" ? "marks" : "literals");
     if (end === undefined) return undefined;
     const read = (): ReturnType<LiteralRun["read"]> => {
-      const own = new Tokens(tokens.sql.slice(start, end), tokens.clause);
+      const text = tokens.sql.slice(start, end);
+      // Most long lists are of IDs, which need no tokens.
+      if (!/[^\d\s,]/.test(text)) return (text.match(/\d+/g) ?? []).map((digits) => ({ type: "number", text: digits }));
+      const own = new Tokens(text, tokens.clause);
       const literals: ReturnType<LiteralRun["read"]> = [];
       for (; own.token.kind !== "end"; own.advance()) literals.push(parseLiteral(own, new Parameters()) ?? null);
       return literals;

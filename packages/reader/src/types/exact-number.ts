@@ -10,7 +10,9 @@ const MAX_NUMBER_CHARACTERS = 2000;
 
 /** Reads `-12.5`, `.5` or `1e9`; undefined for anything else. */
 export function parseExactNumber(text: string): ExactNumber | undefined {
-  const match = text.length > MAX_NUMBER_CHARACTERS ? null : /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i.exec(text);
+  if (text.length > MAX_NUMBER_CHARACTERS) return undefined;
+  if (/^\d+$/.test(text)) return { units: BigInt(text), scale: 0 };
+  const match = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i.exec(text);
   if (!match) return undefined;
   const [, sign, whole, fraction = "", exponent = "0"] = match;
   const digits = whole + fraction;
