@@ -30,6 +30,8 @@ export interface ByteSource {
   readonly cacheKey: string | undefined;
   /** True where a request costs far more than its bytes, so that reading too much beats asking twice. */
   readonly remote: boolean;
+  /** True if any read brings the whole file, into ordinary memory that outlasts the lease and the source. */
+  readonly comesWhole?: boolean;
   /** The pre-buffer sink: announces ranges that will be read soon. It may be called repeatedly, amid reads. */
   prefetch(ranges: readonly ByteRange[], phase: PrefetchPhase): void;
   /** Reads any ranges, announced or not, in one round trip. */

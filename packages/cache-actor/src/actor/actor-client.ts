@@ -2,13 +2,17 @@ import type { MessagePort } from "node:worker_threads";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import type { OpenByteSource } from "@paimon-scan/storage/byte-source";
+import type { FilePart } from "../cache/messages.ts";
 import { CachedSource, type SessionState } from "./cached-source.ts";
 import { Connection } from "./connection.ts";
+import { SmallFiles } from "./small-files.ts";
 import { type SessionSettings, tuningsOf } from "./tuning.ts";
 
 /** The files of one task of one scan. */
 export interface Session {
   readonly open: OpenByteSource;
+  /** Names the files that are about to be read, in order, so that small ones can be fetched together. It starts no I/O. */
+  expect(files: readonly FilePart[]): void;
   /** Ends every round, rejects pending reads and adds the cache's figures to the metrics. It never rejects. */
   close(): Promise<void>;
 }
@@ -53,6 +57,7 @@ export class ActorClient {
       closed: false,
     };
     let announced = false;
+    let small: SmallFiles | undefined;
     let closing: Promise<void> | undefined;
     return {
       open(file) {
@@ -60,7 +65,10 @@ export class ActorClient {
           connection.sendLater({ kind: "Open", session: id, task: task.id, isShort, ...tunings, backend });
           announced = true;
         }
-        return new CachedSource(state, file);
+        return small?.open(file) ?? new CachedSource(state, file);
+      },
+      expect(files) {
+        small = new SmallFiles(state, files);
       },
       close() {
         state.closed = true;

@@ -7,7 +7,7 @@ import type { ByteRange, ByteSource, FileLocation, Lease, PrefetchPhase } from "
 import { isRemote } from "@paimon-scan/storage/paths";
 import { coalesce } from "../cache/coalesce.ts";
 import { countStale, newCounters, toMetrics } from "../cache/counters.ts";
-import type { CachedFile, Outlook, Reply, RequestOf } from "../cache/messages.ts";
+import type { CachedFile, FilePart, Outlook, Reply, RequestOf } from "../cache/messages.ts";
 import type { Connection } from "./connection.ts";
 import type { Tunings } from "./tuning.ts";
 
@@ -47,6 +47,7 @@ export class CachedSource implements ByteSource {
   constructor(
     private readonly session: SessionState,
     private readonly location: FileLocation,
+    private readonly parts?: readonly FilePart[],
   ) {
     this.path = location.path;
     this.size = location.size;
@@ -126,16 +127,12 @@ export class CachedSource implements ByteSource {
     const { path, fallbackPath, size } = this.location;
     const { backend } = this.session;
     const laneLimit = this.remote ? backend.requests.maxConnections : LOCAL_READS_IN_FLIGHT;
-    return { path, fallbackPath, size, lane: laneOf(backend, path), laneLimit };
+    return { path, fallbackPath, size, parts: this.parts, lane: laneOf(backend, path), laneLimit };
   }
 
   /** Returns bare copies: a caller's range may be part of a large object, which a message would clone. */
   private check(ranges: readonly ByteRange[]): ByteRange[] {
-    return ranges.map(({ offset, length }) => {
-      const whole = Number.isSafeInteger(offset) && Number.isSafeInteger(length);
-      if (whole && offset >= 0 && length >= 0 && offset + length <= this.size) return { offset, length };
-      throw corrupt(`${length} bytes at offset ${offset} lie outside the file's ${this.size} bytes.`, this.path);
-    });
+    return ranges.map((range) => checkRange(range, this));
   }
 
   /** The actor has forgotten a closed session, so its stragglers are counted here. */
@@ -155,6 +152,12 @@ export class CachedSource implements ByteSource {
     };
     return { views: viewsOf(ranges, parts, connection.arenas), release };
   }
+}
+
+export function checkRange({ offset, length }: ByteRange, { path, size }: ByteSource): ByteRange {
+  const whole = Number.isSafeInteger(offset) && Number.isSafeInteger(length);
+  if (whole && offset >= 0 && length >= 0 && offset + length <= size) return { offset, length };
+  throw corrupt(`${length} bytes at offset ${offset} lie outside the file's ${size} bytes.`, path);
 }
 
 function viewsOf(
@@ -177,6 +180,6 @@ function viewsOf(
   });
 }
 
-function closedError(): PaimonScanError {
+export function closedError(): PaimonScanError {
   return new PaimonScanError("CLOSED", "The file was closed before the read finished.");
 }

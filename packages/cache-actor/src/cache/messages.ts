@@ -16,10 +16,15 @@ export interface Tuning {
   blockBytes: number;
 }
 
-export interface CachedFile {
+export interface FilePart {
   path: string;
-  fallbackPath: string | undefined;
+  fallbackPath?: string | undefined;
   size: number;
+}
+
+export interface CachedFile extends FilePart {
+  /** If set, its bytes are those of these local files, end to end. */
+  parts?: readonly FilePart[] | undefined;
   /** Files with the same lane share its limit on requests in flight. */
   lane: string;
   laneLimit: number;
