@@ -62,6 +62,21 @@ test("the last of equal files are cut, unless there is a filter", () => {
   expect(counts(true)).toEqual([1, 1, 1, 1, 1, 1, 1, 1]);
 });
 
+test("a few numbers of wide files make one task for each worker, but texts may be any size", () => {
+  const files = (i: number) => [{ path: `/t/${i}.parquet`, size: 1e7 + i, rowCount: 1e4 }];
+  const splits = Array.from({ length: 8 }, (_, i) => ({ kind: "plain", layout: 0, files: files(i) }));
+  const unitCounts = (kind: string) => {
+    const query = { columns: [{ ...field, type: { kind, nullable: true } }], predicate: { op: "true" } };
+    const { shares } = tableWorkload(splits as never, [layout as never], query as never, {
+      size: 2,
+      memoryLimit: 2 ** 29,
+    });
+    return shares.map(({ units }) => units.length);
+  };
+  expect(unitCounts("int64")).toEqual([4, 4]);
+  expect(unitCounts("string")).toEqual([1, 1, 1, 1, 1, 1, 1, 1]);
+});
+
 const MIB = 2 ** 20;
 
 /** Buckets of a partial-update table with 20 columns. */

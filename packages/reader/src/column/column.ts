@@ -101,6 +101,10 @@ export function valuesConstructor(type: DataType): FixedValuesConstructor {
   throw unsupported(`Values of type ${type.kind === "unsupported" ? type.name : type.kind} cannot be read here.`);
 }
 
+export function hasFixedWidth({ kind }: DataType): boolean {
+  return kind === "time" || kind in VALUE_ARRAYS;
+}
+
 export function fixedWidth(type: DataType): number {
   return type.kind === "decimal" ? 16 : valuesConstructor(type).BYTES_PER_ELEMENT;
 }

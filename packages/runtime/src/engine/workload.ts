@@ -1,3 +1,4 @@
+import { fixedWidth, hasFixedWidth } from "@paimon-scan/reader/column/column";
 import type { SortKey } from "@paimon-scan/reader/expression/answer";
 import { provenanceOf } from "@paimon-scan/reader/foreign/provenance";
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
@@ -26,6 +27,10 @@ const MAX_PACK_BYTES = 8 * MIB;
 const MAX_PACK_UNITS = 256;
 /** Enough tasks that no worker is left with a long last one. */
 const TASKS_PER_WORKER = 4;
+/** With less work than this for each worker, a further task costs more than it evens out. */
+const LITTLE_WORK_BYTES = 2 * MIB;
+/** The work of opening a large file. */
+const FOOTER_BYTES = 128 * 1024;
 /** Each task of a top-N or a grouping starts from nothing, and ends with rows to sort and merge. So there are few. */
 const REDUCING = { tasksPerWorker: 1, maxPackBytes: 256 * MIB };
 /** A single file's slices are delivered in order, so each must be small enough to wait its turn in memory. */
@@ -208,9 +213,11 @@ export function tableWorkload(
   const tapers = !isCoarse && !remotePath && query.predicate.op === "true";
   // A few rows are decoded sooner than a second task could be started.
   const isTiny = splits.length <= TINY_READ.splits && splits.every(hasFewRows);
-  const packBytes = isTiny
-    ? Number.POSITIVE_INFINITY
-    : Math.min(isCoarse ? REDUCING.maxPackBytes : MAX_PACK_BYTES, evenBytes);
+  const usualPackBytes = Math.min(isCoarse ? REDUCING.maxPackBytes : MAX_PACK_BYTES, evenBytes);
+  const littleBytes = workers * LITTLE_WORK_BYTES;
+  const isLight =
+    !remotePath && splits.length > workers && bytesLeft > littleBytes && isLittleWork(splits, query, littleBytes);
+  const packBytes = isTiny ? Number.POSITIVE_INFINITY : isLight ? bytesLeft / workers : usualPackBytes;
   const shares: Share[] = [];
   let pack: Share | undefined;
   for (const [i, split] of splits.entries()) {
@@ -223,12 +230,12 @@ export function tableWorkload(
       const bytes = mergeNeeds([split], layouts, query).wantedBytes + CREDIT_BYTES.unordered;
       count = Math.min(count, Math.floor(scansBytes(capacity) / bytes));
     }
-    if (count > 1 && workers > 1 && isSliceable(split, query)) {
+    if (count > 1 && workers > 1 && !isLight && isSliceable(split, query)) {
       shares.push(...slices(count).map((slice) => ({ units: [{ split, slice, origin: i }], bytes: sizes[i] / count })));
       continue;
     }
     // With a task for each worker, one more for what is left over would end late.
-    const counted = isCoarse ? sizes[i] / 2 : sizes[i];
+    const counted = isCoarse || isLight ? sizes[i] / 2 : sizes[i];
     if (!pack || pack.bytes + counted > packBytes || pack.units.length === MAX_PACK_UNITS) {
       pack = { units: [], bytes: 0 };
       shares.push(pack);
@@ -250,6 +257,25 @@ export function tableWorkload(
     isLookup,
   };
   return { ...workload, shares: shares.map((share) => withAllowance(share, workload, capacity)) };
+}
+
+/** Whether a scan of plain splits reads at most so much. Of a wide file, a few numbers are far less than its size. */
+function isLittleWork(splits: readonly Split[], query: Query, mostBytes: number): boolean {
+  if (query.limit !== undefined || splits.some(({ kind }) => kind !== "plain")) return false;
+  const columns = columnsNamedBy(query);
+  if (fetchesBlobs(columns)) return false;
+  const rowBytes = columns.every(({ type }) => hasFixedWidth(type))
+    ? columns.reduce((total, { type }) => total + fixedWidth(type), 0)
+    : Number.POSITIVE_INFINITY;
+  let bytes = 0;
+  for (const { files } of splits) {
+    for (const { path, size, rowCount } of files) {
+      const decoded = FOOTER_BYTES + rowCount * rowBytes;
+      bytes += decoded < size && extensionOf(path) !== "avro" ? decoded : size;
+      if (bytes > mostBytes) return false;
+    }
+  }
+  return true;
 }
 
 /** For changes, which mean something only in their order. A task interleaves its units, so each has only one. */
