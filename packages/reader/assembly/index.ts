@@ -16,4 +16,5 @@ export { decodeIntegerRuns, endOfIntegerRuns } from "./orc-integers";
 export { decodeDecimals, endOfDecimals, joinInstants, restoreInstants } from "./orc-values";
 export { scoreVectors } from "./scores";
 export { copyStrings, gatherStrings, locateStrings, longestString, spreadOffsets } from "./strings";
+export { locateStructs } from "./thrift";
 export { xxHash64 } from "./xxhash64";

@@ -3,7 +3,7 @@ import { passes } from "./expression/evaluate.ts";
 import { testScalar } from "./predicate/meaning.ts";
 import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
 import type { ReadContext, ReadQuery } from "./scan/read-context.ts";
-import { type DataFile, mayRetract, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
+import { mayRetract, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
 import { narrowedToKeys, sortKeyOf } from "./scan/split-keys.ts";
 import { openStitchedFiles } from "./scan/stitched-files.ts";
 import { partitionValue } from "./scan/table-columns.ts";
@@ -23,7 +23,8 @@ export function readSplit(
   callerContext: ReadContext,
   slice: Slice | undefined = split.slice,
 ): AsyncGenerator<Batch> {
-  const context = { ...callerContext, switches: layout.switches };
+  const { switches } = layout;
+  const context = callerContext.switches === switches ? callerContext : { ...callerContext, switches };
   const hasBlobs = query.columns.some(({ type }) => holdsType(type, isBlob));
   // A bag compares the rows of its parts, which come with their blobs: a compaction may have moved those.
   return (hasBlobs && split.kind !== "bag" ? readWithBlobs : readStored)(split, layout, query, context, slice);
@@ -49,17 +50,13 @@ async function* readStored(
   context: ReadContext,
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {
-  const inPartition = withinPartition(
-    allOf([wholeQuery.threshold?.now() ?? TRUE, wholeQuery.predicate]),
-    split,
-    layout,
-  );
+  const { threshold } = wholeQuery;
+  const whole = threshold ? allOf([threshold.now(), wholeQuery.predicate]) : wholeQuery.predicate;
+  const inPartition = withinPartition(whole, split, layout);
   const predicate = split.keys ? narrowedToKeys(inPartition, sortKeyOf(layout), split.keys) : inPartition;
-  const query = { ...wholeQuery, predicate };
+  const query = predicate === wholeQuery.predicate ? wholeQuery : { ...wholeQuery, predicate };
   if (query.predicate.op === "false") return;
-  async function* readFiles(asked: ReadQuery): AsyncGenerator<Batch> {
-    for (const file of split.files) yield* readDataFile(file, split, layout, asked, context, slice);
-  }
+  const readFiles = (asked: ReadQuery): AsyncGenerator<Batch> => readEachFile(split, layout, asked, context, slice);
   switch (split.kind) {
     case "plain":
       return yield* readFiles(query);
@@ -101,24 +98,25 @@ function withinPartition(predicate: Predicate, split: Split, layout: TableLayout
   );
 }
 
-async function* readDataFile(
-  file: DataFile,
+async function* readEachFile(
   split: Split,
   layout: TableLayout,
   query: ReadQuery,
   context: ReadContext,
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {
-  const dropsRetractions =
-    split.kind === "plain" && !split.keepsRetractions && layout.primaryKeys.length > 0 && mayRetract(file);
-  // They go first, as their values must not fail a computation.
-  const predicate = dropsRetractions ? allOf([NOT_RETRACTED, query.predicate]) : query.predicate;
-  const source = await openTableFile(file, split, layout, context);
-  try {
-    const rows = slice ? source.liveRows.intersect(rowsOfSlice(await source.open(), slice)) : source.liveRows;
-    yield* readRows(source, rows, { ...query, predicate }, context);
-  } finally {
-    source.close();
+  const dropsRetractions = split.kind === "plain" && !split.keepsRetractions && layout.primaryKeys.length > 0;
+  for (const file of split.files) {
+    // Retractions go first, as their values must not fail a computation.
+    const asked =
+      dropsRetractions && mayRetract(file) ? { ...query, predicate: allOf([NOT_RETRACTED, query.predicate]) } : query;
+    const source = await openTableFile(file, split, layout, context);
+    try {
+      const rows = slice ? source.liveRows.intersect(rowsOfSlice(await source.open(), slice)) : source.liveRows;
+      yield* readRows(source, rows, asked, context);
+    } finally {
+      source.close();
+    }
   }
 }
 

@@ -135,5 +135,6 @@ export interface Kernels {
     metric: number,
     out: number,
   ): void;
+  locateStructs(base: number, at: number, end: number, count: number, out: number): number;
   xxHash64(start: number, size: number): bigint;
 }

@@ -16,26 +16,32 @@ const FEW_CANDIDATES = 64;
 const SAMPLED_ROWS = 1024;
 
 /** The rows among `rows` that pass the query's filter, with its columns: in order, but for a threshold. No batch is empty. */
-export async function* readRows(
+export function readRows(
   source: RowSource,
   rows: RowSelection,
   query: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
-  const hasDerived = [...query.columns, ...inputsOf(query.predicate)].some(isDerived);
+  const { columns, predicate, threshold } = query;
+  const hasDerived = columns.some(isDerived) || (predicate.op !== "true" && inputsOf(predicate).some(isDerived));
   const readable = hasDerived ? withDerivedColumns(source) : source;
-  const { threshold } = query;
-  if (!threshold) return yield* readOrStartAgain(readable, rows, query, context);
+  return threshold
+    ? readEndsFirst(readable, rows, query, threshold, context)
+    : readOrStartAgain(readable, rows, query, context);
+}
+
+async function* readEndsFirst(
+  source: RowSource,
+  rows: RowSelection,
+  query: ReadQuery,
+  threshold: NonNullable<ReadQuery["threshold"]>,
+  context: ReadContext,
+): AsyncGenerator<Batch> {
   // Rows are often stored in about the order asked for. Then those at one end set a threshold that prunes the rest.
   const sampled = Math.max(SAMPLED_ROWS, threshold.rows);
   const ends = rows.count > 4 * sampled ? endsOf(rows, sampled) : rows;
   for (const part of [ends, rows.subtract(ends)]) {
-    yield* readOrStartAgain(
-      readable,
-      part,
-      { ...query, predicate: allOf([threshold.now(), query.predicate]) },
-      context,
-    );
+    yield* readOrStartAgain(source, part, { ...query, predicate: allOf([threshold.now(), query.predicate]) }, context);
   }
 }
 
@@ -45,9 +51,16 @@ async function* readOrStartAgain(
   query: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
+  const { predicate, limit } = query;
+  if (predicate.op === "false" || rows.isEmpty) return;
+  await context.pause?.();
+  const batches =
+    predicate.op === "true"
+      ? readAll(source, rows.first(limit ?? rows.count), query, context)
+      : pruneAndRead(source, rows, query, context);
   let hasYielded = false;
   try {
-    for await (const batch of pruneAndRead(source, rows, query, context)) {
+    for await (const batch of batches) {
       hasYielded = true;
       yield batch;
     }
@@ -68,10 +81,6 @@ async function* pruneAndRead(
   context: ReadContext,
 ): AsyncGenerator<Batch> {
   const { predicate, columns } = query;
-  if (predicate.op === "false" || rows.isEmpty) return;
-  await context.pause?.();
-  if (predicate.op === "true") return yield* readAll(source, rows.first(query.limit ?? rows.count), query, context);
-
   const candidates = isOn(context, "pruning") ? await source.prune(forPruning(predicate), rows) : rows;
   addMetric(context.metrics, "read.rows-pruned", rows.count - candidates.count);
   if (candidates.isEmpty) return;

@@ -21,7 +21,7 @@ function field(value: Struct[number]): [type: number, bytes: number[]] {
   return [9, [0xf0 | items[0][0], ...varint(BigInt(items.length)), ...items.flatMap(([, bytes]) => bytes)]];
 }
 
-function thrift(struct: Struct): number[] {
+export function thrift(struct: Struct): number[] {
   const fields = Object.entries(struct).flatMap(([id, value]) => {
     const [type, bytes] = field(value);
     return [type, Number(id) * 2, ...bytes];

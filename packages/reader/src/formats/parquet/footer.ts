@@ -11,7 +11,10 @@ import { FileMetadata } from "./metadata.ts";
 const KIB = 1024;
 /** The footer's length and the magic. */
 const TRAILER_BYTES = 8;
+const MAGIC = { plain: wordAt(Buffer.from("PAR1"), 0), encrypted: wordAt(Buffer.from("PARE"), 0) };
 const MIN_FILE_BYTES = 12;
+/** So much of a local file's end is kept with a smaller footer. */
+const LOCAL_TAIL_BYTES = 32 * KIB;
 const MANY_FOOTERS = 256;
 /** Roughly how much larger metadata is as objects than as Thrift. */
 const PARSED_GROWTH = 6;
@@ -108,14 +111,24 @@ async function readCopies(source: ByteSource, ranges: readonly ByteRange[]): Pro
   }
 }
 
-/** Footer and page indexes come to about a thousandth of a file. */
-function firstReadBytes({ size, remote }: ByteSource): number {
-  return remote ? Math.min(KIB * KIB, Math.max(128 * KIB, Math.ceil(size / 512))) : 32 * KIB;
+/** Footer and page indexes come to about a thousandth of a file, and to a hundredth of a wide one. */
+function firstReadBytes({ size, remote, comesWhole }: ByteSource): number {
+  if (comesWhole) return size;
+  if (remote) return Math.min(KIB * KIB, Math.max(128 * KIB, Math.ceil(size / 512)));
+  return Math.min(128 * KIB, Math.max(LOCAL_TAIL_BYTES, Math.ceil(size / 64)));
 }
 
 async function readTail(source: ByteSource, wanted: number): Promise<Uint8Array> {
   const length = Math.min(source.size, wanted);
-  return (await readCopies(source, [{ offset: source.size - length, length }]))[0];
+  const lease = await source.read([{ offset: source.size - length, length }]);
+  try {
+    const [view] = lease.views;
+    if (source.comesWhole) return view;
+    if (source.remote) return copyOf(view);
+    return copyOf(view.subarray(-Math.max(LOCAL_TAIL_BYTES, footerLength(view, source.size) + TRAILER_BYTES)));
+  } finally {
+    lease.release();
+  }
 }
 
 async function readFooter(source: ByteSource): Promise<Footer> {
@@ -130,12 +143,16 @@ async function readFooter(source: ByteSource): Promise<Footer> {
   return { metadata, tail, weight: tail.length + parsedBytes };
 }
 
+function wordAt(bytes: Uint8Array, at: number): number {
+  return (bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)) >>> 0;
+}
+
 function footerLength(tail: Uint8Array, fileSize: number): number {
-  const trailer = Buffer.from(tail.buffer, tail.byteOffset + tail.length - TRAILER_BYTES, TRAILER_BYTES);
-  const magic = trailer.toString("latin1", 4);
-  if (magic === "PARE") throw unsupported("Encrypted Parquet files are not supported.");
-  if (magic !== "PAR1") throw corrupt("The file does not end as Parquet does: it is cut short, or in another format.");
-  const length = trailer.readUInt32LE(0);
+  const magic = wordAt(tail, tail.length - 4);
+  if (magic === MAGIC.encrypted) throw unsupported("Encrypted Parquet files are not supported.");
+  if (magic !== MAGIC.plain)
+    throw corrupt("The file does not end as Parquet does: it is cut short, or in another format.");
+  const length = wordAt(tail, tail.length - TRAILER_BYTES);
   if (length > fileSize - MIN_FILE_BYTES)
     throw corrupt(`The Parquet footer claims ${length} bytes, more than the file.`);
   checkLimit("footerBytes", length, "The size of the Parquet footer");

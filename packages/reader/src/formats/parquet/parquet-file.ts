@@ -2,39 +2,67 @@
 import { inFile } from "@paimon-scan/base/errors";
 import { mentionsIn, type Predicate } from "../../predicate/predicate.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
-import type { ColumnsReader, FormatFile, OpenFormatFile } from "../../source/row-source.ts";
-import { type Field, holdsType, isVariant } from "../../types/data-type.ts";
+import type { ColumnsReader, FormatFile, LegacyCalendar, OpenFormatFile } from "../../source/row-source.ts";
+import { type DataType, type Field, holdsType, isVariant } from "../../types/data-type.ts";
 import { parquetCalendar } from "../calendar-marks.ts";
 import { openColumns } from "./columns-reader.ts";
 import { FileHandle } from "./footer.ts";
 import { prune } from "./prune.ts";
 
 export const openParquetFile: OpenFormatFile = async (source, { metrics, pause }): Promise<FormatFile> => {
-  const fail = (error: unknown): never => {
+  try {
+    return new ParquetFile(await FileHandle.open(source, metrics, pause));
+  } catch (error) {
     throw inFile(error, source.path);
-  };
-  const file = await FileHandle.open(source, metrics, pause).catch(fail);
-  const { rowCount, groups, schema, properties, createdBy } = file.metadata;
-  let fields: Field[] | undefined;
-  return {
-    rowCount,
-    groupEnds: groups.map((group) => group.end),
-    get fields(): Field[] {
-      try {
-        fields ??= schema.fields;
-        return fields;
-      } catch (error) {
-        return fail(error);
-      }
-    },
-    hasField: (name) => schema.has(name),
-    typeOf: (name) => schema.find(name)?.type,
-    property: (key) => properties.get(key),
-    calendar: parquetCalendar(properties, createdBy),
-    prune: (predicate, rows) => pruneAny(file, predicate, rows).catch(fail),
-    openColumns: (wanted, rows) => openAny(file, wanted, rows).catch(fail),
-  };
+  }
 };
+
+class ParquetFile implements FormatFile {
+  readonly rowCount: number;
+  readonly groupEnds: readonly number[];
+  readonly calendar: LegacyCalendar | undefined;
+  private parsedFields: Field[] | undefined;
+
+  constructor(private readonly file: FileHandle) {
+    const { rowCount, groups, properties, createdBy } = file.metadata;
+    this.rowCount = rowCount;
+    this.groupEnds = groups.map((group) => group.end);
+    this.calendar = parquetCalendar(properties, createdBy);
+  }
+
+  get fields(): Field[] {
+    try {
+      this.parsedFields ??= this.file.metadata.schema.fields;
+      return this.parsedFields;
+    } catch (error) {
+      return this.fail(error);
+    }
+  }
+
+  hasField(name: string): boolean {
+    return this.file.metadata.schema.has(name);
+  }
+
+  typeOf(name: string): DataType | undefined {
+    return this.file.metadata.schema.find(name)?.type;
+  }
+
+  property(key: string): Uint8Array | undefined {
+    return this.file.metadata.properties.get(key);
+  }
+
+  prune(predicate: Predicate, rows: RowSelection): Promise<RowSelection> {
+    return pruneAny(this.file, predicate, rows).catch((error) => this.fail(error));
+  }
+
+  openColumns(fields: readonly Field[], rows: RowSelection): Promise<ColumnsReader> {
+    return openAny(this.file, fields, rows).catch((error) => this.fail(error));
+  }
+
+  private fail(error: unknown): never {
+    throw inFile(error, this.file.source.path);
+  }
+}
 
 let variants: Promise<typeof import("./variants.ts")> | undefined;
 
