@@ -38,11 +38,13 @@ export interface Answer {
 export interface Tuning {
   /** A peer streams the scan. Its checksum comes from a second read. */
   dropBatches?: boolean;
+  /** Ours and Java take the checksum during the read: for one that is too slow to repeat, and whose time hardly counts. */
+  sumsInClock?: boolean;
   workers?: number;
   options?: Record<string, string>;
   /** The pace of a slow consumer. */
   rowsPerSecond?: number;
-  /** Pause this many scans after their first batch, then stream one more, with its checksum inside the clock. */
+  /** Pause this many scans after their first batch, then stream one more. */
   pausedScans?: number;
   /** Time `createRuntime` too. */
   cold?: boolean;

@@ -5,6 +5,7 @@ import java.io.*;
 import java.lang.management.ManagementFactory;
 import java.util.*;
 import java.util.concurrent.*;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import org.apache.paimon.catalog.*;
@@ -31,6 +32,7 @@ public final class Runner {
   private ReadBuilder builder;
   private List<Split> splits;
   private Lookups lookups;
+  private long checksum;
 
   public static void main(String[] args) throws Exception {
     Runner runner = new Runner();
@@ -76,7 +78,7 @@ public final class Runner {
     return switch (kind()) {
       case "plan" -> 0;
       case "count" -> splits.stream().mapToLong(split -> split.mergedRowCount().orElseThrow()).sum();
-      case "scan", "get" -> job.has("limit") ? countUpTo(job.get("limit").asLong()) : sumOverRows(row -> 1);
+      case "scan", "get" -> job.has("limit") ? countUpTo(job.get("limit").asLong()) : countAll();
       default -> throw new IllegalArgumentException("Java Paimon has no way to run a " + kind());
     };
   }
@@ -84,6 +86,9 @@ public final class Runner {
   private Map<String, Object> finish(boolean wanted) throws Exception {
     if (!wanted || kind().equals("count")) {
       return Map.of();
+    }
+    if (job.has("sumsInClock")) {
+      return Map.of("checksum", checksum);
     }
     return Map.of("checksum", isPlan() ? groups().sum() : sumOverRows(new Checksum(builder.readType())::of));
   }
@@ -127,6 +132,19 @@ public final class Runner {
   private IntStream groups() {
     return splits.stream().flatMap(split -> ((DataSplit) split).dataFiles().stream())
         .mapToInt(file -> Integer.parseInt(file.fileName().replaceAll("data-group(\\d+).*", "$1"))).distinct();
+  }
+
+  private long countAll() throws Exception {
+    if (!job.has("sumsInClock")) {
+      return sumOverRows(row -> 1);
+    }
+    LongAdder count = new LongAdder();
+    Checksum sum = new Checksum(builder.readType());
+    checksum = sumOverRows(row -> {
+      count.increment();
+      return sum.of(row);
+    });
+    return count.sum();
   }
 
   /** To Paimon a limit is only a hint. */

@@ -47,7 +47,7 @@ async function run(job: Job): Promise<Held> {
     return lookUp(opened.table, job.lookups, async (name) => openTable(await runtimeFor(job), job, name));
   if (job.kind === "get") return get(opened.table, job);
   if (job.kind === "follow") return nextCommit(opened.table, job);
-  if (job.pausedScans !== undefined) return streamBesidePaused(opened.table, job, job.pausedScans);
+  if (job.pausedScans || job.sumsInClock) return streamBesidePaused(opened.table, job, job.pausedScans ?? 0);
   const scan = opened.table.scan(scanRequest(job));
   if (job.kind === "plan") return plan(scan);
   const held = await read(scan, job);

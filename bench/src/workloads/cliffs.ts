@@ -1,15 +1,17 @@
+import type { Entrant } from "../race/race.ts";
 import { seededRandom } from "../random.ts";
-import type { RunnerName } from "../setup/runners.ts";
 import { clustered } from "./scans.ts";
 import { type Case, type CliffName, MAIN, type Rules, racesOn, scanRace } from "./table-sets.ts";
-import { few, race, ratio, timeOver, timeOverFastest, type Workload } from "./workload.ts";
+import { few, once, race, ratio, timeOver, timeOverFastest, type Workload } from "./workload.ts";
 
-const PEERS: RunnerName[] = ["polars", "pyarrow", "duckdb", "pypaimon-rust", "java"];
+const NATIVE_PEERS = [few("polars"), few("pyarrow"), few("duckdb"), few("pypaimon-rust")];
+/** Java tries every term of a long condition on every row, which takes it tens of seconds. */
+const SLOW_JAVA: Entrant = { ...once("java"), tuning: { sumsInClock: true } };
 
 /** The bound is on the fastest peer, so it covers the rivals too. */
-function nearFastest(atMost: number, aim?: number, peers = PEERS): Rules {
+function nearFastest(atMost: number, aim?: number, java = few("java", 2)): Rules {
   return {
-    entrants: ["ours", ...peers.map((peer) => few(peer))],
+    entrants: ["ours", ...NATIVE_PEERS, java],
     figures: (all) => [timeOverFastest(all, atMost, aim)],
     overRival: timeOver,
   };
@@ -24,7 +26,7 @@ export const CLIFF_RULES: Record<CliffName, Rules> = {
   "mostly-null": LEVEL,
   dictionaries: LEVEL,
   snappy: LEVEL,
-  "in-list": LEVEL,
+  "in-list": nearFastest(1.15, 0.9, SLOW_JAVA),
 };
 
 function cliff(name: string, asked: Case): Workload {
@@ -60,7 +62,7 @@ export const CLIFFS: Workload[] = [
       columns: ["id", "user_id"],
       filter: { column: "user_id", op: "between", values: scatteredRanges(1_000) },
     }),
-    entrants: ["ours", few("duckdb"), few("pypaimon-rust", 1), few("java", 1)],
+    entrants: ["ours", few("duckdb"), few("pypaimon-rust", 1), SLOW_JAVA],
     figures: (all) => [
       { label: "CPU time ÷ duckdb", ...ratio(all, "ours", "duckdb", "cpuMs"), atMost: 1, aim: 0.3 },
       timeOver(all, "duckdb", 1),

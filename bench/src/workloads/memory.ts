@@ -16,7 +16,7 @@ const withWorkers = (workers: number): string => `ours, ${workers} worker${worke
 function streaming(label: string, workers: number, options: Record<string, string> = {}): Entrant {
   // Only the headline's time counts, so the others are spared a second read for the checksum.
   const reading: Tuning =
-    label === withWorkers(2) ? { service: { liveObjects: 0, by: "for await" } } : { pausedScans: 0 };
+    label === withWorkers(2) ? { service: { liveObjects: 0, by: "for await" } } : { sumsInClock: true };
   return { ...once("ours"), label, tuning: { workers, options, ...reading } };
 }
 
