@@ -13,7 +13,14 @@ export { appendRanks, findRankStarts, mergeRanks, numberRecords, rankBytes, rank
 export { checkLevels, countLevel, entryLevels, listOffsets, packValidity, rowsToSlots, slotsToValues } from "./levels";
 export { decompressLz4, decompressSnappy } from "./lz77";
 export { decodeIntegerRuns, endOfIntegerRuns } from "./orc-integers";
-export { decodeDecimals, endOfDecimals, joinInstants, restoreInstants } from "./orc-values";
+export {
+  accumulateLengths,
+  areCodesBelow,
+  decodeDecimals,
+  endOfDecimals,
+  joinInstants,
+  restoreInstants,
+} from "./orc-values";
 export { scoreVectors } from "./scores";
 export { copyStrings, gatherStrings, locateStrings, longestString, spreadOffsets } from "./strings";
 export { locateStructs } from "./thrift";

@@ -1,4 +1,5 @@
-// ORC's run-length encoded integers. Each kind of run is decoded to 64-bit values at `out`, and returns their number.
+// ORC's run-length encoded integers. Each kind of run is decoded to `out` and returns the number of its values, which
+// have 64 bits unless it is told otherwise.
 
 import { DAMAGED } from "./copy";
 import { afterVarint, readVarint, readZigzag } from "./varint";
@@ -16,7 +17,7 @@ export function endOfIntegerRuns(): usize {
 
 /**
  * Decodes runs until there are `wanted` values or no whole run is left, and returns the number of values. They take 8
- * bytes each if `isWide`, else 4. `out` has room for `wanted` + 1,024 values of 8 bytes.
+ * bytes each if `isWide`, else 4. `out` has room for `wanted` values and 8 KiB more.
  */
 export function decodeIntegerRuns(
   at: usize,
@@ -29,19 +30,27 @@ export function decodeIntegerRuns(
 ): i32 {
   let total = 0;
   while (total < wanted && at < end) {
-    const target = out + <usize>total * 8;
-    const count = version === 1 ? version1Run(at, end, isSigned, target) : version2Run(at, end, isSigned, target);
+    const count =
+      version === 1
+        ? narrow(version1Run(at, end, isSigned, out), isWide, out)
+        : inline.always(version2Run(at, end, isSigned, isWide, out));
     if (count === DAMAGED) return DAMAGED;
     if (count === INCOMPLETE) break;
     total += count;
+    out += (<usize>count) << (isWide ? 3 : 2);
     at = afterRun;
   }
   afterRun = at;
-  if (isWide) return total;
-  for (let i: usize = 0; i < <usize>total; i += 4) {
-    v128.store(out + i * 4, v128.shuffle<u32>(v128.load(out + i * 8), v128.load(out + i * 8, 16), 0, 2, 4, 6));
-  }
   return total;
+}
+
+/** Cuts a run's values to 32 bits, unless they are to be wide. Passes its result on. */
+function narrow(count: i32, isWide: bool, out: usize): i32 {
+  for (let i = 0; i < count && !isWide; i += 4) {
+    const from = out + <usize>i * 8;
+    v128.store(out + <usize>i * 4, v128.shuffle<u32>(v128.load(from), v128.load(from, 16), 0, 2, 4, 6));
+  }
+  return count;
 }
 
 function version1Run(at: usize, end: usize, isSigned: bool, out: usize): i32 {
@@ -57,20 +66,67 @@ function version1Run(at: usize, end: usize, isSigned: bool, out: usize): i32 {
   return finish(at, end, 256 - header);
 }
 
-function version2Run(at: usize, end: usize, isSigned: bool, out: usize): i32 {
+function version2Run(at: usize, end: usize, isSigned: bool, isWide: bool, out: usize): i32 {
   const header = <usize>load<u8>(at);
   const encoding = header >> 6;
   if (encoding === 0) {
     const size = ((header >> 3) & 7) + 1;
-    const value = readBigEndian(at + 1, size);
-    progression(isSigned ? (value >> 1) ^ (0 - (value & 1)) : value, 0, (header & 7) + 3, out);
-    return finish(at + 1 + size, end, (header & 7) + 3);
+    const stored = inline.always(readBigEndian(at + 1, size));
+    const value = isSigned ? (stored >> 1) ^ (0 - (stored & 1)) : stored;
+    // Writing the most that such a run can have, ten, is faster than a loop whose end cannot be predicted.
+    const values = i64x2.splat(isWide ? value : (value << 32) | (value & 0xffffffff));
+    v128.store(out, values);
+    v128.store(out, values, 16);
+    v128.store(out, values, 32);
+    v128.store(out, values, 48);
+    v128.store(out, values, 64);
+    return inline.always(finish(at + 1 + size, end, (header & 7) + 3));
   }
   const widthCode = (header >> 1) & 31;
+  const width = inline.always(widthOf(widthCode));
   const count = (((header & 1) << 8) | <usize>load<u8>(at, 1)) + 1;
-  if (encoding === 1) return directRun(at + 2, end, widthOf(widthCode), count, isSigned, out);
-  if (encoding === 2) return patchedRun(at + 2, end, widthOf(widthCode), count, out);
-  return deltaRun(at + 2, end, widthCode === 0 ? 0 : widthOf(widthCode), count, isSigned, out);
+  if (encoding === 1 && width <= 32 && width !== 30) return wordRun(at + 2, end, width, count, isSigned, isWide, out);
+  if (encoding === 1) return narrow(directRun(at + 2, end, width, count, isSigned, out), isWide, out);
+  if (encoding === 2) return narrow(patchedRun(at + 2, end, width, count, out), isWide, out);
+  return narrow(deltaRun(at + 2, end, widthCode === 0 ? 0 : width, count, isSigned, out), isWide, out);
+}
+
+/** For each width of `wordRun` and each half of eight values: a shuffle that gives a value's word, then a factor. */
+const WORD_PLANS = memory.data(33 * 64, 16);
+
+/** The factor moves a value's first bit to the top of its word. */
+function planWords(): void {
+  for (let width: u32 = 1; width <= 32; width++) {
+    for (let value: u32 = 0; value < 8; value++) {
+      const bit = (value & 3) * width + (((value & 4) * width) & 7);
+      const lane = WORD_PLANS + width * 64 + (value & 4) * 8 + (value & 3) * 4;
+      store<u32>(lane, (bit >> 3) * 0x01010101 + 0x00010203);
+      store<u32>(lane, 1 << (bit & 7), 16);
+    }
+  }
+}
+
+planWords();
+
+/** A direct run in which no value spans more than four bytes. */
+function wordRun(at: usize, end: usize, width: usize, count: usize, isSigned: bool, isWide: bool, out: usize): i32 {
+  const next = at + inline.always(packedSize(width, count));
+  if (next > end) return INCOMPLETE;
+  const signBit = i32x4.splat(<i32>isSigned);
+  for (let first: usize = 0; first < count; first += 4) {
+    const plan = (width << 6) + ((first & 4) << 3);
+    const words = i8x16.swizzle(v128.load(at + ((first * width) >> 3)), v128.load(plan, WORD_PLANS));
+    const stored = i32x4.shr_u(i32x4.mul(words, v128.load(plan, WORD_PLANS + 16)), 32 - <i32>width);
+    const signs = i32x4.neg(v128.and(stored, signBit));
+    const values = v128.xor(i32x4.shr_u(stored, <i32>isSigned), signs);
+    if (isWide) {
+      v128.store(out + first * 8, v128.shuffle<u32>(values, signs, 0, 4, 1, 5));
+      v128.store(out + first * 8, v128.shuffle<u32>(values, signs, 2, 6, 3, 7), 16);
+    } else {
+      v128.store(out + first * 4, values);
+    }
+  }
+  return inline.always(finish(next, end, count));
 }
 
 function directRun(at: usize, end: usize, width: usize, count: usize, isSigned: bool, out: usize): i32 {

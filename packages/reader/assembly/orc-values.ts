@@ -1,4 +1,4 @@
-// Turns what ORC stores of timestamps, decimals and dictionary codes into what Arrow holds.
+// Turns what ORC stores of timestamps, decimals, lengths and dictionary codes into what Arrow holds.
 
 // biome-ignore-all lint/correctness/noPrecisionLoss: AssemblyScript keeps all 64 bits of a literal.
 
@@ -6,15 +6,18 @@ const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const TOO_MANY_NANOS: i32 = -1;
 const OUT_OF_RANGE: i32 = -2;
 
+const POWERS_OF_TEN = memory.data<u32>([
+  1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000,
+]);
+
+/** Up to the ninth. */
 function powerOfTen(exponent: u32): u64 {
-  let power: u64 = exponent & 1 ? 10 : 1;
-  power *= exponent & 2 ? 100 : 1;
-  power *= exponent & 4 ? 10_000 : 1;
-  return power * (exponent & 8 ? 100_000_000 : 1);
+  return load<u32>((<usize>exponent) << 2, POWERS_OF_TEN);
 }
 
 /** Replaces stored seconds by seconds since 1970, and stored fractions by nanoseconds. */
 export function restoreInstants(seconds: usize, fractions: usize, count: usize, epoch: f64): i32 {
+  const epochSecond = <i64>epoch;
   for (let at: usize = 0; at < count * 8; at += 8) {
     const stored = load<i64>(fractions + at);
     // The low three bits say how many trailing zeros were removed. Arrow's writer makes the rest negative before 1970.
@@ -23,9 +26,9 @@ export function restoreInstants(seconds: usize, fractions: usize, count: usize, 
     if (abs(nanos) >= NANOS_PER_SECOND) return TOO_MANY_NANOS;
     const sinceEpoch = load<i64>(seconds + at);
     if (sinceEpoch >> 56 !== sinceEpoch >> 63) return OUT_OF_RANGE;
-    const second = sinceEpoch + <i64>epoch;
+    const second = sinceEpoch + epochSecond;
     // Java's writer divides milliseconds by 1,000 toward zero.
-    store<i64>(seconds + at, second - <i64>(second < 0 && nanos > 999_999));
+    store<i64>(seconds + at, second + ((second & (999_999 - nanos)) >> 63));
     store<i64>(fractions + at, nanos);
   }
   return 0;
@@ -33,13 +36,17 @@ export function restoreInstants(seconds: usize, fractions: usize, count: usize, 
 
 /** Replaces seconds, moved by `offset`, by timestamps of `perSecond` units. */
 export function joinInstants(seconds: usize, nanos: usize, count: usize, offset: i32, perSecond: i32): i32 {
-  const nanosPerUnit = <f64>NANOS_PER_SECOND / <f64>perSecond;
+  const nanosPerUnit = <u32>NANOS_PER_SECOND / <u32>perSecond;
+  const safeSeconds = I64.MAX_VALUE / <i64>perSecond - 1;
   for (let at: usize = 0; at < count * 8; at += 8) {
     const second = load<i64>(seconds + at) + <i64>offset;
-    const fraction = floor(<f64>load<i32>(nanos + at) / nanosPerUnit);
-    const value = second * <i64>perSecond + <i64>fraction;
-    // A value that has wrapped around lies far from its estimate.
-    if (abs(<f64>second * <f64>perSecond - <f64>value) > 1e18) return OUT_OF_RANGE;
+    // A second is borrowed, so that the division rounds a negative fraction down too.
+    const fraction = (load<u32>(nanos + at) + <u32>NANOS_PER_SECOND) / nanosPerUnit;
+    const value = (second - 1) * <i64>perSecond + <i64>fraction;
+    if (<u64>(second + safeSeconds) > <u64>(2 * safeSeconds)) {
+      // A value that has wrapped around lies far from its estimate.
+      if (abs(<f64>second * <f64>perSecond - <f64>value) > 1e18) return OUT_OF_RANGE;
+    }
     store<i64>(seconds + at, value);
   }
   return 0;
@@ -59,12 +66,21 @@ export function endOfDecimals(): usize {
 export function decodeDecimals(at: usize, scales: usize, count: usize, scale: i32, out: usize): usize {
   let done: usize = 0;
   for (; done < count; done++, out += 16) {
-    afterDecimals = at;
     let zeros = <u32>(scale - load<i32>(scales + done * 4));
-    if (zeros > 38) return done;
     const word = load<u64>(at);
-    const size = (ctz(~word & 0x8080808080808080) >> 3) + 1;
-    let low = inline.always(joinGroups(size < 8 ? word & ((1 << (size * 8)) - 1) : word));
+    const lastBytes = ~word & 0x8080808080808080;
+    const size = (ctz(lastBytes) >> 3) + 1;
+    let low = inline.always(joinGroups(word & (lastBytes ^ (lastBytes - 1))));
+    // Each zero adds fewer than four bits, so this is the usual value that needs only 64.
+    if (zeros <= 9 && size <= 8 && low >> (63 - 4 * <u64>zeros) === 0) {
+      const value = <i64>(((low >> 1) ^ (0 - (low & 1))) * inline.always(powerOfTen(zeros)));
+      store<i64>(out, value);
+      store<i64>(out, value >> 63, 8);
+      at += <usize>size;
+      continue;
+    }
+    afterDecimals = at;
+    if (zeros > 38) return done;
     let high: u64 = 0;
     at += <usize>min(size, 8);
     for (let shift: u64 = 56, more = size > 8; more; shift += 7) {
@@ -94,6 +110,26 @@ export function decodeDecimals(at: usize, scales: usize, count: usize, scale: i3
   }
   afterDecimals = at;
   return done;
+}
+
+/** Replaces lengths by the offsets of their ends, going on from the offset before them. Returns their sum. */
+export function accumulateLengths(at: usize, count: usize): f64 {
+  const first = <u64>load<u32>(at - 4);
+  let offset = first;
+  for (const end = at + count * 4; at < end; at += 4) {
+    offset += load<u32>(at);
+    store<u32>(at, <u32>offset);
+  }
+  return <f64>(offset - first);
+}
+
+export function areCodesBelow(at: usize, count: usize, limit: f64): bool {
+  const end = at + count * 4;
+  v128.store(end, i32x4.splat(0));
+  let most = i32x4.splat(0);
+  for (; at < end; at += 16) most = i32x4.max_u(most, v128.load(at));
+  most = i32x4.max_u(most, v128.shuffle<u32>(most, most, 2, 3, 0, 1));
+  return count === 0 || <f64>max(<u32>i32x4.extract_lane(most, 0), <u32>i32x4.extract_lane(most, 1)) < limit;
 }
 
 /** Joins the low seven bits of each byte. */

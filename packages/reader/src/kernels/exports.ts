@@ -77,6 +77,8 @@ export interface Kernels {
   endOfIntegerRuns(): number;
   decodeDecimals(at: number, scales: number, count: number, scale: number, out: number): number;
   endOfDecimals(): number;
+  accumulateLengths(at: number, count: number): number;
+  areCodesBelow(at: number, count: number, limit: number): number;
   restoreInstants(seconds: number, fractions: number, count: number, epoch: number): number;
   joinInstants(seconds: number, nanos: number, count: number, offset: number, perSecond: number): number;
   packCodeValidity(codes: number, count: number, out: number): number;

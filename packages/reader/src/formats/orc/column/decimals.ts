@@ -6,12 +6,13 @@ import type { PlainStream } from "../stream/plain-stream.ts";
 import { follow, takenCount } from "../stream/steps.ts";
 import type { StripeStreams } from "../stream/stripe-streams.ts";
 import { StreamKind } from "../stripe.ts";
-import { readIntegers } from "./numbers.ts";
-import { allocateSlots, type ColumnDecoder, fixedColumn } from "./slots.ts";
+import { type ColumnDecoder, columnSize, copyToSlots, fixedColumn, withIntegers } from "./slots.ts";
 
 /** Beyond any value of 38 digits, and any difference of two scales. */
 const LONGEST_VARINT = 24;
 const LARGEST_RESCALE = 76;
+/** Up to this count a loop over bytes beats the cost of making a view. */
+const FEW_VARINTS = 32;
 
 /** Each value is a varint of any length with a scale of its own, since Java's writer strips trailing zeros. */
 export function decimalDecoder({ column, type }: Projection, streams: StripeStreams, scale: number): ColumnDecoder {
@@ -24,21 +25,19 @@ export function decimalDecoder({ column, type }: Projection, streams: StripeStre
     },
   };
   return (steps, slots) => {
-    const bytes = allocateSlots(slots.length, 16);
     const count = takenCount(steps);
-    const storedScales = readIntegers(scales, steps, count, 4);
-    withScratch(count * (16 + 4 + LONGEST_VARINT), (heap, out) => {
-      const varints = out + count * (16 + 4);
-      const limit = varints + count * LONGEST_VARINT;
-      let end = varints;
-      follow(steps, values, (_, taken) => {
-        end = copyVarints(data, taken, heap.bytes, end, limit);
-      });
-      heap.words.set(storedScales, (out + count * 16) >>> 2);
-      decodeVarints(heap, varints, out + count * 16, count, scale, out);
-      bytes.set(heap.view(out, count * 16));
-    });
-    return fixedColumn(type, bytes, count, slots);
+    return withIntegers(scales, steps, (heap, storedScales) =>
+      withScratch(columnSize(count, 16) + count * LONGEST_VARINT, (_, out) => {
+        const varints = out + count * 16;
+        const limit = varints + count * LONGEST_VARINT;
+        let end = varints;
+        follow(steps, values, (_, taken) => {
+          end = copyVarints(data, taken, heap, end, limit);
+        });
+        decodeVarints(heap, varints, storedScales, count, scale, out);
+        return fixedColumn(type, copyToSlots(heap, out, 16, slots), slots);
+      }),
+    );
   };
 }
 
@@ -48,22 +47,32 @@ function passVarints(data: PlainStream, count: number): number {
   const { buffer, end } = data;
   let { at } = data;
   let ended = 0;
+  if (count > FEW_VARINTS) {
+    const words = new DataView(buffer.buffer, buffer.byteOffset, end);
+    for (; at + 8 <= end && ended + 8 < count; at += 8) {
+      const ends =
+        ((~words.getInt32(at, true) >>> 7) & 0x01010101) + ((~words.getInt32(at + 4, true) >>> 7) & 0x01010101);
+      // The multiplication adds up the four bytes in the top one.
+      ended += Math.imul(ends, 0x01010101) >>> 24;
+    }
+  }
   while (at < end && ended < count) ended += 1 - (buffer[at++] >>> 7);
   data.at = at;
   return ended;
 }
 
-/** Returns the position in `target` after the copy. */
-function copyVarints(data: PlainStream, count: number, target: Uint8Array, start: number, limit: number): number {
+/** Returns the address after the copy. */
+function copyVarints(data: PlainStream, count: number, heap: Heap, start: number, limit: number): number {
   let filled = start;
   for (let missing = count; missing > 0; ) {
+    // Decompressing may grow the heap, so it comes before the heap's view is taken.
     data.require(1);
     const from = data.at;
     missing -= passVarints(data, missing);
     const size = data.at - from;
     if (filled + size > limit) throw tooLong();
     data.at = from;
-    data.copyTo(target, filled, size);
+    data.copyTo(heap.bytes, filled, size);
     filled += size;
   }
   return filled;

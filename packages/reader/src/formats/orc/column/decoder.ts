@@ -1,3 +1,4 @@
+import { packBits } from "../../../column/bitmap.ts";
 import type { Column, DictionaryColumn } from "../../../column/column.ts";
 import { decodeDictionary } from "../../../column/take.ts";
 import { timestampUnit } from "../../../types/data-type.ts";
@@ -10,9 +11,9 @@ import { booleanDecoder, byteDecoder, floatDecoder, integerDecoder } from "./num
 import {
   allocateSlots,
   type ColumnDecoder,
+  moveToSlots,
   readOffsets,
   type Slots,
-  spreadNarrow,
   UNSIGNED,
   validityOf,
 } from "./slots.ts";
@@ -58,8 +59,10 @@ function withNulls<T>(
       (start, count) => present.read(flags, start, count),
     );
     if (takenCount(valueSteps) === takenCount(steps)) return decode(valueSteps, parent);
-    if (parent.filled) spreadNarrow(filled, takenCount(steps), parent.filled);
-    return decode(valueSteps, { length: parent.length, filled });
+    return decode(valueSteps, {
+      length: parent.length,
+      filled: packBits(moveToSlots(filled, 1, takenCount(steps), parent)),
+    });
   };
 }
 

@@ -1,10 +1,9 @@
 import { fixedWidth, valuesConstructor, viewAs } from "../../../column/column.ts";
 import type { Projection } from "../projection.ts";
-import type { IntegerRuns } from "../stream/integer-runs.ts";
-import { follow, type Steps, takenCount } from "../stream/steps.ts";
+import { follow, takenCount } from "../stream/steps.ts";
 import type { StripeStreams } from "../stream/stripe-streams.ts";
 import { StreamKind } from "../stripe.ts";
-import { allocateSlots, type ColumnDecoder, fixedColumn } from "./slots.ts";
+import { allocateSlots, type ColumnDecoder, copyToSlots, fixedColumn, moveToSlots, withIntegers } from "./slots.ts";
 
 export function booleanDecoder({ column, type }: Projection, streams: StripeStreams): ColumnDecoder {
   const data = streams.bits(column.id, StreamKind.data);
@@ -12,7 +11,7 @@ export function booleanDecoder({ column, type }: Projection, streams: StripeStre
     const bytes = allocateSlots(slots.length, 1);
     const flags = new DataView(bytes.buffer, 0, bytes.length);
     follow(steps, data, (start, count) => data.read(flags, start, count));
-    return fixedColumn(type, bytes, takenCount(steps), slots);
+    return fixedColumn(type, moveToSlots(bytes, 1, takenCount(steps), slots), slots);
   };
 }
 
@@ -28,7 +27,7 @@ export function byteDecoder({ column, type }: Projection, streams: StripeStreams
         values[i] = wide ? BigInt(value) : value;
       }
     });
-    return fixedColumn(type, bytes, takenCount(steps), slots);
+    return fixedColumn(type, moveToSlots(bytes, fixedWidth(type), takenCount(steps), slots), slots);
   };
 }
 
@@ -36,10 +35,10 @@ export function integerDecoder({ column, type }: Projection, streams: StripeStre
   const width = fixedWidth(type);
   const data = streams.integers(column.id, StreamKind.data, { signed: true, wide: width === 8 });
   return (steps, slots) => {
-    const words = readIntegers(data, steps, slots.length, Math.max(width, 4));
-    if (width >= 4) return fixedColumn(type, words, takenCount(steps), slots);
-    const narrowed = width === 1 ? new Int8Array(words) : new Int16Array(words);
-    return fixedColumn(type, narrowed, takenCount(steps), slots);
+    const bytes = withIntegers(data, steps, (heap, values) => copyToSlots(heap, values, data.width, slots));
+    if (width >= 4) return fixedColumn(type, bytes, slots);
+    const words = viewAs(Int32Array, bytes);
+    return fixedColumn(type, width === 1 ? new Int8Array(words) : new Int16Array(words), slots);
   };
 }
 
@@ -50,13 +49,6 @@ export function floatDecoder({ column, type }: Projection, streams: StripeStream
   return (steps, slots) => {
     const bytes = allocateSlots(slots.length, width);
     follow(steps, values, (start, count) => data.copyTo(bytes, start * width, count * width));
-    return fixedColumn(type, bytes, takenCount(steps), slots);
+    return fixedColumn(type, moveToSlots(bytes, width, takenCount(steps), slots), slots);
   };
-}
-
-/** Reads into the front of a new array with room for `capacity` values of `width` bytes. */
-export function readIntegers(data: IntegerRuns, steps: Steps, capacity: number, width: number): Int32Array {
-  const words = viewAs(Int32Array, allocateSlots(capacity, width));
-  follow(steps, data, (start, count) => data.read(words, start, count));
-  return words;
 }

@@ -1,16 +1,25 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { spares } from "@paimon-scan/base/spares";
-import type { BytesColumn } from "../../../column/column.ts";
+import { type BytesColumn, viewAs } from "../../../column/column.ts";
 import type { Projection } from "../projection.ts";
 import { IntegerRuns } from "../stream/integer-runs.ts";
 import type { PlainStream } from "../stream/plain-stream.ts";
 import { follow, STAY, type Steps, takenCount } from "../stream/steps.ts";
 import type { StripeStreams } from "../stream/stripe-streams.ts";
 import { StreamKind } from "../stripe.ts";
-import { readIntegers } from "./numbers.ts";
-import { type ColumnDecoder, readOffsets, type Slots, spreadWords, UNSIGNED, validityOf } from "./slots.ts";
+import {
+  type ColumnDecoder,
+  copyToSlots,
+  readOffsets,
+  type Slots,
+  UNSIGNED,
+  validityOf,
+  withIntegers,
+} from "./slots.ts";
 
 const SPACE = 0x20;
+/** A null has the code -1. */
+const NULL_CODE_BYTE = 0xff;
 
 export function stringDecoder({ column }: Projection, streams: StripeStreams): ColumnDecoder {
   const { dictionarySize, runLengthVersion } = streams.layout.encoding(column.id);
@@ -27,14 +36,15 @@ export function stringDecoder({ column }: Projection, streams: StripeStreams): C
     ...UNSIGNED,
   });
   let dictionary: BytesColumn | undefined;
-  return (steps, { length, filled }) => {
+  return (steps, slots) => {
     const everyEntry = [STAY, 0, dictionarySize];
     dictionary ??= readStrings(entries, lengths, everyEntry, { length: dictionarySize, filled: null }, padded);
-    const codes = readIntegers(data, steps, length, 4);
-    const count = takenCount(steps);
-    checkCodes(codes, count, dictionarySize);
-    if (filled) spreadWords(codes, count, filled, -1);
-    return { layout: "dictionary", length, codes, dictionary };
+    const codes = withIntegers(data, steps, (heap, values) => {
+      if (!heap.kernels.areCodesBelow(values, takenCount(steps), dictionarySize))
+        throw corrupt("An ORC string points outside its dictionary.");
+      return viewAs(Int32Array, copyToSlots(heap, values, 4, slots, NULL_CODE_BYTE));
+    });
+    return { layout: "dictionary", length: slots.length, codes, dictionary };
   };
 }
 
@@ -50,12 +60,6 @@ function readStrings(
   follow(inner, stream, (start, count) => stream.copyTo(data, start, count));
   const validity = validityOf(slots);
   return { layout: "bytes", length: slots.length, validity, offsets, data: padded ? trim(offsets, data) : data };
-}
-
-function checkCodes(codes: Int32Array, count: number, dictionarySize: number): void {
-  for (let i = 0; i < count; i++) {
-    if (codes[i] >>> 0 >= dictionarySize) throw corrupt("An ORC string points outside its dictionary.");
-  }
 }
 
 /** Removes the spaces with which the writer pads a CHAR, as Java's reader does. Changes `offsets` to match. */

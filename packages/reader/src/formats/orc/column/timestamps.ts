@@ -1,5 +1,5 @@
 import { corrupt } from "@paimon-scan/base/errors";
-import { withScratch } from "../../../kernels/calls.ts";
+import type { Heap } from "../../../kernels/heap.ts";
 import { timestampOverflow } from "../../../source/timestamp-unit.ts";
 import { type TimeUnit, UNITS_PER_SECOND } from "../../../types/data-type.ts";
 import { type TimeZone, timeZone } from "../../../types/time-zone.ts";
@@ -7,8 +7,7 @@ import type { Projection } from "../projection.ts";
 import { takenCount } from "../stream/steps.ts";
 import type { StripeStreams } from "../stream/stripe-streams.ts";
 import { StreamKind } from "../stripe.ts";
-import { readIntegers } from "./numbers.ts";
-import { type ColumnDecoder, fixedColumn } from "./slots.ts";
+import { type ColumnDecoder, copyToSlots, fixedColumn, withIntegers } from "./slots.ts";
 
 /** Seconds count from the start of 2015. */
 const ORC_EPOCH = Date.UTC(2015, 0, 1) / 1000;
@@ -33,32 +32,21 @@ export function timestampDecoder(
   // A file with only local-zone timestamps does not name its writer's zone. Java takes the reader's, and so must we.
   const zone = timeZone(plain ? (writerZone ?? "UTC") : legacyInstants ? (writerZone ?? localZoneName()) : "UTC");
   const epoch = plain ? ORC_EPOCH - zone.offsetAt(ORC_EPOCH - zone.offsetAt(ORC_EPOCH)) : ORC_EPOCH;
-  return (steps, slots) => {
-    const count = takenCount(steps);
-    const words = readIntegers(seconds, steps, slots.length, 8);
-    const fractions = readIntegers(nanos, steps, count, 8);
-    const outcome = combine(words.subarray(0, 2 * count), fractions, epoch, zone, Number(UNITS_PER_SECOND[unit]));
-    if (outcome === TOO_MANY_NANOS) throw corrupt("An ORC timestamp has too many nanoseconds.");
-    if (outcome < 0) throw timestampOverflow(`A timestamp in column ${JSON.stringify(name)}`, unit);
-    return fixedColumn(type, words, count, slots);
-  };
-}
-
-/** Replaces stored seconds by timestamps. The result is negative if one is damaged or does not fit. */
-function combine(words: Int32Array, fractions: Int32Array, epoch: number, zone: TimeZone, perSecond: number): number {
-  const count = words.length / 2;
-  return withScratch(16 * count, (heap, seconds) => {
-    const nanos = seconds + 8 * count;
-    const own = heap.words.subarray(seconds >>> 2, nanos >>> 2);
-    own.set(words);
-    heap.words.set(fractions, nanos >>> 2);
-    const restored = heap.kernels.restoreInstants(seconds, nanos, count, epoch);
+  const perSecond = Number(UNITS_PER_SECOND[unit]);
+  /** Replaces stored seconds by timestamps. The result is negative if one is damaged or does not fit. */
+  const combine = (heap: Heap, values: number, fractions: number, count: number): number => {
+    const restored = heap.kernels.restoreInstants(values, fractions, count, epoch);
     if (restored < 0) return restored;
-    if (zone.fixedOffset === undefined) moveToZone(own, zone);
-    const joined = heap.kernels.joinInstants(seconds, nanos, count, zone.fixedOffset ?? 0, perSecond);
-    words.set(own);
-    return joined;
-  });
+    if (zone.fixedOffset === undefined) moveToZone(new Int32Array(heap.bytes.buffer, values, 2 * count), zone);
+    return heap.kernels.joinInstants(values, fractions, count, zone.fixedOffset ?? 0, perSecond);
+  };
+  return (steps, slots) =>
+    withIntegers(seconds, steps, (heap, values) => {
+      const outcome = withIntegers(nanos, steps, (_, fractions) => combine(heap, values, fractions, takenCount(steps)));
+      if (outcome === TOO_MANY_NANOS) throw corrupt("An ORC timestamp has too many nanoseconds.");
+      if (outcome < 0) throw timestampOverflow(`A timestamp in column ${JSON.stringify(name)}`, unit);
+      return fixedColumn(type, copyToSlots(heap, values, 8, slots), slots);
+    });
 }
 
 function moveToZone(seconds: Int32Array, zone: TimeZone): void {

@@ -31,6 +31,14 @@ export class ByteRuns {
     return this.run[this.at++];
   }
 
+  /** The next one to `limit` bytes, valid until the next call. */
+  some(limit: number): Uint8Array {
+    if (this.at === this.count) this.decodeRun();
+    const start = this.at;
+    this.at = Math.min(this.count, start + limit);
+    return this.run.subarray(start, this.at);
+  }
+
   private decodeRun(): void {
     const { stream } = this;
     const header = stream.byte();
@@ -48,6 +56,19 @@ export class ByteRuns {
 /** For each group of four bits, high bit first: a byte for each bit, and how many are set. */
 const FLAGS_OF_NIBBLE = Int32Array.from({ length: 16 }, (_, bits) => (Math.imul(bits, 0x08040201) >>> 3) & 0x01010101);
 const ONES_IN_NIBBLE = Uint8Array.of(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
+
+/** Returns how many are set. */
+function expandBits(bytes: Uint8Array, flags: DataView, at: number): number {
+  let ones = 0;
+  for (let i = 0; i < bytes.length; i++) {
+    const high = bytes[i] >>> 4;
+    const low = bytes[i] & 15;
+    flags.setInt32(at + 8 * i, FLAGS_OF_NIBBLE[high], true);
+    flags.setInt32(at + 8 * i + 4, FLAGS_OF_NIBBLE[low], true);
+    ones += ONES_IN_NIBBLE[high] + ONES_IN_NIBBLE[low];
+  }
+  return ones;
+}
 
 /** Booleans, packed high bit first into run-length encoded bytes. `skip` and `read` return how many were true. */
 export class BitRuns {
@@ -82,11 +103,9 @@ export class BitRuns {
     let ones = 0;
     for (let at = start; at < end; ) {
       if (this.bitsLeft === 0 && at + 8 <= end) {
-        const byte = this.bytes.next();
-        flags.setInt32(at, FLAGS_OF_NIBBLE[byte >>> 4], true);
-        flags.setInt32(at + 4, FLAGS_OF_NIBBLE[byte & 15], true);
-        ones += ONES_IN_NIBBLE[byte >>> 4] + ONES_IN_NIBBLE[byte & 15];
-        at += 8;
+        const bytes = this.bytes.some((end - at) >>> 3);
+        ones += expandBits(bytes, flags, at);
+        at += 8 * bytes.length;
       } else {
         const bit = this.next();
         flags.setUint8(at++, bit);
