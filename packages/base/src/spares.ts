@@ -1,4 +1,4 @@
-import { MessageChannel, type MessagePort } from "node:worker_threads";
+import { ballast, detach, sizeOf } from "./ballast.ts";
 import { allocateBytes } from "./bytes.ts";
 
 /** The allocator keeps smaller blocks mapped, so nothing is gained by keeping them here. */
@@ -28,7 +28,11 @@ export class Spares {
   allocate(length: number): Uint8Array {
     const fits = ({ byteLength }: ArrayBuffer): boolean => byteLength >= length && byteLength <= length * MAX_OVERSIZE;
     const index = length < MIN_SPARE_BYTES ? -1 : this.buffers.findLastIndex(fits);
-    if (index < 0) return allocateBytes(length);
+    if (index < 0) {
+      const bytes = allocateBytes(length);
+      ballast.makeWay(length);
+      return bytes;
+    }
     const [buffer] = this.buffers.splice(index, 1);
     this.bytes -= buffer.byteLength;
     this.reused.add(buffer);
@@ -53,6 +57,12 @@ export class Spares {
     this.shrinkTo(this.limitBytes);
   }
 
+  /** Takes over buffers that have just come from another thread. */
+  takeBack(buffers: readonly ArrayBuffer[]): void {
+    ballast.makeWay(sizeOf(buffers));
+    this.keep(buffers);
+  }
+
   /** Takes over buffers that this thread has used. They are detached, so a forgotten view cannot show the next rows. */
   reclaim(buffers: readonly ArrayBuffer[]): void {
     const wanted = buffers.filter((buffer) => this.wants(buffer));
@@ -73,14 +83,8 @@ export class Spares {
 /** This thread's. */
 export const spares: Spares = new Spares();
 
-let closedPort: MessagePort | undefined;
-
 /** Detaches buffers and frees them now. A thread that has fallen idle would not collect them. */
 export function freeBuffers(buffers: readonly ArrayBuffer[]): void {
-  if (buffers.length === 0) return;
-  if (!closedPort) {
-    closedPort = new MessageChannel().port1;
-    closedPort.close();
-  }
-  closedPort.postMessage(null, buffers);
+  ballast.standIn(buffers);
+  detach(buffers);
 }

@@ -2,20 +2,18 @@ import { onAbort } from "@paimon-scan/base/abort";
 import { hasCode, throwIfAborted } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import { paced } from "@paimon-scan/planner/pacing";
+import { mainFiles } from "@paimon-scan/reader/scan/split";
 import { laneOf } from "@paimon-scan/storage/backend";
 import type { Reduction } from "../answers/reduce.ts";
 import type { RowKinds } from "../changes/row-kinds.ts";
+import { Intake } from "../pool/intake.ts";
 import { withPackedLists } from "../pool/packed-lists.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 import type { Piece } from "../pool/read-task.ts";
-import { Shelf } from "../pool/shelf.ts";
 import { portionSize, type Sink } from "../sinks/sink.ts";
 import type { Engine, Signals } from "./engine.ts";
 import { type RunSetup, ScanRun } from "./scan-run.ts";
 import { creditBytes, type Workload } from "./workload.ts";
-
-/** Smaller scans bring on no collection. */
-const MIN_SHELVED_BYTES = 4 * 1024 * 1024;
 
 /** Enough for a worker to reach its next pause and report its metrics. One that does not must not hold up an abort. */
 const ABORT_GRACE_MILLIS = 20;
@@ -54,8 +52,13 @@ export async function* execute(
   const { signal, end } = engine.begin(execution.signals);
   const bytes = shares.reduce((total, share) => total + Math.round(share.bytes), 0);
   addMetric(metrics, "scan.planned-bytes", bytes);
-  const isLarge = query.limit === undefined && !isLookup && bytes >= MIN_SHELVED_BYTES;
-  const shelf = keepsAll && isLarge ? new Shelf() : undefined;
+  const { memoryLimit } = engine.pool.settings;
+  const intake =
+    sink.kind === "batches" && !isLookup
+      ? new Intake(keepsAll, reduction ? 0 : expectedRows(workload), memoryLimit)
+      : undefined;
+  /** By task, so that a whole result is in the order of its files. */
+  const kept: Piece[][] | undefined = keepsAll && query.limit === undefined && !isLookup ? [] : undefined;
   const credit = keepsAll ? Number.POSITIVE_INFINITY : creditBytes(workload);
   const remote = remotePath !== undefined;
   const common = { layouts, query, reduction, rowKinds, sink, portionSize: portionSize(sink), settings, remote };
@@ -71,9 +74,15 @@ export async function* execute(
       units,
       from: places,
       creditBytes: credit,
-      shelf: shelf?.addTask(),
     };
-    const send = engine.pool.read(task, listener);
+    const pieces: Piece[] = [];
+    kept?.push(pieces);
+    const receive: typeof listener.receive = (message) => {
+      if (message.kind === "piece") intake?.receive(message);
+      if (message.kind === "piece" && kept) pieces.push(message);
+      else listener.receive(message);
+    };
+    const send = engine.pool.read(task, { receive, end: listener.end });
     return (control) => {
       // A worker hears nothing until its next pause, and would go on ordering pages.
       if (control.kind === "cancel" && remote) engine.actor.reset(id);
@@ -92,7 +101,7 @@ export async function* execute(
   });
   const stop = (): void => {
     end();
-    shelf?.close();
+    intake?.close();
     run.close();
   };
   const counted = (piece: Piece): Piece => {
@@ -109,7 +118,7 @@ export async function* execute(
       if (next === "wait") await change();
       else yield counted(next);
     }
-    for (const piece of shelf?.takeAll() ?? []) yield counted(piece);
+    for (const piece of kept?.flat() ?? []) yield counted(piece);
   } finally {
     stop();
     let isOverdue = false;
@@ -121,4 +130,17 @@ export async function* execute(
     while (run.isBusy && !isOverdue) await change();
     clearTimeout(grace);
   }
+}
+
+/** At most, or 0 if only reading will tell. */
+function expectedRows({ shares, query }: Workload): number {
+  if (query.predicate.op !== "true") return 0;
+  let rows = 0;
+  for (const { units } of shares) {
+    for (const unit of units) {
+      if (!("split" in unit)) return 0;
+      for (const file of mainFiles(unit.split)) rows += file.rowCount / (unit.slice?.count ?? 1);
+    }
+  }
+  return Math.min(rows, query.limit ?? rows);
 }

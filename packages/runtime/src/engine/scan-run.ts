@@ -2,8 +2,8 @@ import type { PaimonScanError } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import type { Grant } from "../admission/admission.ts";
 import type { AdmissionQueue, Applicant } from "../admission/queue.ts";
+import { parked, unparked } from "../pool/intake.ts";
 import type { Claim, Piece, Place } from "../pool/read-task.ts";
-import { parked, unparked } from "../pool/shelf.ts";
 import type { TaskListener, TaskRemote } from "../pool/task-channel.ts";
 import { isShort, type Share, taskBytes, type Workload } from "./workload.ts";
 

@@ -1,5 +1,6 @@
 import type { MessagePort } from "node:worker_threads";
-import { freeBuffers, MIN_SPARE_BYTES } from "@paimon-scan/base/spares";
+import { detach } from "@paimon-scan/base/ballast";
+import { MIN_SPARE_BYTES } from "@paimon-scan/base/spares";
 import type { LenderNotice } from "./protocol.ts";
 
 /** Four batches: two tasks' worth, in the sizes of whole batches and of those that end a row group. */
@@ -29,6 +30,6 @@ export class Lenders {
     const attached = buffers.filter((buffer) => buffer.byteLength > 0);
     const port = this.ports.get(lender);
     if (port && attached.some((buffer) => buffer.byteLength >= MIN_SPARE_BYTES)) port.postMessage(attached, attached);
-    else freeBuffers(attached);
+    else detach(attached);
   }
 }

@@ -34,7 +34,7 @@ export function actorClient(): ActorClient {
 export function lenderId(): number {
   if (!isLender) {
     const { port1, port2 } = new MessageChannel();
-    port1.on("message", (buffers: ArrayBuffer[]) => spares.keep(buffers)).unref();
+    port1.on("message", (buffers: ArrayBuffer[]) => spares.takeBack(buffers)).unref();
     parentPort?.postMessage({ lender: threadId, port: port2 } satisfies LenderNotice, [port2]);
     isLender = true;
   }

@@ -1,4 +1,5 @@
 import { Readable } from "node:stream";
+import { ballast } from "@paimon-scan/base/ballast";
 import { errorToWire, type WireError } from "@paimon-scan/base/error-wire";
 import { Slots } from "@paimon-scan/base/slots";
 import { spares } from "@paimon-scan/base/spares";
@@ -85,7 +86,7 @@ class TaskSender {
   }
 
   private async sendPieces(context: ReadContext): Promise<void> {
-    const { query, rowKinds, sink, shelf } = this.task;
+    const { query, rowKinds, sink } = this.task;
     const { outputs } = query;
     const [fields, shownAs] = [shownFields(query.columns), resultFields(query)];
     const lender = isLent(sink) ? lenderId() : undefined;
@@ -101,18 +102,9 @@ class TaskSender {
       if (this.cancelled) return;
       if (sink.kind === "encoded" || sink.kind === "count") spares.reclaim(buffersOf(kept));
       const workMillis = performance.now() - this.startedAt;
-      // A consumer that keeps everything never pauses, and so needs no places.
-      const piece: TaskMessage = {
-        kind: "piece",
-        value,
-        rowCount,
-        bytes,
-        places: shelf ? [] : places,
-        workMillis,
-        lender,
-      };
-      if (shelf) shelf.postMessage(piece, buffers);
-      else this.line.post(piece, buffers);
+      const piece: TaskMessage = { kind: "piece", value, rowCount, bytes, places, workMillis, lender };
+      ballast.standIn(buffers);
+      this.line.post(piece, buffers);
       this.credit -= bytes;
       wanted -= rowCount;
       if (wanted === 0 || rowCount < read.rowCount) return;

@@ -1,0 +1,38 @@
+import { ballast } from "@paimon-scan/base/ballast";
+import { afterEach, expect, test } from "vitest";
+import { Intake } from "../src/pool/intake.ts";
+
+const MIB = 1024 * 1024;
+const LIMIT = 512 * MIB;
+
+afterEach(() => ballast.clear());
+
+/** The ballast in MiB after each of some batches of 16 MiB and 1,000 rows. */
+function levels(intake: Intake, count: number): number[] {
+  return Array.from({ length: count }, () => {
+    intake.receive({ bytes: 16 * MIB, rowCount: 1000 });
+    return intake.ballast.heldBytes / MIB;
+  });
+}
+
+test("a small scan starts no collection", () => {
+  expect(levels(new Intake(true, 3000, LIMIT), 3)).toEqual([0, 0, 0]);
+  expect(levels(new Intake(false, 0, LIMIT), 2)).toEqual([0, 0]);
+});
+
+test("a result that is kept is made room for once, until its scan ends", () => {
+  const intake = new Intake(true, 5000, LIMIT);
+  expect(levels(intake, 5)).toEqual([128, 112, 96, 80, 64]);
+  expect(ballast.heldBytes).toBe(0);
+  intake.close();
+  expect(intake.ballast.heldBytes).toBe(0);
+});
+
+test("batches that may be dropped share a quarter of the memory limit", () => {
+  const [one, other] = [new Intake(false, 1e6, 128 * MIB), new Intake(false, 1e6, 128 * MIB)];
+  expect([...levels(one, 2), ...levels(other, 2)]).toEqual([32, 16, 0, 32]);
+});
+
+test("a scan of unknown size is taken to go on as it began", () => {
+  expect(levels(new Intake(false, 0, LIMIT), 4)).toEqual([0, 0, 96, 80]);
+});
