@@ -3,9 +3,14 @@ import type { Endpoint } from "comlink";
 import type { PaimonScanError } from "./errors.ts";
 import { adopted } from "./realm.ts";
 
-/** Node's ports have the event methods that comlink needs, though their types differ. */
+/** For comlink. A listener of the web's kind would have Node make a `MessageEvent` for each message. */
 export function endpointOf(port: MessagePort): Endpoint {
-  return port as unknown as Endpoint;
+  return {
+    postMessage: (message, transferList) => port.postMessage(message, transferList as never),
+    addEventListener: (_, listener) => port.on("message", (data) => (listener as (event: unknown) => void)({ data })),
+    // comlink calls this once the other end's proxy has been collected, and would then close a bare port.
+    removeEventListener: () => port.close(),
+  };
 }
 
 /** Deno gives a port Node's event methods if it comes through a channel, but not if it comes from a `Worker`. */
