@@ -16,8 +16,11 @@ import type { Engine } from "../engine/engine.ts";
 import type { ReadSettings } from "../pool/protocol.ts";
 
 const MIB = 1024 * 1024;
-/** A stream holds this many chunks besides the one that its consumer has. */
-const CHUNKS = { local: { bytes: MIB, ahead: 2 }, remote: { bytes: 2 * MIB, ahead: 4 } };
+/**
+ * A stream holds `least` chunks besides the one that its consumer has, and one more, up to `most`, each time that the
+ * consumer has to wait. A connection gives a chunk in about two round trips.
+ */
+const CHUNKS = { local: { bytes: MIB, least: 2, most: 2 }, remote: { bytes: 2 * MIB, least: 4, most: 16 } };
 const SIZES_AT_ONCE = 16;
 
 /** Makes the handles of one read, and fetches for them. They outlive it, and last as long as the runtime. */
@@ -76,23 +79,27 @@ export class BlobHandles {
   /** The last chunk comes only once the checksum has passed, so no consumer takes a damaged blob for a whole one. */
   async *chunksOf(place: BlobPlace, signal: AbortSignal | undefined): AsyncGenerator<Uint8Array> {
     const { path, record } = place;
-    const { bytes: chunkBytes, ahead } = isRemote(path) ? CHUNKS.remote : CHUNKS.local;
+    const { bytes: chunkBytes, least, most } = isRemote(path) ? CHUNKS.remote : CHUNKS.local;
     const check = record && new RecordCheck(record, path);
     const count = Math.max(Math.ceil(place.length / chunkBytes), record ? 1 : 0);
     const edge = (i: number, { offset, length }: ByteRange): number =>
       i === 0 ? offset : i === count ? offset + length : place.offset + i * chunkBytes;
     const left = new AbortController();
+    const underWay = new Set<number>();
     const fetch = (i: number): Promise<Uint8Array> =>
       this.engine.run([signal, left.signal], async (stop) => {
         const chunk = allocateBytes(edge(i + 1, record ?? place) - edge(i, record ?? place));
+        underWay.add(i);
         await this.backend.readInto(path, edge(i, record ?? place), chunk, stop);
+        underWay.delete(i);
         return chunk;
       });
     const pending: Promise<Uint8Array>[] = [];
     try {
-      for (let i = 0; i < count; i++) {
+      for (let i = 0, ahead = least; i < count; i++) {
         while (pending.length < ahead && i + pending.length < count)
           pending.push(inBackground(fetch(i + pending.length)));
+        if (underWay.has(i)) ahead = Math.min(ahead + 1, most);
         // A chunk that has already arrived is not given after an abort either.
         const chunk = await this.engine.run([signal], () => pending.shift() as Promise<Uint8Array>);
         check?.add(chunk);
