@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { detail } from "../bench/src/report/detail.ts";
 import { fillSections, renderReport } from "../bench/src/report/pages.ts";
+import { drawScaling, saturationSection } from "../bench/src/report/scaling.ts";
 import {
   readmeSection,
   recallSection,
@@ -10,11 +11,12 @@ import {
   setupSection,
 } from "../bench/src/report/sections.ts";
 import { loadResults } from "../bench/src/results.ts";
+import { saturationFigures } from "../bench/src/workloads/many-cores.ts";
 import { PER_SECOND } from "../bench/src/workloads/workload.ts";
 
 const report = renderReport();
 
-test.each(["README.md", "docs/performance.md", "docs/performance.svg"])(
+test.each(["README.md", "docs/performance.md", "docs/performance.svg", "docs/scaling.svg"])(
   "%s is what `npm run bench -- --report` writes",
   (path) => {
     expect(readFileSync(new URL(`../${path}`, import.meta.url), "utf8")).toBe(report[path]);
@@ -169,4 +171,20 @@ test("only the marked section is replaced, and a lost marker is refused", () => 
   expect(fillSections(page, { x: "$&" })).toBe(page.replace("old", () => "\n$&\n"));
   expect(() => fillSections(page, { z: "" })).toThrow("<!-- bench:z -->");
   expect(() => fillSections(page.replace("<!-- /bench -->", ""), { x: "" })).toThrow("<!-- bench:x -->");
+});
+
+test("a sink saturates with the first of its threads, and readers count as many", () => {
+  const run = { cpuMs: 1000, extras: { callerCpuMs: 10, actorCpuMs: 25, readersCpuMs: 200 } };
+  const all = { "ours, csv, local": run, "ours, csv, remote": run };
+  expect(saturationSection(all).split("\n").slice(2)).toEqual(["| `csv` | 100 | 40 | 20 | 100 | 40 | 80 |"]);
+  expect(saturationFigures(all).filter(({ value }) => value)).toEqual([
+    { label: "cores that local csv can use", value: 20, atLeast: 32 },
+    { label: "cores that remote csv can use", value: 40, atLeast: 32 },
+  ]);
+});
+
+test("the chart of scaling has the worker counts of the machine that ran it", () => {
+  const runs = [1, 24, 48].map((workers) => [`ours, scan, workers: ${workers}`, { rows: 3e6 * workers, wallMs: 1000 }]);
+  const chart = drawScaling(Object.fromEntries(runs));
+  expect([...chart.matchAll(/>(\d+)<\/text>/g)].map(([, text]) => Number(text))).toEqual([3, 1, 72, 24, 144, 48]);
 });

@@ -48,8 +48,6 @@ export interface Tuning {
   pausedScans?: number;
   /** Time `createRuntime` too. */
   cold?: boolean;
-  /** Report the CPU time of the calling thread and the actor. */
-  threadTimes?: boolean;
   service?: Service;
 }
 

@@ -6,6 +6,7 @@ import { WORKLOADS } from "../workloads/all.ts";
 import { HELD_OUT } from "../workloads/table-sets.ts";
 import { drawChart } from "./chart.ts";
 import { isTrusted } from "./figures.ts";
+import { drawScaling, saturationSection } from "./scaling.ts";
 import { type Entry, readmeSection, recallSection, resultsSection, runsSection, setupSection } from "./sections.ts";
 
 const CHARTED = [
@@ -46,6 +47,7 @@ export function renderReport(): Record<string, string> {
   const results = entries.flatMap(({ result, description }) => (result ? [{ ...result, description }] : []));
   const heldOut = entries.filter(({ name }) => name.startsWith(HELD_OUT.prefix));
   const main = entries.filter((entry) => !heldOut.includes(entry));
+  const scaling = results.find((result) => result.name === "scaling" && isTrusted(result))?.measurements ?? {};
   const page = (path: string, sections: Record<string, string>): Record<string, string> => ({
     [path]: fillSections(readFileSync(join(ROOT, path), "utf8"), sections),
   });
@@ -55,10 +57,12 @@ export function renderReport(): Record<string, string> {
       runs: runsSection(entries),
       results: resultsSection(main),
       "held-out": resultsSection(heldOut),
+      saturation: saturationSection(scaling),
       recall: recallSection(results),
       setup: setupSection(results),
     }),
     "docs/performance.svg": drawChart(results.filter((result) => CHARTED.includes(result.name) && isTrusted(result))),
+    "docs/scaling.svg": drawScaling(scaling),
   };
 }
 

@@ -9,12 +9,10 @@ import { lookUp } from "./lookups.ts";
 import { io, openTable, type Product, type Runtime, type Scan, scanRequest, type Table } from "./product.ts";
 import { type Held, serve } from "./serve.ts";
 import { soak } from "./soak.ts";
-import { startThreadTimes, watchForActor } from "./thread-times.ts";
 import { packageVersion } from "./version.ts";
 
 const STALL_MS = 2_000;
 
-watchForActor();
 const product: Product = await import(pathToFileURL(join(process.argv[2], "index.js")).href);
 let runtime: Runtime | undefined;
 let opened: { warehouse: string; name: string; table: Table } | undefined;
@@ -35,7 +33,6 @@ async function runtimeFor({ workers, options, s3 }: Job): Promise<Runtime> {
 
 async function run(job: Job): Promise<Held> {
   if (job.kind === "soak") return soak(await runtimeFor(job), job);
-  const threadTimes = job.threadTimes ? startThreadTimes() : undefined;
   if (opened?.warehouse !== job.warehouse || opened.name !== job.table) {
     opened = {
       warehouse: job.warehouse,
@@ -51,7 +48,7 @@ async function run(job: Job): Promise<Held> {
   const scan = opened.table.scan(scanRequest(job));
   if (job.kind === "plan") return plan(scan);
   const held = await read(scan, job);
-  return { ...held, extras: () => ({ ...threadTimes?.(), ...io(scan) }) };
+  return { ...held, extras: () => io(scan) };
 }
 
 async function read(scan: Scan, job: Job): Promise<Held> {

@@ -1,43 +1,16 @@
-import { statSync } from "node:fs";
-import { availableParallelism } from "node:os";
-import { join } from "node:path";
-import type { Figure } from "../results.ts";
-import { dataFiles, tablePath } from "../setup/tables.ts";
-import { divide, few, type Measurements, once, race, type Workload } from "./workload.ts";
+import { runSinks, runSweeps, saturationFigures, sweepFigures } from "./many-cores.ts";
+import { beside, divide, few, once, race, ratio, type Workload } from "./workload.ts";
 
-const CORES = Math.max(2, availableParallelism());
-/** Powers of two, and then every core. */
-const WORKER_COUNTS = [...Array.from({ length: Math.ceil(Math.log2(CORES)) }, (_, i) => 2 ** i), CORES];
-const SERIAL_THREADS = { "calling thread": "callerCpuMs", actor: "actorCpuMs" };
+const [ONE, TWO] = ["ours, 1 worker", "ours, 2 workers"];
 
-const withWorkers = (workers: number): string => `ours, ${workers} worker${workers === 1 ? "" : "s"}`;
-
-function sweepFigures(all: Measurements, workers: number): Figure[] {
-  const label = withWorkers(workers);
-  const run = all[label];
-  const bytes = dataFiles("events").reduce((sum, file) => sum + statSync(join(tablePath("events"), file)).size, 0);
-  return [
-    { label: `${label}: million rows a second`, value: divide(run && run.rows / 1e3, run?.wallMs) },
-    { label: `${label}: stored MB a second`, value: divide(bytes / 1e3, run?.wallMs) },
-    ...Object.entries(SERIAL_THREADS).map(([thread, key]) => ({
-      label: `${label}: ${thread} busy, %`,
-      value: divide(run?.extras[key], run && run.wallMs / 100),
-    })),
-  ];
-}
-
-/**
- * A thread that does 1/n of all the work is busy all the time once n cores share that work. So this is worked out, not
- * observed, and holds for `toArrow()` on local files.
- */
-function saturationFigures(all: Measurements): Figure[] {
-  const run = all[withWorkers(CORES)];
-  return Object.entries(SERIAL_THREADS).map(([thread, key]) => ({
-    label: `cores at which the ${thread} saturates`,
-    value: divide(run?.cpuMs, run?.extras[key]),
-    atLeast: 32,
-  }));
-}
+const twoWorkers = race({
+  name: "scaling",
+  description: "`full` on 2 workers",
+  headline: (all) => beside(all, TWO, ONE, "1 worker"),
+  query: () => ({ kind: "scan", table: "events" }),
+  entrants: [ONE, TWO].map((label, i) => ({ runner: "ours", label, tuning: { workers: i + 1 } })),
+  figures: (all) => [{ label: "time with 2 workers ÷ 1", ...ratio(all, TWO, ONE), atMost: 0.62, aim: 0.53 }],
+});
 
 const LARGE = "ours, 10×";
 const SIZES = [
@@ -46,31 +19,16 @@ const SIZES = [
 ];
 
 export const SCALING: Workload[] = [
-  race({
-    name: "scaling",
-    description: "`full` on 2 workers",
-    headline: (all) => ({
-      unit: "ms",
-      ours: all[withWorkers(2)]?.wallMs,
-      against: ["1 worker", all[withWorkers(1)]?.wallMs],
-    }),
-    query: () => ({ kind: "scan", table: "events" }),
-    entrants: WORKER_COUNTS.map((workers) => ({
-      runner: "ours",
-      label: withWorkers(workers),
-      tuning: { workers, threadTimes: true },
-    })),
-    figures: (all) => [
-      {
-        label: "time with 2 workers ÷ 1",
-        value: divide(all[withWorkers(2)]?.wallMs, all[withWorkers(1)]?.wallMs),
-        atMost: 0.62,
-        aim: 0.53,
-      },
-      ...saturationFigures(all),
-      ...WORKER_COUNTS.flatMap((workers) => sweepFigures(all, workers)),
-    ],
-  }),
+  {
+    ...twoWorkers,
+    async run(settings) {
+      const outcome = await twoWorkers.run(settings);
+      await runSweeps(settings, outcome);
+      await runSinks(settings, outcome);
+      return outcome;
+    },
+    figures: (all) => [...twoWorkers.figures(all), ...sweepFigures(all), ...saturationFigures(all)],
+  },
   race({
     name: "growth",
     description: "Stream ten times `events`",
