@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,14 +10,15 @@ import { publish } from "./publish.mjs";
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const DIST = join(ROOT, "dist");
 
-const ES_MODULE = { format: "esm" };
+/** Less to parse. Names stay, for stack traces. */
+const COMPACT = { minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
 
-/** The command and the threads start sooner with less to parse, and without Node's loader of ES modules. */
+const ES_MODULE = { format: "esm", ...COMPACT };
+
+/** The command and the threads start sooner without Node's loader of ES modules. */
 const COMMON_JS = {
   format: "cjs",
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
+  ...COMPACT,
   banner: { js: '"use strict";const __moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
   define: { "import.meta.url": "__moduleUrl" },
 };
@@ -55,8 +56,30 @@ const OUTPUTS = {
   ],
   ...bothForms("index"),
   ...bothForms("bullmq"),
-  "cli.cjs": ["packages/runtime/src/cli/cli-entry.ts", COMMON_JS],
+  // The first two run command.cjs and worker.cjs from a cache of their bytecode.
+  "cli.cjs": ["packages/runtime/src/cli/cli-entry.ts", { format: "cjs" }],
+  "cli-worker.cjs": ["packages/runtime/src/cli/worker-entry.ts", { format: "cjs" }],
+  "command.cjs": ["packages/runtime/src/cli/command-entry.ts", COMMON_JS],
   ...THREADS,
+};
+
+const RUN_FROM_CACHE = ["command.cjs", "worker.cjs"];
+
+/** Code that is run from a cache cannot use `import()`. Whoever runs it so lends it theirs. */
+function withLentImport(code, packages) {
+  const lent = (call, name) =>
+    name.startsWith("node:") || packages.some((known) => `${name}/`.startsWith(`${known}/`))
+      ? `(module.importModule?.("${name}") ?? ${call})`
+      : call;
+  return code.replace(/\bimport\(\s*"([^"]+)"\s*\)/g, lent);
+}
+
+/** p-map is an ES module, which the threads cannot require. Finding the others would delay every thread by 13 ms. */
+const BUNDLED_LICENSES = {
+  "p-map": "license",
+  comlink: "LICENSE",
+  "fastest-levenshtein": "LICENSE.md",
+  "lru-cache": "LICENSE.md",
 };
 
 /** File tracers, such as @vercel/nft, follow only the plainest references. So this names all that is loaded late. */
@@ -76,11 +99,11 @@ function tracedList(packages) {
 export async function bundle() {
   await buildKernels();
   for (const { file } of KERNEL_MODULES) publish(join(DIST, basename(file)), readFileSync(file));
-  // p-map is bundled: it is an ES module, which the threads cannot require.
-  publish(
-    join(DIST, "p-map.license"),
-    readFileSync(join(createRequire(import.meta.url).resolve("p-map"), "../license")),
-  );
+  for (const [name, file] of Object.entries(BUNDLED_LICENSES)) {
+    const folders = createRequire(import.meta.url).resolve.paths(name);
+    const license = folders.map((folder) => join(folder, name, file)).find(existsSync);
+    publish(join(DIST, `${name}.license`), readFileSync(license));
+  }
   const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json")));
   const external = Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies });
   // Only its own entry needs bullmq.
@@ -97,7 +120,8 @@ export async function bundle() {
       logLevel: "warning",
       ...settings,
     });
-    publish(join(DIST, name), outputFiles[0].contents);
+    const [{ text }] = outputFiles;
+    publish(join(DIST, name), Buffer.from(RUN_FROM_CACHE.includes(name) ? withLentImport(text, external) : text));
   }
 }
 

@@ -36,7 +36,7 @@ test("hits and misses are the sums of the scans' own", async () => {
     expect(cache).toMatchObject({ hits: sum(`${prefix}hits`), misses: sum(`${prefix}misses`) });
     expect(cache.hits).toBeGreaterThan(0);
   };
-  const { caches, workers } = runtime.stats();
+  const { caches } = runtime.stats();
   expectSums(caches.metadata, "plan.cache-");
   expectSums(caches.indexPages, "index.page-");
   // A lookup does not wait for the actor to close its session.
@@ -44,7 +44,7 @@ test("hits and misses are the sums of the scans' own", async () => {
   expect(caches.metadata.heldBytes).toBeGreaterThan(0);
   expect(caches.indexPages.heldBytes).toBeGreaterThan(0);
   expect(caches.indexPages.limitBytes).toBe(128 * MIB);
-  expect(workers).toBe(1);
+  await eventually(() => expect(runtime.stats().workers).toBe(1));
 });
 
 test("work that waits for a store shows until it ends, and so does what waits behind it", async () => {

@@ -1,6 +1,6 @@
 // Jest runs the library in a context with classes of its own, while Node makes copies and errors with the outer ones.
 
-const IS_IN_SANDBOX = !(structuredClone({}) instanceof Object);
+export const IS_IN_SANDBOX: boolean = !(structuredClone({}) instanceof Object);
 const ERROR_TAGS = ["[object Error]", "[object DOMException]"];
 
 // Node 20 defines these for the outer context alone, and Jest 29 does not pass them on.

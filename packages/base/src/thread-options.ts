@@ -2,10 +2,8 @@
 import { Worker, type WorkerOptions } from "node:worker_threads";
 import { messageOf } from "./errors.ts";
 
-/** Node 20 aborts the process if a thread is ended while it requires an ES module, as lru-cache would have it do. */
-const NO_REQUIRED_ESM = ["--no-experimental-require-module"].filter((flag) =>
-  process.allowedNodeEnvironmentFlags.has(flag),
-);
+/** Node 20 aborts the process if a thread is ended while it requires an ES module, as a package may have it do. */
+const NO_REQUIRED_ESM = ["--no-experimental-require-module"];
 
 /** Spaces part the words of NODE_OPTIONS, except in double quotes, where a backslash escapes. */
 const WORD = /(?:"(?:\\.|[^"\\])*"|[^ "])+/g;
@@ -20,7 +18,8 @@ const COMPILER =
 export function threadOptions(nodeOptions = inheritedOptions()): Required<Pick<WorkerOptions, "execArgv">> & {
   env: Record<string, string>;
 } {
-  return { execArgv: NO_REQUIRED_ESM, env: { ...process.env, NODE_OPTIONS: nodeOptions } };
+  const execArgv = NO_REQUIRED_ESM.filter((flag) => process.allowedNodeEnvironmentFlags.has(flag));
+  return { execArgv, env: { ...process.env, NODE_OPTIONS: nodeOptions } };
 }
 
 /** NODE_OPTIONS for a thread that runs a user's module. */

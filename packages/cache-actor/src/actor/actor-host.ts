@@ -6,9 +6,13 @@ import { threadOptions } from "@paimon-scan/base/thread-options";
 import { endpointOf, PortCalls } from "@paimon-scan/base/threads";
 import type { StoreHost } from "@paimon-scan/storage/host/store-host";
 import { type Remote, transfer, wrap } from "comlink";
+import { CacheActor } from "./cache-actor.ts";
 import { type ActorControl, type ActorData, type ActorStats, USAGE } from "./protocol.ts";
 
 export type { ActorStats } from "./protocol.ts";
+
+/** Of the limit, for the few small reads that are made before the thread is up. */
+const SHARE_HERE = 1 / 8;
 
 export interface ActorHostSettings {
   /** The built form of actor-entry.ts. */
@@ -31,6 +35,7 @@ export class ActorHost {
   private closed = false;
   /** It outlives a thread, so that counts go on. */
   private readonly shared = new Float64Array(new SharedArrayBuffer(8 * Object.keys(USAGE).length));
+  private readonly usageHere = new Float64Array(this.shared.length);
 
   constructor(private readonly settings: ActorHostSettings) {
     const { entry } = settings;
@@ -39,7 +44,11 @@ export class ActorHost {
         "The cache actor's script is missing. If the application is bundled, mark paimon-scan as external.";
       throw new PaimonScanError("WORKER_FAILED", message, { file: fileURLToPath(entry) });
     }
-    this.running();
+  }
+
+  /** The first client does this too. */
+  start(): void {
+    if (!this.closed) this.running();
   }
 
   /** A port for a new `ActorClient`. */
@@ -59,6 +68,16 @@ export class ActorHost {
     calls.run(() => control.accept(transfer(port, [port as never]))).catch(() => port.close());
   }
 
+  /** Serves a client of this thread from a cache on this thread, which lasts until the port closes. */
+  acceptHere(port: MessagePort): void {
+    const { limitBytes, stores } = this.settings;
+    const actor = new CacheActor(limitBytes * SHARE_HERE, this.usageHere, stores.router);
+    // The client fails its reads and drops this cache, and the application lives on.
+    actor.onFault = (error) => actor.reportCrash(error);
+    actor.accept(port);
+    port.unref();
+  }
+
   reset(task: number): void {
     this.thread?.control.reset(task).catch(() => {});
   }
@@ -69,9 +88,10 @@ export class ActorHost {
 
   /** As the actor last left it. A session's hits and misses count once it has closed. */
   usage(): { heldBytes: number; limitBytes: number; hits: number; misses: number } {
-    const { shared, thread, settings } = this;
-    const heldBytes = thread ? shared[USAGE.heldBytes] : 0;
-    return { heldBytes, limitBytes: settings.limitBytes, hits: shared[USAGE.hits], misses: shared[USAGE.misses] };
+    const { shared, usageHere, thread, settings } = this;
+    const heldBytes = (thread ? shared[USAGE.heldBytes] : 0) + usageHere[USAGE.heldBytes];
+    const [hits, misses] = [USAGE.hits, USAGE.misses].map((count) => shared[count] + usageHere[count]);
+    return { heldBytes, limitBytes: settings.limitBytes, hits, misses };
   }
 
   async stats(): Promise<ActorStats> {

@@ -14,6 +14,10 @@ import { ARENA_BYTES } from "./tuning.ts";
 
 /** Runs the state machine: gives it the clients' messages and the ends of fetches, and carries out its commands. */
 export class CacheActor implements ActorControl {
+  /** Hears of a bug that has left the cache in mid-step. Thrown on, it ends the thread. */
+  onFault = (error: unknown): void => {
+    throw error;
+  };
   private readonly cache: ReadAheadCache;
   private readonly fetcher: Fetcher;
   private readonly mailboxes = new Map<number, ClientMailbox>();
@@ -33,20 +37,24 @@ export class CacheActor implements ActorControl {
 
   accept(port: MessagePort): void {
     const client = ++this.lastClient;
-    const mailbox = new ClientMailbox((messages) => {
-      for (const message of messages) {
-        if (message.kind === "Open")
-          this.fetcher.openSession(client, message.session, message.backend, message.isShort);
-        this.cache.handle(client, message);
-      }
-      this.runCommands();
-    });
+    const mailbox = new ClientMailbox((messages) =>
+      this.guarded(() => {
+        for (const message of messages) {
+          if (message.kind === "Open")
+            this.fetcher.openSession(client, message.session, message.backend, message.isShort);
+          this.cache.handle(client, message);
+        }
+        this.runCommands();
+      }),
+    );
     this.mailboxes.set(client, mailbox);
     expose(mailbox, endpointOf(port));
     port.once("close", () => {
       this.mailboxes.delete(client);
-      this.cache.disconnect(client);
-      this.runCommands();
+      this.guarded(() => {
+        this.cache.disconnect(client);
+        this.runCommands();
+      });
     });
   }
 
@@ -73,6 +81,14 @@ export class CacheActor implements ActorControl {
     for (const mailbox of this.mailboxes.values()) {
       mailbox.queue(message);
       mailbox.flush();
+    }
+  }
+
+  private guarded(step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      this.onFault(error);
     }
   }
 
@@ -110,7 +126,7 @@ export class CacheActor implements ActorControl {
     } catch (error) {
       failure = errorToWire(error);
     }
-    this.cache.fetchSettled(command.fetch, failure);
+    this.guarded(() => this.cache.fetchSettled(command.fetch, failure));
     this.scheduleRun();
   }
 
@@ -120,7 +136,7 @@ export class CacheActor implements ActorControl {
     this.runScheduled = true;
     process.nextTick(() => {
       this.runScheduled = false;
-      this.runCommands();
+      this.guarded(() => this.runCommands());
     });
   }
 }

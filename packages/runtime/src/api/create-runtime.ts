@@ -1,7 +1,7 @@
 import { RuntimeImpl } from "./runtime.ts";
 import type { Runtime, RuntimeSettings } from "./types.ts";
 
-/** Starts the threads. They get ready while the first table is opened and planned. */
+/** Its threads start once it is idle, or as soon as a read needs them. */
 export async function createRuntime(settings: RuntimeSettings = {}): Promise<Runtime> {
   return new RuntimeImpl(settings);
 }

@@ -27,14 +27,14 @@ export class RuntimeImpl implements Runtime {
   #closing: Promise<void> | undefined;
 
   /** Only the command passes more than `settings`. */
-  constructor(settings: RuntimeSettings, startsSmall = false, above = DEFAULT_SETTINGS) {
+  constructor(settings: RuntimeSettings, isCommand = false, above = DEFAULT_SETTINGS) {
     checkSettings(settings, ["workers", "options", "stores", "cache"], "createRuntime()");
     const workers =
       wholeNumber(settings.workers, "workers", 1) ?? Math.min(availableParallelism(), MAX_DEFAULT_WORKERS);
     if (workers > MAX_WORKERS) throw invalidArgument(`workers must be at most ${MAX_WORKERS}, not ${workers}.`);
     this.#settings = resolveSettings(above, settings.options, "runtime");
     const { memory } = this.#settings;
-    this.#engine = new Engine({ workers, startsSmall, memory, stores: settings.stores ?? {}, cache: settings.cache });
+    this.#engine = new Engine({ workers, isCommand, memory, stores: settings.stores ?? {}, cache: settings.cache });
   }
 
   /** Not public. */

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
-import { main } from "./main.ts";
+import { hasCacheFile, runCompiled, saveCompiled } from "./compile-cache.ts";
 
-void main(process.argv.slice(2)).then((exitCode) => {
-  process.exitCode = exitCode;
-});
+const { wasCached } = runCompiled("command.cjs");
+if (!wasCached || !hasCacheFile("worker.cjs")) process.once("exit", () => saveCompiled(["worker.cjs", "command.cjs"]));

@@ -15,11 +15,13 @@ import { entryFile } from "../pool/entry-files.ts";
 import { WorkerPool } from "../pool/worker-pool.ts";
 
 const LONGEST_TIMER_MILLIS = 2 ** 31 - 1;
+/** Longer than the gaps between the steps of a program that opens a table and reads from it. */
+const IDLE_MILLIS = 5;
 
 export interface EngineSettings {
   workers: number;
-  /** For a process that may need only one worker. */
-  startsSmall: boolean;
+  /** The process is ours, and may need few threads or none. */
+  isCommand: boolean;
   memory: MemorySettings;
   stores: CustomStores;
   cache: ExternalCache | undefined;
@@ -45,11 +47,13 @@ export class Engine {
   readonly caches: PlannerCaches;
   private readonly operations = new Set<AbortController>();
   private readonly keepAlive = setInterval(() => {}, LONGEST_TIMER_MILLIS).unref();
+  /** Starting threads would slow a first small read, so they start when there is nothing else to do, or are needed. */
+  private idleTimer: NodeJS.Timeout | undefined;
   private waiters = 0;
   private closing: Promise<void> | undefined;
 
   constructor(settings: EngineSettings) {
-    const { workers, memory } = settings;
+    const { workers, memory, isCommand } = settings;
     const entry = entryFile("actor.cjs");
     this.stores = new StoreHost(settings.stores, (...asked) => this.catalogs.findToken(...asked));
     this.catalogs = new Catalogs(this.stores.router);
@@ -59,13 +63,35 @@ export class Engine {
     this.pool = new WorkerPool({
       size: workers,
       memoryLimit: memory.workBytes,
-      startedAtOnce: settings.startsSmall ? 1 : workers,
+      isCommand,
       setup: { customSchemes: this.stores.schemes },
-      connect: ({ connect, port }) => (connect === "actor" ? this.actor.accept(port) : this.stores.serve(port)),
+      router: this.stores.router,
+      connect: ({ connect, port }, isAtHome) => {
+        if (connect === "stores") this.stores.serve(port);
+        else if (isAtHome) this.actor.acceptHere(port);
+        else this.actor.accept(port);
+      },
+      onStart: () => {
+        this.stopIdleTimer();
+        this.actor.start();
+      },
     });
-    // A turn later, so that the first table's requests are already under way. A failure recurs in the first task.
-    const turn = settings.startsSmall ? Promise.resolve() : setImmediate();
-    turn.then(() => this.pool.start()).catch(() => {});
+    if (!isCommand) this.idleTimer = setTimeout(() => this.operations.size || this.startThreads(), IDLE_MILLIS).unref();
+  }
+
+  /** For work that the threads will have to do. They get ready while it is planned. */
+  startThreads(): void {
+    // A turn later, so that the first requests are already under way. A failure recurs in the first task.
+    setImmediate()
+      .then(() => this.pool.start())
+      .catch(() => {});
+  }
+
+  /** The calling thread will be waiting for the store, so it has time to start the threads. */
+  expectRemote(): void {
+    this.actor.start();
+    this.actor.expectRemote();
+    this.startThreads();
   }
 
   /** For one opened table. Tables whose backends have one ID share what is cached. */
@@ -90,6 +116,7 @@ export class Engine {
     const end = (): void => {
       for (const listener of listeners) listener?.[Symbol.dispose]();
       this.operations.delete(controller);
+      this.idleTimer?.refresh();
     };
     return { signal: controller.signal, end, abort: (reason) => controller.abort(reason) };
   }
@@ -124,7 +151,13 @@ export class Engine {
     return this.closing;
   }
 
+  private stopIdleTimer(): void {
+    clearTimeout(this.idleTimer);
+    this.idleTimer = undefined;
+  }
+
   private async shutDown(): Promise<void> {
+    this.stopIdleTimer();
     for (const controller of this.operations) controller.abort(closedError());
     // The pool waits for its calls, and a store may never answer them.
     this.stores.close();

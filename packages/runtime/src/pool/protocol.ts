@@ -46,6 +46,8 @@ export interface ZstdNotice {
   zstd: ZstdName;
 }
 
+export type Notice = ConnectRequest | LenderNotice | TaskPortNotice | ZstdNotice;
+
 export interface WorkerSetup {
   /** The most that it may keep in spare buffers. */
   spareBytes: number;

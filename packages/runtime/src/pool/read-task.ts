@@ -8,7 +8,7 @@ import type { Slice, Split, TableLayout } from "@paimon-scan/reader/scan/split";
 import type { KeyOrderedUnit, Reduction } from "../answers/reduce.ts";
 import type { RowKinds } from "../changes/row-kinds.ts";
 import type { PortionSize, Sink } from "../sinks/sink.ts";
-import type { ReadSettings } from "./protocol.ts";
+import type { CallRequest, ReadSettings } from "./protocol.ts";
 
 export type ReadUnit =
   | { split: Split; slice?: Slice; mergeBytes?: number /** For a reduction to keep with its rows. */; origin?: number }
@@ -49,14 +49,9 @@ export interface ReadTask {
   isLookup: boolean;
   /** How many bytes of pieces may await the consumer before the worker pauses. */
   creditBytes: number;
-  /** If set, pieces go here and not to the task's own port. */
-  shelf?: MessagePort | undefined;
 }
 
-export interface ReadRequest {
-  call: "read";
-  input: ReadTask;
-}
+export type WorkerRequest = CallRequest | { call: "read"; input: ReadTask };
 
 /** What a sink made of some rows. */
 export interface Piece<T = unknown> {

@@ -17,7 +17,7 @@ import { resultFields, shownFields, storedFields, withKindNames } from "../chang
 import { unitsWithinCharge } from "../engine/workload.ts";
 import type { Place, ReadTask, ReadUnit, TaskControl, TaskMessage } from "../pool/read-task.ts";
 import { batchBytesFor, isLent, pour } from "../sinks/sink.ts";
-import { lenderId, openReadSession, type ReadSession } from "./connections.ts";
+import type { Connections, ReadSession } from "./connections.ts";
 import { interleave } from "./interleave.ts";
 import { joinSmall, type Portion, portionsOf } from "./portions.ts";
 import { TaskLine } from "./task-line.ts";
@@ -38,9 +38,9 @@ const MIN_ROW_BLOB_BYTES = 64 * 1024 * 1024;
 const turns = new Turns();
 
 /** Reads a task's units into its sink and posts the pieces, as fast as the consumer gives credit. */
-export function streamTask(task: ReadTask): Promise<TaskMessage[]> {
+export function streamTask(task: ReadTask, connections: Connections): Promise<TaskMessage[]> {
   return new Promise((leavePool, reject) => {
-    new TaskSender(task, () => leavePool([])).run().then(leavePool, reject);
+    new TaskSender(task, connections, () => leavePool([])).run().then(leavePool, reject);
   });
 }
 
@@ -58,18 +58,19 @@ class TaskSender {
 
   constructor(
     private readonly task: ReadTask,
+    private readonly connections: Connections,
     private readonly onIdle: () => void,
   ) {
     this.turn = turns.join(task);
     this.blobTurns = new Slots(task.query.limit === undefined ? UNITS_FETCHING_BLOBS : 1);
     this.credit = task.creditBytes;
-    this.line = new TaskLine(task, (control) => this.receive(control));
+    this.line = new TaskLine(task, (control) => this.receive(control), connections.notify);
   }
 
   async run(): Promise<TaskMessage[]> {
     let error: WireError | undefined;
     try {
-      this.session = openReadSession(this.task.settings, this.task.remote, this.task);
+      this.session = this.connections.openReadSession(this.task.settings, this.task.remote, this.task);
       await this.sendPieces({
         ...this.session.context,
         pause: this.turn.pause,
@@ -89,7 +90,7 @@ class TaskSender {
     const { query, rowKinds, sink } = this.task;
     const { outputs } = query;
     const [fields, shownAs] = [shownFields(query.columns), resultFields(query)];
-    const lender = isLent(sink) ? lenderId() : undefined;
+    const lender = isLent(sink) ? this.connections.lenderId() : undefined;
     const pourer = { pause: this.turn.pause, cancellation: () => this.cancellation() };
     let wanted = query.limit ?? Number.POSITIVE_INFINITY;
     for await (const { batch: read, places } of this.portions(context, wanted)) {

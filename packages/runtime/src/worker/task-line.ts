@@ -1,4 +1,4 @@
-import { MessageChannel, type MessagePort, parentPort } from "node:worker_threads";
+import { MessageChannel, type MessagePort } from "node:worker_threads";
 import type { TaskPortNotice } from "../pool/protocol.ts";
 import type { ReadTask, TaskControl, TaskMessage } from "../pool/read-task.ts";
 
@@ -20,6 +20,7 @@ export class TaskLine {
   constructor(
     private readonly task: Pick<ReadTask, "id" | "isLookup">,
     private readonly onControl: (control: TaskControl) => void,
+    private readonly notify: (notice: TaskPortNotice) => void,
   ) {
     if (task.isLookup) this.timer = setTimeout(() => this.open(), MAX_DEAF_MILLIS);
     else this.open();
@@ -44,8 +45,10 @@ export class TaskLine {
     this.port = port;
     port.on("message", this.onControl);
     port.on("close", () => this.onControl({ kind: "cancel" }));
+    // On the calling thread, a forgotten scan would keep the process alive.
+    port.unref();
     for (const { message, buffers } of this.held.splice(0)) port.postMessage(message, buffers);
-    parentPort?.postMessage({ task: this.task.id, port: port2 } satisfies TaskPortNotice, [port2]);
+    this.notify({ task: this.task.id, port: port2 });
   }
 
   /** The messages that no port has carried. */

@@ -1,0 +1,88 @@
+// A thread takes longer to start than a few rows take to read. So until the pool's threads are up, the calling thread
+// is a worker too. It runs the same tasks over the same ports, in the same slices, with a read-ahead cache beside it.
+
+import { IS_IN_SANDBOX } from "@paimon-scan/base/realm";
+import { loadZstd } from "@paimon-scan/reader/codec/zstd";
+import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
+import type { StoreRouter } from "@paimon-scan/storage/router";
+import { filesOf } from "../engine/workload.ts";
+import type { Connections } from "../worker/connections.ts";
+import type { Notice } from "./protocol.ts";
+import type { ReadTask, WorkerRequest } from "./read-task.ts";
+
+/** Threads would share more files than this among them, and soon make up for their start. */
+const MAX_OPEN_FILES = 32;
+/** Of one split of a lookup. */
+const MAX_WANTED_ROWS = 256;
+
+export class HomeWorker {
+  private connections: Promise<Connections> | undefined;
+  private openFiles = 0;
+  /** Tasks that have not ended. One that is paused has left the pool, but not its files. */
+  private tasks = 0;
+  private isClosed = false;
+
+  constructor(
+    private readonly router: StoreRouter,
+    private readonly hear: (notice: Notice) => void,
+  ) {}
+
+  /** Whether the task is small enough. If it is, it must be run, and `leave` called once it has ended. */
+  admit(task: ReadTask): (() => void) | undefined {
+    if (!task.isShort || task.remote || task.sink.kind === "map") return undefined;
+    let files = 0;
+    for (const unit of task.units) {
+      if ("chains" in unit || ("split" in unit && task.isLookup && !wantsFewRows(unit.split))) return undefined;
+      files += "split" in unit ? filesOf(unit.split).length : 1;
+    }
+    return this.admitFiles(files);
+  }
+
+  admitFiles(count: number): (() => void) | undefined {
+    // In a sandbox, the copies that ports deliver have classes that the reader does not know.
+    if (this.isClosed || this.openFiles + count > MAX_OPEN_FILES || IS_IN_SANDBOX) return undefined;
+    this.openFiles += count;
+    this.tasks++;
+    return () => {
+      this.openFiles -= count;
+      if (--this.tasks === 0 && this.isClosed) this.close();
+    };
+  }
+
+  async run(request: WorkerRequest): Promise<unknown> {
+    // A copy, as any worker gets: it gives away the buffers of what it reads.
+    const copy = structuredClone(request);
+    this.connections ??= this.connect();
+    const [connections, { serve }] = await Promise.all([this.connections, import("../worker/serve.ts")]);
+    return structuredClone((await serve(copy, connections)).reply);
+  }
+
+  /** It takes no more, and lets go of its cache once its tasks have ended. */
+  close(): void {
+    this.isClosed = true;
+    if (this.tasks > 0) return;
+    this.connections?.then((connections) => connections.close()).catch(() => {});
+    this.connections = undefined;
+  }
+
+  private async connect(): Promise<Connections> {
+    const { Connections } = await import("../worker/connections.ts");
+    // A failure recurs in the read that needs it.
+    loadZstd().then(
+      ({ name }) => this.hear({ zstd: name }),
+      () => {},
+    );
+    // Whoever waits for a call stops waiting by itself, and what is left of it is a read of a local footer.
+    return new Connections(this.hear, () => ({ router: this.router, signalOf: () => new AbortController().signal }));
+  }
+}
+
+function wantsFewRows(split: Split): boolean {
+  // A long list of keys has been packed, and has no length.
+  if (split.keys) return split.keys[0]?.length <= MAX_WANTED_ROWS;
+  return filesOf(split).every((file) => file.isSide || wantedRows(file) <= MAX_WANTED_ROWS);
+}
+
+function wantedRows({ rows, rowCount }: DataFile): number {
+  return rows?.reduce((total, bound, i) => total + (i % 2 ? bound : -bound), 0) ?? rowCount;
+}
