@@ -57,21 +57,24 @@ final class Lookups {
     return 0;
   }
 
-  /** Looks up uniformly random keys for the given time, and counts them. */
+  /** Looks up random keys for the given time, and counts them. */
   long keepAsking(JsonNode load) throws Exception {
     long deadline = System.nanoTime() + load.get("ms").asLong() * 1_000_000;
     try (OutputStream log = new FileOutputStream(load.get("log").asText(), true)) {
       return sum(IntStream.range(0, THREADS).mapToObj(thread -> random.split())
-          .map(keys -> (Callable<Long>) () -> askUntil(deadline, keys, load.get("keys").asInt(), log)).toList());
+          .map(keys -> (Callable<Long>) () -> askUntil(deadline, keys, load, log)).toList());
     }
   }
 
-  private long askUntil(long deadline, SplittableRandom keys, int keyCount, OutputStream log) throws IOException {
+  private long askUntil(long deadline, SplittableRandom keys, JsonNode load, OutputStream log) throws IOException {
+    int keyCount = load.get("keys").asInt();
+    double hotShare = load.at("/hot/lookups").asDouble();
+    int hotKeys = (int) (keyCount * load.at("/hot/keys").asDouble());
     Router router = new Router();
     ByteBuffer answers = ByteBuffer.allocate(LOG_BUFFER_BYTES).order(ByteOrder.nativeOrder());
     long count = 0;
     for (; System.nanoTime() < deadline; count++) {
-      int key = keys.nextInt(keyCount);
+      int key = keyCount - 1 - keys.nextInt(keys.nextDouble() < hotShare ? hotKeys : keyCount);
       answers.putInt(key).putInt(Digest.of(router.lookUp(key)));
       if (!answers.hasRemaining()) {
         flush(answers, log);

@@ -95,7 +95,9 @@ function runGets(settings: Settings): Promise<Outcome> {
 function runLarge(settings: Settings): Promise<Outcome> {
   const command = RUNNERS.ours(settings.product);
   const ours = { command, table: "upserts_10x", hot: { lookups: 0.9, keys: 0.05 } };
-  return raceGets({ ours, [SMALL]: { command, table: "upserts" } }, settings, GETS_LARGE.figures);
+  const askers: Record<string, Asker> = { ours, [SMALL]: { command, table: "upserts" } };
+  if (settings.peers?.includes("java") ?? true) askers.java = { ...ours, command: RUNNERS.java() };
+  return raceGets(askers, settings, GETS_LARGE.figures);
 }
 
 export function rateOf(measurement: Measurement | undefined): number | undefined {
@@ -117,6 +119,7 @@ function commonFigures(all: Measurements): Figure[] {
     wrongAnswers(all),
     ...Object.entries(all).map(([label, each]) => ({ label: `${label}: lookups a second`, value: rateOf(each) })),
     { label: "ours: lookups a second during the warm-up", value: all.ours?.extras.warmUpRate },
+    { label: "java: ms to build its local files, before the warm-up", value: all.java?.extras.buildMs },
   ];
 }
 
@@ -136,23 +139,18 @@ export const GETS: Workload = {
     return { unit: PER_SECOND, ours: rateOf(all.ours), against, also, ratio: ratio(all, "ours", fastest) };
   },
   run: runGets,
-  figures: (all) => [
-    rateOver(all, "java", 1, 3),
-    rateOver(all, TUNED),
-    ...commonFigures(all),
-    { label: "java: ms to build its local files, before the warm-up", value: all.java?.extras.buildMs },
-  ],
+  figures: (all) => [rateOver(all, "java", 1, 3), rateOver(all, TUNED), ...commonFigures(all)],
 };
 
 export const GETS_LARGE: Workload = {
   name: "gets-large",
   description: "Ten times the keys, 90% of lookups on the newest 5%",
-  headline: (all) => ({
-    unit: PER_SECOND,
-    ours: rateOf(all.ours),
-    against: ["`gets`", rateOf(all[SMALL])],
-    ratio: ratio(all, "ours", SMALL),
-  }),
+  headline(all) {
+    const small: Headline["against"] = ["`gets`", rateOf(all[SMALL])];
+    const rate = { unit: PER_SECOND, ours: rateOf(all.ours) };
+    if (!all.java) return { ...rate, against: small, ratio: ratio(all, "ours", SMALL) };
+    return { ...rate, against: ["java", rateOf(all.java)], also: small, ratio: ratio(all, "ours", "java") };
+  },
   run: runLarge,
-  figures: (all) => [rateOver(all, SMALL, 0.25, 0.5), ...commonFigures(all)],
+  figures: (all) => [rateOver(all, SMALL, 0.25, 0.5), rateOver(all, "java"), ...commonFigures(all)],
 };

@@ -6,6 +6,13 @@ const QUARTER = "ours, a quarter of the files";
 
 export const PLANNING: Workload[] = [
   race({
+    name: "plan-files",
+    description: "The first plan of `large-metadata`'s 300,000 files",
+    query: () => ({ ...equality("many_files", "quantity", 50), kind: "plan" }),
+    entrants: [few("ours", 2), few("pypaimon-rust", 1), few("java", 1)],
+    figures: () => [],
+  }),
+  race({
     name: "plan",
     description: "Plan 1,027 columns and 19,856 files",
     query: () => ({ ...equality("evolved", "f500", 4_250), kind: "plan" }),
