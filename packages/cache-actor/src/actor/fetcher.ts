@@ -2,8 +2,11 @@ import { hasCode, PaimonScanError } from "@paimon-scan/base/errors";
 import type { Backend, BackendDescriptor } from "@paimon-scan/storage/backend";
 import { isRemote } from "@paimon-scan/storage/paths";
 import type { StoreRouter } from "@paimon-scan/storage/router";
-import type { CachedFile, FetchCommand } from "../cache/messages.ts";
+import type { FetchCommand, FilePart } from "../cache/messages.ts";
 import type { FetchCrew } from "./fetch-crew.ts";
+
+/** On a slow disk, reads go to libuv's pool, which has this many threads. */
+const PARTS_AT_ONCE = 4;
 
 export const CANCELLED = new PaimonScanError("ABORTED", "The fetch was cancelled.");
 
@@ -17,7 +20,7 @@ interface Session {
 export class Fetcher {
   private readonly sessions = new Map<string, Session>();
   private readonly running = new Map<number, AbortController>();
-  private readonly foundAtFallback = new WeakSet<CachedFile>();
+  private readonly foundAtFallback = new WeakSet<FilePart>();
 
   constructor(
     private readonly router: StoreRouter,
@@ -38,6 +41,11 @@ export class Fetcher {
   ): Promise<void> {
     const owner = this.sessions.get(`${client}/${session}`);
     if (!owner) throw CANCELLED;
+    if (file.parts) {
+      return readParts(file.parts, offset, target, (part, from, share) =>
+        this.readEither(part, (path) => owner.backend.readInto(path, from, share)),
+      );
+    }
     // A local read cannot be stopped, and is not worth a controller.
     const controller = isRemote(file.path) ? new AbortController() : undefined;
     if (controller) this.running.set(fetch, controller);
@@ -65,7 +73,7 @@ export class Fetcher {
     await backend.readInto(path, offset, target, signal);
   }
 
-  private async readEither(file: CachedFile, read: (path: string) => Promise<void>): Promise<void> {
+  private async readEither(file: FilePart, read: (path: string) => Promise<void>): Promise<void> {
     const { path, fallbackPath } = file;
     if (fallbackPath === undefined || fallbackPath === path) return read(path);
     try {
@@ -80,5 +88,29 @@ export class Fetcher {
       if (!hasCode(cause, "NOT_FOUND")) throw cause;
       throw new PaimonScanError("NOT_FOUND", `No such file: tried ${path} and ${fallbackPath}.`, { file: path, cause });
     }
+  }
+}
+
+/** Fills `target` with a bundle's bytes from `offset` on. No read is left running when it fails. */
+async function readParts(
+  parts: readonly FilePart[],
+  offset: number,
+  target: Uint8Array,
+  readPart: (part: FilePart, offset: number, target: Uint8Array) => Promise<void>,
+): Promise<void> {
+  let next = 0;
+  /** Where the next part starts in `target`. */
+  let nextStart = -offset;
+  const readOn = async (): Promise<void> => {
+    while (next < parts.length && nextStart < target.length) {
+      const part = parts[next++];
+      const start = nextStart;
+      const end = start + part.size;
+      nextStart = end;
+      if (end > 0) await readPart(part, Math.max(0, -start), target.subarray(Math.max(0, start), end));
+    }
+  };
+  for (const outcome of await Promise.allSettled(Array.from({ length: PARTS_AT_ONCE }, readOn))) {
+    if (outcome.status === "rejected") throw outcome.reason;
   }
 }

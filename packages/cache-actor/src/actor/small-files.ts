@@ -13,8 +13,6 @@ const SMALL_FILE_BYTES = 64 * KIB;
 const BUNDLE = { files: 64, bytes: 512 * KIB };
 /** Fewer files gain little, and are better left to the cache of footers. */
 const MIN_FILES = 16;
-/** On a slow disk, reads go to libuv's pool, which has this many threads. */
-const PARTS_AT_ONCE = 4;
 
 /** The small files that a session is about to read. */
 export class SmallFiles {
@@ -130,29 +128,5 @@ class BundledSource implements ByteSource {
     } finally {
       source.close();
     }
-  }
-}
-
-/** For the actor: fills `target` with a bundle's bytes from `offset` on. No read is left running when it fails. */
-export async function readParts(
-  parts: readonly FilePart[],
-  offset: number,
-  target: Uint8Array,
-  readPart: (part: FilePart, offset: number, target: Uint8Array) => Promise<void>,
-): Promise<void> {
-  let next = 0;
-  /** Where the next part starts in `target`. */
-  let nextStart = -offset;
-  const readOn = async (): Promise<void> => {
-    while (next < parts.length && nextStart < target.length) {
-      const part = parts[next++];
-      const start = nextStart;
-      const end = start + part.size;
-      nextStart = end;
-      if (end > 0) await readPart(part, Math.max(0, -start), target.subarray(Math.max(0, start), end));
-    }
-  };
-  for (const outcome of await Promise.allSettled(Array.from({ length: PARTS_AT_ONCE }, readOn))) {
-    if (outcome.status === "rejected") throw outcome.reason;
   }
 }

@@ -18,6 +18,7 @@ const loaded = new Map<string, Promise<OpenFormatFile>>();
 
 /** Without the `cc-` that a compacted changelog has before the format of its parts. */
 export function extensionOf(path: string): string {
+  if (path.endsWith(".parquet")) return "parquet";
   return /\.(?:cc-)?([^./]*)$/.exec(path)?.[1].toLowerCase() ?? "";
 }
 
@@ -26,7 +27,7 @@ export function isReadableFormat(extension: string): extension is Extension {
 }
 
 export function isCompactedChangelog(path: string): boolean {
-  return /\.cc-[^./]*$/.test(path);
+  return !path.endsWith(".parquet") && /\.cc-[^./]*$/.test(path);
 }
 
 /** A table's file has the format that its extension names. */

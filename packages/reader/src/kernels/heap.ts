@@ -64,26 +64,39 @@ export class Heap<K extends KernelModule = Kernels> {
 
   allocate(size: number): number {
     const padded = paddedSize(size);
-    const index = this.gaps.findIndex((gap) => gap.end - gap.start >= padded);
-    if (index < 0) throw new PaimonScanError("LIMIT_EXCEEDED", "The rows need more than 2 GiB of working memory.");
+    const { gaps } = this;
+    let index = 0;
+    while (index < gaps.length && gaps[index].end - gaps[index].start < padded) index++;
+    if (index === gaps.length)
+      throw new PaimonScanError("LIMIT_EXCEEDED", "The rows need more than 2 GiB of working memory.");
     const gap = this.gaps[index];
     const address = gap.start;
     if (address + padded > this.bytes.length) this.grow(address + padded);
     gap.start += padded;
-    if (gap.start === gap.end) this.gaps.splice(index, 1);
+    if (gap.start === gap.end) this.removeGap(index);
     return address;
   }
 
   free(address: number, size: number): void {
-    const freed = { start: address, end: address + paddedSize(size) };
+    const { gaps } = this;
+    const end = address + paddedSize(size);
     let index = 0;
-    while (index < this.gaps.length && this.gaps[index].end < freed.start) index++;
-    let merged = 0;
-    for (let gap = this.gaps[index]; gap && gap.start <= freed.end; gap = this.gaps[index + ++merged]) {
-      freed.start = Math.min(freed.start, gap.start);
-      freed.end = Math.max(freed.end, gap.end);
-    }
-    this.gaps.splice(index, merged, freed);
+    while (index < gaps.length && gaps[index].end < address) index++;
+    if (index === gaps.length || gaps[index].start > end) {
+      for (let i = gaps.length; i > index; i--) gaps[i] = gaps[i - 1];
+      gaps[index] = { start: address, end };
+    } else if (gaps[index].start === end) gaps[index].start = address;
+    else if (index + 1 < gaps.length && gaps[index + 1].start === end) {
+      gaps[index].end = gaps[index + 1].end;
+      this.removeGap(index + 1);
+    } else gaps[index].end = end;
+  }
+
+  /** A small page takes a dozen blocks, and `splice` makes an array for each. */
+  private removeGap(index: number): void {
+    const { gaps } = this;
+    for (let i = index + 1; i < gaps.length; i++) gaps[i - 1] = gaps[i];
+    gaps.pop();
   }
 
   private grow(size: number): void {

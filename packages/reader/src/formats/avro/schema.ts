@@ -25,7 +25,19 @@ export interface AvroField {
 
 type Json = Record<string, unknown>;
 
+/** Manifests and their lists have a few schemas between them, and a small one takes less to decode than its schema. */
+const recent: { text: string; schema: AvroSchema }[] = [];
+const RECENT = { count: 8, maxLength: 16 * 1024 };
+
 export function parseAvroSchema(text: string): AvroSchema {
+  const known = recent.find((one) => one.text === text);
+  if (known) return known.schema;
+  const schema = parseAnew(text);
+  if (text.length <= RECENT.maxLength && recent.unshift({ text, schema }) > RECENT.count) recent.pop();
+  return schema;
+}
+
+function parseAnew(text: string): AvroSchema {
   let json: unknown;
   try {
     json = JSON.parse(text);

@@ -1,8 +1,8 @@
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import { type Compression, type Encoding, PageType, STATISTICS, usesDictionary } from "./format.ts";
+import { type Compression, PageType, STATISTICS, usesDictionary } from "./format.ts";
 import type { Leaf } from "./schema.ts";
-import { required, type ThriftStruct } from "./thrift.ts";
+import { type Integers, required, sizeIn, type ThriftReader, type ThriftStruct, Wire } from "./thrift.ts";
 
 /** One leaf's pages in one row group. */
 export interface ColumnChunk {
@@ -74,86 +74,97 @@ const MAGIC_BYTES = 4;
 /** What most writers aim at. */
 const USUAL_PAGE_BYTES = 1024 * 1024;
 
-/** `dataEnd` is where the footer starts in the file. */
-export function parseChunk(thrift: ThriftStruct, leaf: Leaf, rowCount: number, dataEnd: number): ColumnChunk {
-  if (thrift.struct(COLUMN_CHUNK.cryptoMetadata))
-    throw unsupported(`Column ${leaf.path} is encrypted, which is not supported.`);
-  if (thrift.bytes(COLUMN_CHUNK.filePath)?.length)
-    throw unsupported(`Column ${leaf.path} lies in another file, which is not supported.`);
-  const meta = required(thrift.struct(COLUMN_CHUNK.metadata), "column chunk");
-  const dataStart = meta.size(COLUMN_METADATA.dataPageOffset, "page offset");
-  const dictionaryStart = meta.integer(COLUMN_METADATA.dictionaryPageOffset) ?? 0;
+/** What is used of a chunk's stored metadata. */
+interface Stated {
+  integers: Integers;
+  statistics: ThriftStruct | undefined;
+  unencodedBytes: number | undefined;
+  pageCount: number | undefined;
+  dictionaryPageCount: number | undefined;
+}
+
+/** `reader` is at the chunk's struct. `dataEnd` is where the footer starts in the file. */
+export function parseChunk(reader: ThriftReader, leaf: Leaf, rowCount: number, dataEnd: number): ColumnChunk {
+  let found: Stated | undefined;
+  const chunk = reader.integers((id) => {
+    if (id === COLUMN_CHUNK.cryptoMetadata && reader.type === Wire.Struct)
+      throw unsupported(`Column ${leaf.path} is encrypted, which is not supported.`);
+    if (id === COLUMN_CHUNK.metadata && reader.type === Wire.Struct) found = readStated(reader);
+    else if (id !== COLUMN_CHUNK.filePath || reader.type !== Wire.Binary) return false;
+    else if (reader.binary().length > 0)
+      throw unsupported(`Column ${leaf.path} lies in another file, which is not supported.`);
+    return true;
+  });
+  const stated = required<Stated>(found, "column chunk");
+  const { integers: meta, pageCount } = stated;
+  const dataStart = sizeIn(meta[COLUMN_METADATA.dataPageOffset], "page offset");
+  const dictionaryStart = meta[COLUMN_METADATA.dictionaryPageOffset] ?? 0;
   const start = dictionaryStart >= MAGIC_BYTES && dictionaryStart < dataStart ? dictionaryStart : dataStart;
-  const end = start + meta.size(COLUMN_METADATA.compressedBytes, "chunk size");
-  const slotCount = meta.size(COLUMN_METADATA.valueCount, "value count");
+  const end = start + sizeIn(meta[COLUMN_METADATA.compressedBytes], "chunk size");
+  const slotCount = sizeIn(meta[COLUMN_METADATA.valueCount], "value count");
   const hasValidCount = leaf.nesting.depth === 0 ? slotCount === rowCount : slotCount >= rowCount;
-  if (meta.integer(COLUMN_METADATA.type) !== leaf.physical || start < MAGIC_BYTES || end > dataEnd || !hasValidCount) {
+  if (meta[COLUMN_METADATA.type] !== leaf.physical || start < MAGIC_BYTES || end > dataEnd || !hasValidCount) {
     throw corrupt(`The metadata of column ${leaf.path} does not fit the file.`);
   }
-  const dataPages =
-    meta
-      .structs(COLUMN_METADATA.encodingStats)
-      ?.filter((stats) => stats.integer(ENCODING_STATS.pageType) !== PageType.Dictionary) ?? [];
-  const bloomOffset = meta.integer(COLUMN_METADATA.bloomFilterOffset) ?? 0;
-  const pageCount = countPages(dataPages, () => true);
+  const bloomOffset = meta[COLUMN_METADATA.bloomFilterOffset] ?? 0;
   return {
     leaf,
     rowCount,
     slotCount,
-    compression: meta.size(COLUMN_METADATA.codec, "codec"),
+    compression: sizeIn(meta[COLUMN_METADATA.codec], "codec"),
     start,
     end,
-    decodedBytes: estimateDecodedBytes(meta, leaf, slotCount),
+    decodedBytes: estimateDecodedBytes(stated, leaf, slotCount),
     heldBytes: estimateHeldBytes(meta, (dataStart - start) / (end - start), pageCount),
     pageCount,
-    dictionaryPageCount: countPages(dataPages, usesDictionary),
-    statistics: meta.struct(COLUMN_METADATA.statistics),
-    bloomFilter:
-      bloomOffset > 0 ? { offset: bloomOffset, length: meta.integer(COLUMN_METADATA.bloomFilterLength) } : undefined,
-    offsetIndex: indexRange(
-      thrift.integer(COLUMN_CHUNK.offsetIndexOffset),
-      thrift.integer(COLUMN_CHUNK.offsetIndexLength),
-    ),
-    columnIndex: indexRange(
-      thrift.integer(COLUMN_CHUNK.columnIndexOffset),
-      thrift.integer(COLUMN_CHUNK.columnIndexLength),
-    ),
+    dictionaryPageCount: stated.dictionaryPageCount,
+    statistics: stated.statistics,
+    bloomFilter: bloomOffset > 0 ? { offset: bloomOffset, length: meta[COLUMN_METADATA.bloomFilterLength] } : undefined,
+    offsetIndex: indexRange(chunk[COLUMN_CHUNK.offsetIndexOffset], chunk[COLUMN_CHUNK.offsetIndexLength]),
+    columnIndex: indexRange(chunk[COLUMN_CHUNK.columnIndexOffset], chunk[COLUMN_CHUNK.columnIndexLength]),
   };
+}
+
+function readStated(reader: ThriftReader): Stated {
+  let statistics: ThriftStruct | undefined;
+  let unencodedBytes: number | undefined;
+  let pageCount: number | undefined;
+  let dictionaryPageCount: number | undefined;
+  const integers = reader.integers((id) => {
+    if (id === COLUMN_METADATA.statistics && reader.type === Wire.Struct) statistics = reader.struct();
+    else if (id === COLUMN_METADATA.sizeStatistics && reader.type === Wire.Struct) {
+      unencodedBytes = reader.integers()[SIZE_STATISTICS.unencodedBytes];
+    } else if (id === COLUMN_METADATA.encodingStats && reader.isAtStructs) {
+      for (let left = reader.structCount(); left > 0; left--) {
+        const stats = reader.integers();
+        if (stats[ENCODING_STATS.pageType] === PageType.Dictionary) continue;
+        const count = stats[ENCODING_STATS.count] ?? 0;
+        pageCount = (pageCount ?? 0) + count;
+        dictionaryPageCount = (dictionaryPageCount ?? 0) + (usesDictionary(stats[ENCODING_STATS.encoding]) ? count : 0);
+      }
+    } else return false;
+    return true;
+  });
+  return { integers, statistics, unencodedBytes, pageCount, dictionaryPageCount };
 }
 
 function indexRange(offset = 0, length = 0): ByteRange | undefined {
   return offset > 0 && length > 0 ? { offset, length } : undefined;
 }
 
-function countPages(encodingStats: ThriftStruct[], isCounted: (encoding?: Encoding) => boolean): number | undefined {
-  if (encodingStats.length === 0) return undefined;
-  return encodingStats.reduce(
-    (total, stats) =>
-      total + (isCounted(stats.integer(ENCODING_STATS.encoding)) ? (stats.integer(ENCODING_STATS.count) ?? 0) : 0),
-    0,
-  );
-}
-
-function estimateHeldBytes(meta: ThriftStruct, dictionaryShare: number, pageCount: number | undefined): number {
-  const bytes = Math.max(0, meta.integer(COLUMN_METADATA.uncompressedBytes) ?? 0);
+function estimateHeldBytes(meta: Integers, dictionaryShare: number, pageCount: number | undefined): number {
+  const bytes = Math.max(0, meta[COLUMN_METADATA.uncompressedBytes] ?? 0);
   const dictionaryBytes = dictionaryShare > 0 ? bytes * Math.min(1, dictionaryShare) : 0;
   const dataBytes = bytes - dictionaryBytes;
   return dictionaryBytes + (pageCount ? dataBytes / pageCount : Math.min(dataBytes, USUAL_PAGE_BYTES));
 }
 
-function estimateDecodedBytes(meta: ThriftStruct, leaf: Leaf, slotCount: number): number {
+function estimateDecodedBytes({ integers, statistics, unencodedBytes }: Stated, leaf: Leaf, slotCount: number): number {
   if (leaf.width > 0) return slotCount * (leaf.type.kind === "decimal" ? 16 : leaf.width);
   // A dictionary hides how long its strings are; the bounds are a sample of two.
-  const statistics = meta.struct(COLUMN_METADATA.statistics);
   const sampled =
     ((statistics?.bytes(STATISTICS.max)?.length ?? 16) + (statistics?.bytes(STATISTICS.min)?.length ?? 16)) / 2;
   const valueCount = slotCount - (statistics?.integer(STATISTICS.nullCount) ?? 0);
-  const guessed = Math.max(
-    (meta.integer(COLUMN_METADATA.uncompressedBytes) ?? 0) - 4 * valueCount,
-    valueCount * sampled,
-  );
-  return (
-    slotCount * 4 +
-    Math.max(0, meta.struct(COLUMN_METADATA.sizeStatistics)?.integer(SIZE_STATISTICS.unencodedBytes) ?? guessed)
-  );
+  const guessed = Math.max((integers[COLUMN_METADATA.uncompressedBytes] ?? 0) - 4 * valueCount, valueCount * sampled);
+  return slotCount * 4 + Math.max(0, unencodedBytes ?? guessed);
 }

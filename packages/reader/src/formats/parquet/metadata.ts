@@ -91,7 +91,7 @@ export class FileMetadata {
     let chunk = group.chunks.get(leaf.index);
     if (!chunk) {
       const position = required(group.chunkPositions[leaf.index], "column chunk");
-      chunk = parseChunk(new ThriftReader(this.footer, position).struct(), leaf, group.end - group.start, this.dataEnd);
+      chunk = parseChunk(new ThriftReader(this.footer, position), leaf, group.end - group.start, this.dataEnd);
       group.chunks.set(leaf.index, chunk);
     }
     return chunk;

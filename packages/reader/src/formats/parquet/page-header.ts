@@ -2,7 +2,7 @@ import { corrupt } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { crc32 } from "../../codec/crc32.ts";
 import { Encoding, PageType } from "./format.ts";
-import { required, ThriftReader } from "./thrift.ts";
+import { type Integers, required, sizeIn, ThriftReader, Wire } from "./thrift.ts";
 
 export interface PageHeader {
   type: PageType;
@@ -42,25 +42,35 @@ const DETAILS: Partial<Record<PageType, number>> = {
 
 export function parsePageHeader(bytes: Uint8Array, at: number): PageHeader {
   const reader = new ThriftReader(bytes, at);
-  const thrift = reader.struct();
-  const type: PageType = thrift.size(PAGE_HEADER.type, "page type");
+  const structs: Integers[] = [];
+  let isMarkedPlain = false;
+  const readMark = (id: number): boolean => {
+    if (id === DATA_V2_HEADER.isCompressed) isMarkedPlain = reader.type === Wire.False;
+    return false;
+  };
+  const fields = reader.integers((id) => {
+    if (reader.type !== Wire.Struct || id > PAGE_HEADER.dataV2) return false;
+    structs[id] = reader.integers(id === PAGE_HEADER.dataV2 ? readMark : undefined);
+    return true;
+  });
+  const type: PageType = sizeIn(fields[PAGE_HEADER.type], "page type");
   const detailsId = DETAILS[type];
-  const details = detailsId === undefined ? undefined : required(thrift.struct(detailsId), "page header");
+  const details = detailsId === undefined ? undefined : required(structs[detailsId], "page header");
   const v1 = type === PageType.Data ? details : undefined;
   const v2 = type === PageType.DataV2 ? details : undefined;
   const header = {
     type,
     headerBytes: reader.position - at,
-    storedBytes: thrift.size(PAGE_HEADER.storedBytes, "page size"),
-    decompressedBytes: thrift.size(PAGE_HEADER.decompressedBytes, "page size"),
-    crc: thrift.integer(PAGE_HEADER.crc),
-    slotCount: details?.size(DATA_HEADER.valueCount, "value count") ?? 0,
-    encoding: details?.size((v2 ? DATA_V2_HEADER : DATA_HEADER).encoding, "encoding") ?? Encoding.Plain,
-    definitionEncoding: v1?.integer(DATA_HEADER.definitionEncoding) ?? Encoding.Rle,
-    repetitionEncoding: v1?.integer(DATA_HEADER.repetitionEncoding) ?? Encoding.Rle,
-    definitionBytes: v2?.size(DATA_V2_HEADER.definitionBytes, "level size") ?? 0,
-    repetitionBytes: v2?.size(DATA_V2_HEADER.repetitionBytes, "level size") ?? 0,
-    isCompressed: v2?.flag(DATA_V2_HEADER.isCompressed) !== false,
+    storedBytes: sizeIn(fields[PAGE_HEADER.storedBytes], "page size"),
+    decompressedBytes: sizeIn(fields[PAGE_HEADER.decompressedBytes], "page size"),
+    crc: fields[PAGE_HEADER.crc],
+    slotCount: details ? sizeIn(details[DATA_HEADER.valueCount], "value count") : 0,
+    encoding: details ? sizeIn(details[(v2 ? DATA_V2_HEADER : DATA_HEADER).encoding], "encoding") : Encoding.Plain,
+    definitionEncoding: v1?.[DATA_HEADER.definitionEncoding] ?? Encoding.Rle,
+    repetitionEncoding: v1?.[DATA_HEADER.repetitionEncoding] ?? Encoding.Rle,
+    definitionBytes: v2 ? sizeIn(v2[DATA_V2_HEADER.definitionBytes], "level size") : 0,
+    repetitionBytes: v2 ? sizeIn(v2[DATA_V2_HEADER.repetitionBytes], "level size") : 0,
+    isCompressed: !(v2 && isMarkedPlain),
   };
   checkLimit("pageBytes", Math.max(header.decompressedBytes, header.slotCount), "The size of a Parquet page");
   if (header.definitionBytes + header.repetitionBytes > Math.min(header.storedBytes, header.decompressedBytes)) {

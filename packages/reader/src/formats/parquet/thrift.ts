@@ -37,6 +37,14 @@ export function required<T>(value: T | undefined, name: string): T {
   return value;
 }
 
+/** A struct's integer fields, by ID. */
+export type Integers = readonly (number | undefined)[];
+
+/** An integer that must be present and not negative. */
+export function sizeIn(value: number | undefined, name: string): number {
+  return required(value !== undefined && value >= 0 ? value : undefined, name);
+}
+
 /** Fields by ID. One of another type than expected counts as absent, as in Thrift's own readers. */
 export class ThriftStruct {
   constructor(private readonly fields: readonly ThriftValue[]) {}
@@ -51,10 +59,8 @@ export class ThriftStruct {
     return typeof value === "number" ? value : undefined;
   }
 
-  /** An integer that must be present and not negative. */
   size(id: number, name: string): number {
-    const value = this.integer(id);
-    return required(value !== undefined && value >= 0 ? value : undefined, name);
+    return sizeIn(this.integer(id), name);
   }
 
   flag(id: number): boolean | undefined {
@@ -98,6 +104,7 @@ export class ThriftStruct {
 /** No struct of Parquet's has this many fields. */
 const MAX_FIELD_ID = 63;
 const USUAL_FIELD_IDS = 10;
+const MAX_INTEGER_ID = 15;
 
 export class ThriftReader {
   /** The type of the field or the list elements last announced. */
@@ -118,12 +125,32 @@ export class ThriftReader {
     return id;
   }
 
+  /** Whether the field just announced is a list of structs. */
+  get isAtStructs(): boolean {
+    return this.type === Wire.List && (this.input[this.position] & 15) === Wire.Struct;
+  }
+
   /** Enters a list of structs and returns their number. */
   structCount(): number {
     if (this.type !== Wire.List) throw malformed();
     const count = this.listSize();
     if (count > 0 && (this.type as Wire) !== Wire.Struct) throw malformed();
     return count;
+  }
+
+  /**
+   * Reads a struct's integers into an array by ID, for metadata that is read so often that its objects would count.
+   * `readOther` is offered each other field, and returns false to have it passed over.
+   */
+  integers(readOther?: (id: number) => boolean): Integers {
+    const fields = new Array<number | undefined>(MAX_INTEGER_ID + 1);
+    for (let id = this.nextField(0); id !== 0; id = this.nextField(id)) {
+      const { type } = this;
+      if (type >= Wire.Byte && type <= Wire.I64 && id <= MAX_INTEGER_ID) {
+        fields[id] = type === Wire.Byte ? (this.byte() << 24) >> 24 : this.integer();
+      } else if (!readOther?.(id)) this.skip(type);
+    }
+    return fields;
   }
 
   /** Exact within 2^53, which every size and offset is. */
