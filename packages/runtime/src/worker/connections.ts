@@ -2,7 +2,7 @@ import { MessageChannel, type MessagePort, threadId } from "node:worker_threads"
 import { sharedController } from "@paimon-scan/base/abort";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import { spares } from "@paimon-scan/base/spares";
-import { ActorClient, type SessionTask } from "@paimon-scan/cache-actor/actor/actor-client";
+import { ActorClient, type Session, type SessionTask } from "@paimon-scan/cache-actor/actor/actor-client";
 import type { ReadContext } from "@paimon-scan/reader/scan/read-context";
 import type { HostLink } from "@paimon-scan/storage/host/host-link";
 import type { ConnectRequest, Notice, ReadSettings } from "../pool/protocol.ts";
@@ -11,6 +11,7 @@ export type Stores = Pick<HostLink, "router" | "signalOf">;
 
 export interface ReadSession {
   context: ReadContext;
+  expect: Session["expect"];
   /** Ends every round of the session, and completes `context.metrics`. */
   close(): Promise<void>;
 }
@@ -59,7 +60,8 @@ export class Connections {
       sizing?.abort();
       return session.close();
     };
-    return { context: { open: session.open, sizeOf, settings: reading, switches: undefined, metrics, remote }, close };
+    const context = { open: session.open, sizeOf, settings: reading, switches: undefined, metrics, remote };
+    return { context, expect: session.expect, close };
   }
 
   /** For a worker whose thread lives on. */

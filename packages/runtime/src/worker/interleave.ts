@@ -1,8 +1,12 @@
 type Step<T> = { source: AsyncGenerator<T> } & ({ result: IteratorResult<T> } | { error: unknown });
 
-/** The items of all sources as they come, with up to `width` sources at work. Each works one item ahead. */
-export async function* interleave<T>(sources: readonly AsyncGenerator<T>[], width: number): AsyncGenerator<T> {
-  if (sources.length === 1) return yield* sources[0];
+/** What `read` gives for all sources, as it comes, with up to `width` of them at work. Each works one item ahead. */
+export async function* interleave<S, T>(
+  sources: readonly S[],
+  read: (source: S, position: number) => AsyncGenerator<T>,
+  width: number,
+): AsyncGenerator<T> {
+  if (sources.length === 1) return yield* read(sources[0], 0);
   const active = new Set<AsyncGenerator<T>>();
   const steps: Step<T>[] = [];
   let wake: (() => void) | undefined;
@@ -22,7 +26,7 @@ export async function* interleave<T>(sources: readonly AsyncGenerator<T>[], widt
 
   try {
     while (active.size > 0 || started < sources.length) {
-      while (active.size < width && started < sources.length) advance(sources[started++]);
+      while (active.size < width && started < sources.length) advance(read(sources[started], started++));
       if (steps.length === 0) {
         await new Promise<void>((resolve) => {
           wake = resolve;

@@ -10,7 +10,7 @@ import { evaluateAll } from "@paimon-scan/reader/expression/answer";
 import { readSplit } from "@paimon-scan/reader/read-split";
 import type { ReadContext, ReadQuery } from "@paimon-scan/reader/scan/read-context";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
-import { isMerged } from "@paimon-scan/reader/scan/split";
+import { type DataFile, isMerged } from "@paimon-scan/reader/scan/split";
 import { readInKeyOrder, reduced } from "../answers/reduce.ts";
 import { inParts } from "../answers/runs.ts";
 import { resultFields, shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
@@ -71,6 +71,7 @@ class TaskSender {
     let error: WireError | undefined;
     try {
       this.session = this.connections.openReadSession(this.task.settings, this.task.remote, this.task);
+      this.session.expect(filesSureToBeRead(this.task));
       await this.sendPieces({
         ...this.session.context,
         pause: this.turn.pause,
@@ -120,38 +121,45 @@ class TaskSender {
     const query = { ...this.task.query, columns: storedFields(this.task.query.columns, rowKinds) };
     const width = remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local;
     if (reduction) {
-      const withOrigins = (hints: Partial<ReadQuery>) =>
-        units.map((unit) => originated(this.read(unit, { ...query, ...hints }, context), unit));
       const atOnce = remote ? width : Math.min(width, unitsWithinCharge(units));
-      const runs = reduced(reduction, query.columns, (hints) => interleave(withOrigins(hints), atOnce), context);
+      const withOrigins = (hints: Partial<ReadQuery>): AsyncGenerator<{ batch: Batch; origin: number }> => {
+        const read = this.reader({ ...query, ...hints }, context);
+        return interleave(units, (unit) => originated(read(unit), unit), atOnce);
+      };
+      const runs = reduced(reduction, query.columns, withOrigins, context);
       // Only runs with a limit, and groups, are merged before the end.
       return unplaced(reduction.kind === "rank" && reduction.limit === undefined ? runs : inParts(runs));
     }
-    const reads = units.map((unit, i) =>
+    const read = this.reader(query, context);
+    const portionsAt = (unit: ReadUnit, i: number): AsyncGenerator<Portion> =>
       portionsOf(
-        this.read(unit, query, context, from[i]),
+        read(unit, from[i]),
         { unit: i, from: from[i], isMerged: "split" in unit && isMerged(unit.split) },
         size,
-      ),
-    );
-    return joinSmall(interleave(reads, width), size, limit);
+      );
+    return joinSmall(interleave(units, portionsAt, width), size, limit);
   }
 
-  private read(unit: ReadUnit, query: ReadQuery, context: ReadContext, from?: Place): AsyncIterable<Batch> {
+  /** A task may have hundreds of units, so what they share is made once. */
+  private reader(query: ReadQuery, context: ReadContext): (unit: ReadUnit, from?: Place) => AsyncIterable<Batch> {
     const { layouts, settings } = this.task;
-    if ("batch" in unit) return Readable.from([unit.batch]);
-    if ("file" in unit) return readFile(unit.file, unit.slice, query, context);
     const rowBytes = Math.max(MIN_ROW_BLOB_BYTES, settings.memory.workBytes);
-    if ("chains" in unit) return readInKeyOrder(unit, layouts, query, { ...context, blobs: { rowBytes } });
-    // A bag takes the batches of its parts in order, so one that held a turn would keep the others waiting for ever.
-    const blobs = { rowBytes, turns: unit.split.kind === "bag" ? undefined : this.blobTurns };
-    return readSplit(
-      unit.split,
-      layouts[unit.split.layout],
-      { ...query, droppedRows: from?.rows },
-      { ...context, mergeBytes: unit.mergeBytes, blobs },
-      unit.slice,
-    );
+    const contexts = layouts.map(({ switches }) => ({
+      ...context,
+      switches,
+      blobs: { rowBytes, turns: this.blobTurns },
+    }));
+    return (unit, from) => {
+      if ("batch" in unit) return Readable.from([unit.batch]);
+      if ("file" in unit) return readFile(unit.file, unit.slice, query, context);
+      if ("chains" in unit) return readInKeyOrder(unit, layouts, query, { ...context, blobs: { rowBytes } });
+      const { split, mergeBytes, slice } = unit;
+      let own: ReadContext = contexts[split.layout];
+      if (mergeBytes !== undefined) own = { ...own, mergeBytes };
+      // A bag takes the batches of its parts in order, so one that held a turn would keep the others waiting for ever.
+      if (split.kind === "bag") own = { ...own, blobs: { rowBytes } };
+      return readSplit(split, layouts[split.layout], from ? { ...query, droppedRows: from.rows } : query, own, slice);
+    };
   }
 
   /** How many of these rows are within the scan's limit. If none is, the answer waits until the scan ends. */
@@ -196,6 +204,13 @@ class TaskSender {
     }
     this.resume?.();
   }
+}
+
+/** If the task reads any of them. A limit, an index or a newer run may spare any other file. */
+function filesSureToBeRead({ units, query, isLookup }: ReadTask): DataFile[] {
+  if (isLookup || query.limit !== undefined) return [];
+  const files = units.flatMap((unit) => ("split" in unit && unit.split.kind === "plain" ? unit.split.files : []));
+  return query.predicate.op === "true" ? files : files.filter((file) => !file.embeddedIndex && !file.indexFileName);
 }
 
 async function* originated(
