@@ -1,12 +1,13 @@
 // Whole numbers, decimals, dates and times as text. Each function returns the address after what it wrote.
 
-const ZEROS: u64 = ((<u64>0x30303030) << 32) | 0x30303030;
-const E8: u64 = 100_000_000;
+export const ZEROS: u64 = ((<u64>0x30303030) << 32) | 0x30303030;
+export const E8: u64 = 100_000_000;
 export const ZERO: u32 = 0x30;
 export const PLUS: u32 = 0x2b;
 export const MINUS: u32 = 0x2d;
 export const POINT: u32 = 0x2e;
-const COLON: u32 = 0x3a;
+/** Two colons and a point, with room for two digits between them. */
+const CLOCK_MARKS: u64 = ((<u64>0x2e0000) << 32) | 0x3a00003a;
 const DAYS_TO_JANUARY: u32 = 306;
 const ERA_DAYS: i64 = 146_097;
 /** From 0000-03-01 to 1970-01-01. Years that start in March have their leap day last. */
@@ -36,7 +37,7 @@ function fillTables(): void {
   }
 }
 
-function eightDigits(value: u32): u64 {
+export function eightDigits(value: u32): u64 {
   const high = value / 10_000;
   return <u64>load<u32>(QUADS + high * 4) | ((<u64>load<u32>(QUADS + (value - high * 10_000) * 4)) << 32);
 }
@@ -157,22 +158,35 @@ function perSecond(digits: i32): i64 {
   return digits === 6 ? 1_000_000 : 1_000_000_000;
 }
 
+/** What follows the hours: ":MM:SS." and the fraction. */
+function writeWithinHour(out: usize, seconds: u32, fraction: u32, digits: i32): usize {
+  const minutes = seconds / 60;
+  const pairs = <u64>load<u32>(QUADS + (minutes * 100 + seconds - minutes * 60) * 4);
+  store<u64>(out, CLOCK_MARKS | ((pairs & 0xffff) << 8) | ((pairs >> 16) << 32));
+  if (digits === 3) store<u32>(out, load<u32>(QUADS + fraction * 4) >> 8, 7);
+  else if (digits === 6) writePadded(out + 7, fraction, 6);
+  else writePadded(put(out + 7, ZERO + fraction / <u32>E8), fraction % <u32>E8, 8);
+  return out + 7 + digits;
+}
+
 export function writeTime(out: usize, value: i64, digits: i32): usize {
   if (value < 0) out = put(out, MINUS);
   const seconds = inline.always(wholeSeconds(abs(value), digits));
   const fraction = <u32>(abs(value) - seconds * perSecond(digits));
   const hours = seconds / 3600;
-  const ofHour = <u32>(seconds - hours * 3600);
   out = hours < 100 ? inline.always(writeTwo(out, <u32>hours)) : writeUnsigned(out, hours);
-  out = inline.always(writeTwo(put(out, COLON), ofHour / 60));
-  out = put(inline.always(writeTwo(put(out, COLON), ofHour % 60)), POINT);
-  if (digits < 9) return writePadded(out, fraction, digits);
-  return writePadded(put(out, ZERO + fraction / <u32>E8), fraction % <u32>E8, 8);
+  return writeWithinHour(out, <u32>(seconds - hours * 3600), fraction, digits);
 }
 
 export function writeTimestamp(out: usize, value: i64, digits: i32): usize {
   // Complementing before and after rounds a negative quotient down.
   const sign = value >> 63;
-  const days = <i64>(inline.always(wholeSeconds(value ^ sign, digits)) / 86_400) ^ sign;
-  return writeTime(put(writeDate(out, days), 0x54), value - days * 86_400 * perSecond(digits), digits);
+  const wholes = inline.always(wholeSeconds(value ^ sign, digits));
+  const seconds = <i64>wholes ^ sign;
+  const days = <i64>(wholes / 86_400) ^ sign;
+  const ofDay = <u32>(seconds - days * 86_400);
+  const hours = ofDay / 3600;
+  const fraction = <u32>(value - seconds * inline.always(perSecond(digits)));
+  out = inline.always(writeTwo(put(inline.always(writeDate(out, days)), 0x54), hours));
+  return inline.always(writeWithinHour(out, ofDay - hours * 3600, fraction, digits));
 }

@@ -4,7 +4,7 @@
 // power of ten that makes the interval 1 to 10 wide. It then holds a whole number, and at most one multiple of ten.
 // All three are kept in quarters, with the lowest bit set if anything was dropped, which keeps comparisons exact.
 
-import { MINUS, PLUS, POINT, placePoint, put, writeUnsigned, writeZeros, ZERO } from "./digits";
+import { E8, eightDigits, MINUS, PLUS, POINT, placePoint, put, writeUnsigned, writeZeros, ZERO, ZEROS } from "./digits";
 
 const LEAST_POWER = -292;
 const GREATEST_POWER = 324;
@@ -16,6 +16,9 @@ const LIMBS = memory.data(LIMB_COUNT * 4 + 16, 16);
 const HIDDEN_BIT: u64 = (<u64>1) << 52;
 /** Up to here a power of ten has no bit beyond its first 128. */
 const LAST_EXACT_POWER = 55;
+
+/** From any of the first sixteen on, a shuffle that drops so many bytes. */
+const LANES = memory.data<u8>([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
 
 let hasPowers = false;
 
@@ -90,6 +93,29 @@ function layOut(out: usize, digits: u64, exponent: i32): usize {
   return writeUnsigned(put(put(end, 0x65), point > 0 ? PLUS : MINUS), abs(point - 1));
 }
 
+/** As `layOut`, for the 16 or 17 digits that a normal double has before its zeros go. No branch depends on them. */
+function layOutLong(out: usize, digits: u64, exponent: i32): usize {
+  const isShort = digits < E8 * E8;
+  const point = 17 + exponent - <i32>isShort;
+  if (point < -5 || point > 16) return layOut(out, digits, exponent);
+  digits *= 1 + 9 * <u64>isShort;
+  const upper = <u32>(digits / E8);
+  const first = upper / <u32>E8;
+  const middle = inline.always(eightDigits(upper - first * <u32>E8));
+  const last = inline.always(eightDigits(<u32>(digits - <u64>upper * E8)));
+  const count = 17 - <i32>((clz(last ^ ZEROS) + select<u64>(clz(middle ^ ZEROS), 0, last === ZEROS)) >> 3);
+  const rest = i64x2.replace_lane(i64x2.splat(middle), 1, last);
+  if (point <= 0) {
+    store<u64>(out, ZEROS);
+    put(out + 1, POINT);
+    v128.store(put(out + 2 - point, ZERO + first), rest);
+    return out + 2 - point + count;
+  }
+  v128.store(put(out, ZERO + first), rest);
+  v128.store(put(out + point, POINT), i8x16.swizzle(rest, v128.load(point - 1, LANES)));
+  return out + select<i32>(count + 1, point, count > point);
+}
+
 /** A zero, an infinity or NaN. */
 function writeSpecial(out: usize, value: f64): usize {
   if (F64.isNaN(value)) return put(put(put(out, 0x4e), 0x61), 0x4e);
@@ -113,14 +139,14 @@ export function writeDouble(out: usize, value: f64): usize {
   const isLopsided = significand === HIDDEN_BIT && biased > 1;
   const decimal = decimalExponent(binary, isLopsided);
   // The ends round to the value only if it is even.
-  const lower = scaled(4 * significand - 2 + <u64>isLopsided, binary, decimal) + (significand & 1);
-  const upper = scaled(4 * significand + 2, binary, decimal) - (significand & 1);
+  const lower = inline.always(scaled(4 * significand - 2 + <u64>isLopsided, binary, decimal)) + (significand & 1);
+  const upper = inline.always(scaled(4 * significand + 2, binary, decimal)) - (significand & 1);
+  const exact = inline.always(scaled(4 * significand, binary, decimal));
   const tens = upper / 40;
-  if (tens * 40 >= lower) return layOut(out, tens, decimal + 1);
-  const exact = scaled(4 * significand, binary, decimal);
   // A half goes to the even neighbour.
   const nearest = (exact + 1 + ((exact >> 2) & 1)) >> 2;
-  return layOut(out, nearest + <u64>(4 * nearest < lower), decimal);
+  const digits = select<u64>(tens * 10, nearest + <u64>(4 * nearest < lower), tens * 40 >= lower);
+  return biased === 0 ? layOut(out, digits, decimal) : layOutLong(out, digits, decimal);
 }
 
 /**

@@ -3,7 +3,17 @@
 import { put, writeDate, writeDecimal, writeSigned, writeTime, writeTimestamp, writeUnsigned } from "./digits";
 import { widenHalf, writeDouble, writeFloat } from "./floats";
 import { LineFlag, Shape } from "./protocol";
-import { COMMA, copyPlainCell, Escapes, QUOTE, quoteCell, startsLikeFormula, writeHex, writeText } from "./strings";
+import {
+  COMMA,
+  copyPlainCell,
+  Escapes,
+  QUOTE,
+  quoteCell,
+  startsLikeFormula,
+  writeHex,
+  writeJsonText,
+  writeText,
+} from "./strings";
 
 /** Between two checks for room, no more than this is written or touched. */
 const SLACK_BYTES: usize = 512;
@@ -124,7 +134,7 @@ function writeJson(out: usize, node: Node, index: usize): usize {
   if (shape === Shape.Text) {
     const text = node.inner + offsetAt(node, index);
     const textEnd = node.inner + offsetAt(node, index + 1);
-    const end = inline.always(writeText(put(out, QUOTE), limit, text, textEnd, Escapes.Json));
+    const end = inline.always(writeJsonText(put(out, QUOTE), limit, text, textEnd));
     return inline.always(close(end, QUOTE));
   }
   if (shape === Shape.Json) {

@@ -125,21 +125,62 @@ export function writeText(out: usize, limit: usize, at: usize, end: usize, escap
   return out;
 }
 
-/** Most cells are ASCII that needs nothing done to it. Returns 0 for any other, and for some of those. */
+/** Sixteen bytes of ones, then zeros. */
+const MASKS = memory.data<i64>([-1, -1, 0, 0], 16);
+
+/** Marks quotes, controls and all that is not ASCII. */
+function needsCare(bytes: v128): v128 {
+  // As signed bytes, all that is not ASCII is below a space, and adding one takes DEL there too.
+  const controls = i8x16.lt_s(i8x16.add(bytes, i8x16.splat(1)), i8x16.splat(<i8>SPACE + 1));
+  return v128.or(controls, inline.always(equalTo(bytes, QUOTE)));
+}
+
+enum Found {
+  Nothing,
+  /** The byte that was asked about, and nothing that needs care. */
+  Byte,
+  Other,
+}
+
+/** Copies one or more bytes, and looks at them on the way. */
+function copyLooking(out: usize, at: usize, size: usize, byte: u32): Found {
+  const sought = i8x16.splat(<i8>byte);
+  const last = (size - 1) & ~15;
+  const tail = v128.load(at + last);
+  const within = v128.load(last + 16 - size, MASKS);
+  let others = v128.and(inline.always(needsCare(tail)), within);
+  let matches = v128.and(i8x16.eq(tail, sought), within);
+  v128.store(out + last, tail);
+  for (let done: usize = 0; done < last; done += 16) {
+    const bytes = v128.load(at + done);
+    v128.store(out + done, bytes);
+    others = v128.or(others, inline.always(needsCare(bytes)));
+    matches = v128.or(matches, i8x16.eq(bytes, sought));
+  }
+  if (v128.any_true(others)) return Found.Other;
+  return v128.any_true(matches) ? Found.Byte : Found.Nothing;
+}
+
+/** The inside of a JSON string. Most need no escape. */
+export function writeJsonText(out: usize, limit: usize, at: usize, end: usize): usize {
+  const size = end - at;
+  if (size !== 0 && out + size <= limit && inline.always(copyLooking(out, at, size, BACKSLASH)) === Found.Nothing)
+    return out + size;
+  return writeText(out, limit, at, end, Escapes.Json);
+}
+
+/** Most cells are ASCII that needs at most quotes around it. Returns 0 for any other, and for some of those. */
 export function copyPlainCell(out: usize, limit: usize, at: usize, end: usize, delimiter: u32): usize {
   const size = end - at;
   const first = <u32>load<u8>(at);
   const mayStart = first > 0x40 || first - ZERO < 10;
-  if (size === 0 || size > limit - out || !mayStart || load<u8>(end - 1) === SPACE) return 0;
-  for (let done: usize = 0; done < size; done += 16) {
-    const bytes = v128.load(at + done);
-    v128.store(out + done, bytes);
-    // As signed bytes, all that is not ASCII is below a space, and adding one takes DEL there too.
-    const controls = i8x16.lt_s(i8x16.add(bytes, i8x16.splat(1)), i8x16.splat(<i8>SPACE + 1));
-    const marks = i8x16.bitmask(v128.or(controls, v128.or(equalTo(bytes, QUOTE), equalTo(bytes, delimiter))));
-    if (<usize>ctz(marks | 0x10000) < min<usize>(size - done, 16)) return 0;
-  }
-  return out + size;
+  if (size === 0 || size > limit - out || !mayStart) return 0;
+  const found = inline.always(copyLooking(out, at, size, delimiter));
+  if (found === Found.Other) return 0;
+  if (found === Found.Nothing && load<u8>(end - 1) !== SPACE) return out + size;
+  for (let done: usize = 0; done < size; done += 16) v128.store(out + done, v128.load(at + done), 1);
+  put(out, QUOTE);
+  return put(out + 1 + size, QUOTE);
 }
 
 /** Signed numbers, telephone numbers and row kinds, which can call nothing. */

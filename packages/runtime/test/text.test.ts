@@ -138,7 +138,7 @@ test("doubles are as JavaScript prints them", async () => {
   for (const { buffer } of [
     BigUint64Array.from(bits),
     anyBits,
-    Float64Array.from(drawn(320, 53)),
+    Float64Array.from([...drawn(320, 53), ...drawn(22, 53)]),
     Float64Array.from(subnormals),
   ]) {
     await expectValues({ kind: "float64" }, new Float64Array(buffer), withMinusZero(String));
