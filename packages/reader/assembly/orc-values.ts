@@ -36,6 +36,14 @@ export function restoreInstants(seconds: usize, fractions: usize, count: usize, 
 
 /** Replaces seconds, moved by `offset`, by timestamps of `perSecond` units. */
 export function joinInstants(seconds: usize, nanos: usize, count: usize, offset: i32, perSecond: i32): i32 {
+  // By constants, the divisions become multiplications.
+  if (perSecond === 1000) return inline.always(joinAs(seconds, nanos, count, offset, 1000));
+  if (perSecond === 1_000_000) return inline.always(joinAs(seconds, nanos, count, offset, 1_000_000));
+  if (perSecond === 1_000_000_000) return inline.always(joinAs(seconds, nanos, count, offset, 1_000_000_000));
+  return joinAs(seconds, nanos, count, offset, perSecond);
+}
+
+function joinAs(seconds: usize, nanos: usize, count: usize, offset: i32, perSecond: i32): i32 {
   const nanosPerUnit = <u32>NANOS_PER_SECOND / <u32>perSecond;
   const safeSeconds = I64.MAX_VALUE / <i64>perSecond - 1;
   for (let at: usize = 0; at < count * 8; at += 8) {

@@ -53,19 +53,18 @@ export class ByteRuns {
   }
 }
 
-/** For each group of four bits, high bit first: a byte for each bit, and how many are set. */
-const FLAGS_OF_NIBBLE = Int32Array.from({ length: 16 }, (_, bits) => (Math.imul(bits, 0x08040201) >>> 3) & 0x01010101);
-const ONES_IN_NIBBLE = Uint8Array.of(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
+/** For each byte, high bit first: a byte for each bit, as the eight of a double, and how many are set. */
+const FLAGS_OF_BYTE = new DataView(Uint8Array.from({ length: 8 * 256 }, (_, i) => (i >>> (10 - (i & 7))) & 1).buffer);
+const ONES_IN_BYTE = new Uint8Array(256);
+for (let byte = 1; byte < 256; byte++) ONES_IN_BYTE[byte] = ONES_IN_BYTE[byte >>> 1] + (byte & 1);
 
 /** Returns how many are set. */
 function expandBits(bytes: Uint8Array, flags: DataView, at: number): number {
   let ones = 0;
-  for (let i = 0; i < bytes.length; i++) {
-    const high = bytes[i] >>> 4;
-    const low = bytes[i] & 15;
-    flags.setInt32(at + 8 * i, FLAGS_OF_NIBBLE[high], true);
-    flags.setInt32(at + 8 * i + 4, FLAGS_OF_NIBBLE[low], true);
-    ones += ONES_IN_NIBBLE[high] + ONES_IN_NIBBLE[low];
+  for (let i = 0, count = bytes.length; i < count; i++) {
+    const byte = bytes[i];
+    flags.setFloat64(at + 8 * i, FLAGS_OF_BYTE.getFloat64(8 * byte, true), true);
+    ones += ONES_IN_BYTE[byte];
   }
   return ones;
 }
@@ -89,10 +88,7 @@ export class BitRuns {
     let ones = 0;
     let missing = count;
     for (; missing > 0 && this.bitsLeft > 0; missing--) ones += this.next();
-    for (; missing >= 8; missing -= 8) {
-      const byte = this.bytes.next();
-      ones += ONES_IN_NIBBLE[byte >>> 4] + ONES_IN_NIBBLE[byte & 15];
-    }
+    for (; missing >= 8; missing -= 8) ones += ONES_IN_BYTE[this.bytes.next()];
     for (; missing > 0; missing--) ones += this.next();
     return ones;
   }
