@@ -16,8 +16,10 @@ export interface PortionSize {
 const MIB = 1024 * 1024;
 /** Turned into objects in some tens of milliseconds. */
 export const SMALL_PORTION: PortionSize = { maxBytes: 256 * 1024, maxRows: 32 * 1024 };
-/** A portion's text is about within a task's credit. Each column of a portion has a cost, so wide rows get more room. */
-const TEXT_PORTION = { leastBytes: MIB, mostBytes: 4 * MIB, columnBytes: 8 * 1024, maxRows: 32 * 1024 };
+/** A name and a value can be many times a cell's bytes, so the cells of a portion of text are limited too. */
+const TEXT_PORTION = { maxBytes: 6 * MIB, maxCells: 512 * 1024 };
+/** A cut copies a batch, so text is read in batches that need none. Wide rows are not: each column of a read has a cost. */
+const TEXT_BATCH = { bytes: 4 * MIB, maxColumns: 256 };
 /** A batch of Arrow, or a row group of Parquet. The readers' usual batches are neither cut nor joined. */
 const ARROW_PORTION: PortionSize = { maxBytes: 24 * MIB, maxRows: 1024 * 1024 };
 const PARQUET_PORTION: PortionSize = { ...ARROW_PORTION, minBytes: 8 * MIB };
@@ -25,8 +27,13 @@ const PARQUET_PORTION: PortionSize = { ...ARROW_PORTION, minBytes: 8 * MIB };
 export function encodedPortionSize({ name, columnCount = 0 }: WorkerFormat): PortionSize {
   if (name === "parquet") return PARQUET_PORTION;
   if (name === "arrow" || name === "arrow-file") return ARROW_PORTION;
-  const { leastBytes, mostBytes, columnBytes, maxRows } = TEXT_PORTION;
-  return { maxBytes: Math.min(mostBytes, Math.max(leastBytes, columnCount * columnBytes)), maxRows };
+  return { maxBytes: TEXT_PORTION.maxBytes, maxRows: Math.ceil(TEXT_PORTION.maxCells / Math.max(1, columnCount)) };
+}
+
+/** The size of the batches to read, unless it is the usual one. */
+export function encodedBatchBytes({ name, columnCount = 0 }: WorkerFormat): number | undefined {
+  const isText = name !== "parquet" && name !== "arrow" && name !== "arrow-file";
+  return isText && columnCount <= TEXT_BATCH.maxColumns ? TEXT_BATCH.bytes : undefined;
 }
 
 export async function encodeBatch(

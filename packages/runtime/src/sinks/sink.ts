@@ -6,6 +6,7 @@ import { type MapCall, mapBatch } from "../map/map-batch.ts";
 import {
   type Encoded,
   encodeBatch,
+  encodedBatchBytes,
   encodedPortionSize,
   type PortionSize,
   SMALL_PORTION,
@@ -57,8 +58,9 @@ export function portionSize(sink: Sink): PortionSize {
  */
 const LOAN_BYTES = 8 * 1024 * 1024;
 
-export function batchBytesFor({ kind }: Sink): number | undefined {
-  return kind === "loans" ? LOAN_BYTES : undefined;
+export function batchBytesFor(sink: Sink): number | undefined {
+  if (sink.kind === "encoded") return encodedBatchBytes(sink.format);
+  return sink.kind === "loans" ? LOAN_BYTES : undefined;
 }
 
 export function isLent(sink: Sink): boolean {
