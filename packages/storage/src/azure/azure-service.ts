@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { AZURE, type AzureSettings, type StoreSettings } from "@paimon-scan/base/store-options";
@@ -7,6 +6,7 @@ import type { RequestSettings } from "../backend.ts";
 import { digestOf } from "../backend.ts";
 import type { AzureIdentity, GrantRequest } from "../grants.ts";
 import { badReply } from "../http/faults.ts";
+import type { Reply } from "../http/reply.ts";
 import { escapePath, queryString, type Target } from "../http/transport.ts";
 import type { Ask, ListingAsk, ListingPage, Refusal, Service } from "../objects/object-store.ts";
 import { childrenOf, parseError, rootOf, textOf } from "../objects/xml.ts";
@@ -91,9 +91,9 @@ export class AzureService implements Service<string> {
     return { origin: this.origin, path: query ? `${path}?${query}` : path, headers };
   }
 
-  refusal({ headers }: IncomingMessage, body: string): Refusal {
+  refusal({ headers }: Reply, body: string): Refusal {
     const said = parseError(body);
-    const code = headers["x-ms-error-code"]?.toString() ?? said.code;
+    const code = headers["x-ms-error-code"] ?? said.code;
     const detail = [code, said.message].filter(Boolean).join(": ");
     return { detail, meaning: this.key && code === "AuthenticationFailed" ? "skewed" : MEANINGS.get(code) };
   }
@@ -108,7 +108,7 @@ export class AzureService implements Service<string> {
     return { keys, sizes, nextToken: textOf(root, "NextMarker") || undefined };
   }
 
-  isFolder({ headers }: IncomingMessage): boolean {
+  isFolder({ headers }: Reply): boolean {
     return headers["x-ms-meta-hdi_isfolder"] === "true";
   }
 

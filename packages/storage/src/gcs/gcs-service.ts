@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { GCS, type GcsSettings } from "@paimon-scan/base/store-options";
 import type { RequestSettings } from "../backend.ts";
@@ -6,6 +5,7 @@ import type { GrantRequest } from "../grants.ts";
 import { objectIn } from "../http/bodies.ts";
 import { badReply } from "../http/faults.ts";
 import { withOwnProxy } from "../http/proxies.ts";
+import type { Reply } from "../http/reply.ts";
 import { escapeText, queryString, type Target } from "../http/transport.ts";
 import { type Ask, checkBucket, type ListingPage, type Refusal, type Service } from "../objects/object-store.ts";
 
@@ -74,7 +74,7 @@ export class GcsService implements Service<string> {
   }
 
   /** A download is refused with the bare message, and any other request with JSON. */
-  refusal({ statusCode }: IncomingMessage, body: string): Refusal {
+  refusal({ statusCode }: Reply, body: string): Refusal {
     const { error } = objectIn<Answer>(body) ?? {};
     const detail = typeof error?.message === "string" ? error.message : /^\s*[<{]/.test(body) ? "" : body;
     const reason = String(error?.errors?.[0]?.reason);

@@ -1,45 +1,22 @@
-import type { IncomingMessage } from "node:http";
 import { copyBytes } from "@paimon-scan/base/bytes";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { endsEarly } from "../store.ts";
 import { badReply } from "./faults.ts";
+import type { Reply } from "./reply.ts";
 
 const MAX_WHOLE_FILE_BYTES = 2 ** 31 - 1;
 const MAX_TEXT_BYTES = 256 * 2 ** 20;
 
-/** Feeds the body to `take`, and resolves to its length. `take` is never called once the promise has settled. */
-function drain(reply: IncomingMessage, take: (chunk: Buffer, position: number) => void): Promise<number> {
-  return new Promise((resolve, reject) => {
-    let position = 0;
-    const fail = (error: unknown): void => {
-      reply.off("data", onData);
-      reject(error);
-    };
-    const onData = (chunk: Buffer): void => {
-      try {
-        take(chunk, position);
-        position += chunk.length;
-      } catch (error) {
-        fail(error);
-      }
-    };
-    if (reply.destroyed) fail(reply.errored);
-    reply.on("data", onData);
-    reply.once("end", () => resolve(position));
-    reply.once("error", fail);
-  });
-}
-
-async function wholeBody(reply: IncomingMessage, file: string, maxBytes = MAX_WHOLE_FILE_BYTES): Promise<Uint8Array> {
+async function wholeBody(reply: Reply, file: string, maxBytes = MAX_WHOLE_FILE_BYTES): Promise<Uint8Array> {
   const check = (bytes: number): void => {
     if (bytes > maxBytes)
       throw new PaimonScanError("LIMIT_EXCEEDED", `The reply is over ${maxBytes} bytes long.`, { file });
   };
   check(statedLength(reply) ?? 0);
   const chunks: Buffer[] = [];
-  const length = await drain(reply, (chunk, position) => {
+  const length = await reply.drain((chunk, position) => {
     check(position + chunk.length);
-    chunks.push(chunk);
+    chunks.push(Buffer.from(chunk));
   });
   const bytes = new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);
   let filled = 0;
@@ -50,7 +27,7 @@ async function wholeBody(reply: IncomingMessage, file: string, maxBytes = MAX_WH
   return bytes;
 }
 
-export async function textBody(reply: IncomingMessage, file: string, maxBytes = MAX_TEXT_BYTES): Promise<string> {
+export async function textBody(reply: Reply, file: string, maxBytes = MAX_TEXT_BYTES): Promise<string> {
   return new TextDecoder().decode(await wholeBody(reply, file, maxBytes));
 }
 
@@ -68,7 +45,7 @@ export function objectIn<T = Record<string, unknown>>(text: string): Partial<T> 
 }
 
 /** A whole file. Its end must be marked, or a dropped connection would pass for it. */
-export function fileBody(reply: IncomingMessage, file: string): Promise<Uint8Array> {
+export function fileBody(reply: Reply, file: string): Promise<Uint8Array> {
   if (reply.statusCode !== 200) throw badReply(file, `HTTP ${reply.statusCode} for a whole file`);
   if (statedLength(reply) === undefined && !reply.headers["transfer-encoding"])
     throw badReply(file, "it has no length");
@@ -77,13 +54,13 @@ export function fileBody(reply: IncomingMessage, file: string): Promise<Uint8Arr
 
 /** Fills `target` from a body of exactly `bodyBytes`, leaving out the first `skipBytes`. */
 export async function fillFromBody(
-  reply: IncomingMessage,
+  reply: Reply,
   file: string,
   target: Uint8Array,
   skipBytes = 0,
   bodyBytes = target.length,
 ): Promise<void> {
-  const length = await drain(reply, (chunk, position) => {
+  const length = await reply.drain((chunk, position) => {
     if (position + chunk.length > bodyBytes) throw badReply(file, `more than ${bodyBytes} bytes`);
     const start = Math.max(position, skipBytes);
     const end = Math.min(position + chunk.length, skipBytes + target.length);
@@ -93,7 +70,7 @@ export async function fillFromBody(
   if (length < bodyBytes) throw badReply(file, `${length} bytes of ${bodyBytes}`);
 }
 
-export function statedLength(reply: IncomingMessage): number | undefined {
+export function statedLength(reply: Reply): number | undefined {
   const text = reply.headers["content-length"];
   return text === undefined ? undefined : Number(text);
 }
@@ -104,7 +81,7 @@ export function rangeHeader(offset: number, length: number): { range: string } {
 
 /** Reads the reply to a `Range` request. A server that ignores the header may send up to `wholeFileBytes` instead. */
 export async function rangeBody(
-  reply: IncomingMessage,
+  reply: Reply,
   file: string,
   offset: number,
   target: Uint8Array,
@@ -131,18 +108,18 @@ export async function rangeBody(
  * A file's size, from the reply to a request for its first byte. That beats `HEAD`, whose errors give no reason and
  * which a presigned URL does not allow.
  */
-export async function sizeFromFirstByte(reply: IncomingMessage, file: string): Promise<number> {
+export async function sizeFromFirstByte(reply: Reply, file: string): Promise<number> {
   // Azurite gives the range of an empty file as `0--1/0`.
   if (reply.statusCode === 416 || reply.headers["content-range"]?.endsWith("/0")) return 0;
   const range = contentRange(reply);
   const size = range || reply.statusCode !== 200 ? range?.size : statedLength(reply);
   if (size === undefined || !Number.isSafeInteger(size)) throw badReply(file, "it does not state the file's size");
   // Reading a short body to its end keeps the connection for the next request.
-  if ((statedLength(reply) ?? 2) <= 1) await drain(reply, () => {});
+  if ((statedLength(reply) ?? 2) <= 1) await reply.drain(() => {});
   return size;
 }
 
-function contentRange(reply: IncomingMessage): { start: number; end: number; size: number | undefined } | undefined {
+function contentRange(reply: Reply): { start: number; end: number; size: number | undefined } | undefined {
   const match = /^bytes (\d+)-(\d+)\/(\d+|\*)$/i.exec(reply.headers["content-range"] ?? "");
   if (!match) return undefined;
   return { start: Number(match[1]), end: Number(match[2]) + 1, size: match[3] === "*" ? undefined : Number(match[3]) };

@@ -1,5 +1,5 @@
-import type { IncomingMessage } from "node:http";
 import { type ErrorCode, messageOf, PaimonScanError } from "@paimon-scan/base/errors";
+import type { Reply } from "./reply.ts";
 
 /** A failure that another attempt may not meet. */
 export class PassingFault extends PaimonScanError {
@@ -10,8 +10,7 @@ export class PassingFault extends PaimonScanError {
 
 const MAX_DETAIL_CHARACTERS = 300;
 const PASSING_CODES: readonly ErrorCode[] = ["THROTTLED", "TIMED_OUT", "UNAVAILABLE"];
-const PASSING_NETWORK_CODES =
-  /^(ECONN|EPIPE|EHOST|ENET|EAI_AGAIN|EADDRNOTAVAIL|EMFILE|HPE_|ERR_STREAM_PREMATURE_CLOSE)/;
+const PASSING_NETWORK_CODES = /^(ECONN|EPIPE|EHOST|ENET|EAI_AGAIN|EADDRNOTAVAIL|EMFILE|ERR_MALFORMED_REPLY)/;
 
 export function codeOfStatus(status: number): ErrorCode {
   if (status === 404 || status === 410) return "NOT_FOUND";
@@ -22,7 +21,7 @@ export function codeOfStatus(status: number): ErrorCode {
 }
 
 export function statusFault(
-  reply: IncomingMessage,
+  reply: Reply,
   file: string,
   code: ErrorCode,
   detail = "",
@@ -37,7 +36,7 @@ export function statusFault(
 }
 
 /** Taken for an absent file, a gateway's own 404 would pass for an empty folder, or for the end of a table's snapshots. */
-export function foreignAbsence(reply: IncomingMessage, file: string, said = ""): PaimonScanError {
+export function foreignAbsence(reply: Reply, file: string, said = ""): PaimonScanError {
   const detail = `${said && `${said}, `}which is not how it reports an absent file: check the endpoint and any gateway`;
   return statusFault(reply, file, "IO_ERROR", detail, "The server");
 }
@@ -51,10 +50,8 @@ export function networkFault(error: unknown, file: string, host: string): Paimon
   if (error instanceof PaimonScanError) return error;
   // A refusal on each of a host's addresses comes as one error with no message.
   const first: unknown = (error as Partial<AggregateError>).errors?.[0] ?? error;
-  // The proxy's library gives its broken connections no code.
-  const code =
-    (first as NodeJS.ErrnoException).code ?? (/^Proxy connection/.test(messageOf(first)) ? "ECONNRESET" : "");
-  const reason = messageOf(first) === "aborted" ? "the connection closed before the reply ended" : messageOf(first);
+  const code = (first as NodeJS.ErrnoException).code ?? "";
+  const reason = messageOf(first);
   // Node's own error may carry the bytes that were exchanged.
   const details = { file, cause: Object.assign(new Error(reason), { code }) };
   const message = `The request to ${host} failed: ${reason}.`;

@@ -1,9 +1,9 @@
-import type { IncomingMessage } from "node:http";
 import { PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
 import { Slots } from "@paimon-scan/base/slots";
 import type { BackendDescriptor, RequestSettings } from "../backend.ts";
 import { splitRemote } from "../paths.ts";
 import { textBody } from "./bodies.ts";
+import type { Reply } from "./reply.ts";
 import { REAL_CLOCK, withRetries } from "./retries.ts";
 import { type Target, Transport } from "./transport.ts";
 
@@ -15,9 +15,9 @@ export interface Exchange<T> {
   target(): Target | Promise<Target>;
   followRedirects: boolean;
   /** Reads a reply whose status is 2xx or 416. */
-  accept(reply: IncomingMessage): Promise<T>;
+  accept(reply: Reply): Promise<T>;
   /** The error for any other reply. */
-  refuse(reply: IncomingMessage, body: string): PaimonScanError;
+  refuse(reply: Reply, body: string): PaimonScanError;
   /** Hears of each request that fails, a redirected one too, and gives the error to go on with. */
   failed?(error: PaimonScanError, target: Target): Promise<PaimonScanError>;
 }
@@ -89,8 +89,8 @@ export class HttpClient {
   }
 }
 
-async function answer<T>(exchange: Exchange<T>, reply: IncomingMessage): Promise<{ value: T } | { location: string }> {
-  const status = reply.statusCode ?? 0;
+async function answer<T>(exchange: Exchange<T>, reply: Reply): Promise<{ value: T } | { location: string }> {
+  const status = reply.statusCode;
   if ((status >= 200 && status < 300) || status === 416) return { value: await exchange.accept(reply) };
   // The status is the news; a body that cannot be read only loses the details.
   const body = await textBody(reply, exchange.file, MAX_ERROR_BODY_BYTES).catch(() => "");
@@ -98,7 +98,7 @@ async function answer<T>(exchange: Exchange<T>, reply: IncomingMessage): Promise
   throw exchange.refuse(reply, body);
 }
 
-export function isRedirect({ headers, statusCode = 0 }: IncomingMessage): boolean {
+export function isRedirect({ headers, statusCode }: Reply): boolean {
   return Boolean(headers.location) && REDIRECT_STATUSES.includes(statusCode);
 }
 

@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { PaimonScanError, unsupported } from "@paimon-scan/base/errors";
 import type { BackendDescriptor } from "../backend.ts";
 import { normalizeLocation } from "../paths.ts";
@@ -6,6 +5,7 @@ import type { Store, StoreEntry } from "../store.ts";
 import { fileBody, rangeBody, rangeHeader, sizeFromFirstByte } from "./bodies.ts";
 import { codeOfStatus, statusFault } from "./faults.ts";
 import { type HttpClient, isRedirect } from "./http-client.ts";
+import type { Reply } from "./reply.ts";
 import { basicAuthorization, type Target } from "./transport.ts";
 
 /** A simple server sends the whole file for every range. That is bearable only for a small file. */
@@ -27,8 +27,7 @@ export class HttpStore implements Store {
 
   async readInto(path: string, offset: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
     if (target.length === 0) return;
-    const accept = (reply: IncomingMessage): Promise<void> =>
-      rangeBody(reply, path, offset, target, MAX_UNRANGED_FILE_BYTES);
+    const accept = (reply: Reply): Promise<void> => rangeBody(reply, path, offset, target, MAX_UNRANGED_FILE_BYTES);
     return this.get(path, rangeHeader(offset, target.length), signal, accept);
   }
 
@@ -44,7 +43,7 @@ export class HttpStore implements Store {
     file: string,
     headers: Record<string, string>,
     signal: AbortSignal | undefined,
-    accept: (reply: IncomingMessage) => Promise<T>,
+    accept: (reply: Reply) => Promise<T>,
   ): Promise<T> {
     return this.client.get(this.backend, {
       file,
@@ -57,7 +56,7 @@ export class HttpStore implements Store {
         throw new PaimonScanError("IO_ERROR", "The server compressed the file, though asked not to.", { file });
       },
       refuse(reply) {
-        if (!isRedirect(reply)) return statusFault(reply, file, codeOfStatus(reply.statusCode ?? 0));
+        if (!isRedirect(reply)) return statusFault(reply, file, codeOfStatus(reply.statusCode));
         const message = "The server redirects this file of a table. That could lead anywhere, and is not followed.";
         return new PaimonScanError("FORBIDDEN", message, { file });
       },

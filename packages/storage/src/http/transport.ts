@@ -1,13 +1,15 @@
-import { lookup } from "node:dns";
-import http, { type ClientRequest, type IncomingMessage } from "node:http";
-import type { LookupFunction } from "node:net";
+// The client is our own because `node:http` allocates twice for every 64 KiB that it receives, and has the thread's heap
+// collected for it. That takes four times the CPU time of reading into one buffer, and `undici` allocates too.
 import { unescape as percentDecode } from "node:querystring";
-import { onAbort, sharedController } from "@paimon-scan/base/abort";
+import { onAbort } from "@paimon-scan/base/abort";
 import { type PaimonScanError, throwIfAborted } from "@paimon-scan/base/errors";
+import { LRUCache } from "lru-cache";
 import manifest from "../../../../package.json" with { type: "json" };
 import type { RequestSettings } from "../backend.ts";
+import { Connection, portOf, type TlsSessions } from "./connection.ts";
 import { codeOfStatus, networkFault, PassingFault, statusFault } from "./faults.ts";
 import { proxyFor } from "./proxies.ts";
+import { isHeaderName, type Reply } from "./reply.ts";
 
 /** Where a request goes. The path is sent as it is: a URL would resolve `..` in an object's key. */
 export interface Target {
@@ -18,133 +20,134 @@ export interface Target {
   body?: string | undefined;
 }
 
-/** Below the 20 s after which S3 closes an idle connection. */
-const KEEP_ALIVE_MILLIS = 15_000;
-
-// Names under "localhost" are loopback by standard, but not to every resolver. Bucket hosts of local stores use them.
-const lookUpHost: LookupFunction = (host, options, callback) =>
-  lookup(host.endsWith(".localhost") ? "localhost" : host, options, callback);
-
-/** Node drops a connection to one of a host's addresses after 250 ms, less than a slow link's round trip. */
-export const SLOW_LINKS = { autoSelectFamilyAttemptTimeout: 2000 };
-
-const AGENT_OPTIONS = { keepAlive: true, timeout: KEEP_ALIVE_MILLIS, lookup: lookUpHost, ...SLOW_LINKS };
-
 /** AWS's managed firewall rules block a request that has none. */
 const USER_AGENT = `${manifest.name}/${manifest.version}`;
+const MAX_TLS_SESSIONS = 100;
 
 /** Single requests over kept-alive connections. */
 export class Transport {
-  /** By protocol and proxy. */
-  private readonly agents = new Map<string, http.Agent>([["http:", new http.Agent(AGENT_OPTIONS)]]);
-  /** Ends connections to a proxy that are not yet an agent's to destroy. */
-  private readonly closing = sharedController();
+  private readonly busy = new Set<Connection>();
+  /** By origin and proxy. The last is taken first, so that those which are not needed time out. */
+  private readonly idle = new Map<string, Connection[]>();
+  private readonly sessions: TlsSessions = new LRUCache({ max: MAX_TLS_SESSIONS });
 
   get sockets(): number {
-    const lists = [...this.agents.values()].flatMap((agent) => Object.values(agent.sockets));
-    return lists.reduce((sum, list) => sum + (list?.length ?? 0), 0);
+    return this.busy.size;
   }
 
   /** Hands the reply to `use`. On every path the body is read to its end or the connection is destroyed. */
   async get<T>(
-    { origin, path, headers: given, body }: Target,
+    target: Target,
     file: string,
     settings: RequestSettings,
     signal: AbortSignal | undefined,
-    use: (reply: IncomingMessage) => Promise<T>,
+    use: (reply: Reply) => Promise<T>,
   ): Promise<T> {
-    const { protocol, port } = origin;
+    const { origin } = target;
     const { stallMillis } = settings;
     const proxy = proxyFor(origin, settings);
-    const key = protocol + (proxy?.href ?? "");
-    const agent = this.agents.get(key) ?? (await this.addAgent(key, protocol, proxy));
     throwIfAborted(signal);
+    const route = `${origin.origin} ${proxy?.href ?? ""}`;
     const server = proxy ? `${origin.host} through the proxy ${proxy.host}` : origin.host;
-    let request: ClientRequest | undefined;
-    let reply: IncomingMessage | undefined;
+    const isTunnelled = proxy !== undefined && origin.protocol === "https:";
+    let connection: Connection | undefined;
     let reason: PaimonScanError | undefined;
     const stop = (error: PaimonScanError): void => {
       reason ??= error;
-      (reply ?? request)?.destroy(error);
-      // A request that waits for a proxy's tunnel has no socket, and reports nothing until it gets one.
-      if (!request?.socket) request?.emit("error", error);
+      connection?.destroy(error);
     };
-    const stall = (): void => {
+    const onStall = (): void => {
       stop(new PassingFault("TIMED_OUT", `${server} sent nothing for ${stallMillis} ms.`, { file }));
     };
-    const tunnelTimer = proxy && setTimeout(stall, stallMillis);
     using _ = onAbort(signal, stop);
     try {
-      const host = origin.hostname.replace(/^\[|\]$/g, "");
-      const method = body === undefined ? "GET" : "POST";
-      const headers = { "user-agent": USER_AGENT, ...given };
-      request = http.request({ method, protocol, host, port, path, headers, agent, timeout: stallMillis });
-      request.once("timeout", stall);
-      if (proxy) request.once("socket", () => clearTimeout(tunnelTimer));
-      if (proxy && protocol === "https:") {
-        request.once("proxyConnect", (answer) => answer.statusCode === 200 || stop(proxyFault(answer, proxy, file)));
+      const bytes = requestFor(target, isTunnelled ? undefined : proxy);
+      const kept = this.idle.get(route)?.pop();
+      connection = kept ?? this.connect(route, proxy ?? origin, isTunnelled);
+      this.busy.add(connection);
+      if (isTunnelled && !kept) {
+        const request = { bytes: tunnelRequest(origin, proxy), isForTunnel: true, stallMillis, onStall };
+        const answer = await connection.ask(request, async (reply) => reply);
+        if (answer.statusCode !== 200) stop(proxyFault(answer, proxy, file));
+        connection.secure(origin);
       }
-      reply = await replyTo(request, body);
-      if (proxy && reply.statusCode === 407) throw proxyFault(reply, proxy, file);
-      return await use(reply);
+      return await connection.ask({ bytes, stallMillis, onStall }, async (reply) => {
+        if (proxy && reply.statusCode === 407) throw proxyFault(reply, proxy, file);
+        return use(reply);
+      });
     } catch (error) {
       throw reason ?? networkFault(error, file, server);
     } finally {
-      clearTimeout(tunnelTimer);
-      if (!reply?.readableEnded) request?.destroy();
+      if (connection) this.release(route, connection);
     }
   }
 
   close(): void {
-    for (const agent of this.agents.values()) agent.destroy();
-    this.closing.abort();
+    for (const connection of [...this.busy, ...[...this.idle.values()].flat()]) connection.destroy();
   }
 
-  // Loading TLS or a proxy's library takes milliseconds that a plain endpoint need not pay.
-  private async addAgent(key: string, protocol: string, proxy: URL | undefined): Promise<http.Agent> {
-    const created = proxy
-      ? await proxyAgent(protocol, proxy, this.closing.signal)
-      : new (await import("node:https")).Agent(AGENT_OPTIONS);
-    const agent = this.agents.get(key) ?? created;
-    this.agents.set(key, agent);
-    return agent;
+  private connect(route: string, server: URL, willTunnel: boolean): Connection {
+    const forget = (): void => {
+      const others = this.idle.get(route)?.filter((other) => other !== connection) ?? [];
+      if (others.length > 0) this.idle.set(route, others);
+      else this.idle.delete(route);
+    };
+    const connection = new Connection(server, this.sessions, forget, willTunnel);
+    return connection;
+  }
+
+  private release(route: string, connection: Connection): void {
+    this.busy.delete(connection);
+    if (connection.rest()) this.idle.get(route)?.push(connection) ?? this.idle.set(route, [connection]);
   }
 }
 
-async function proxyAgent(protocol: string, proxy: URL, signal: AbortSignal): Promise<http.Agent> {
-  const { origin, username, password } = proxy;
-  // Not left in the URL, which the library logs under DEBUG.
-  const headers = username || password ? { "Proxy-Authorization": basicAuthorization(proxy) } : {};
-  const options = { ...AGENT_OPTIONS, headers, signal };
-  if (protocol === "http:") return new (await import("http-proxy-agent")).HttpProxyAgent(origin, options);
-  const { HttpsProxyAgent } = await import("https-proxy-agent");
-  // It would otherwise guess the protocol from the call stack.
-  return Object.assign(new HttpsProxyAgent(origin, options), { protocol });
+/** A plain proxy is told the whole URL. */
+function requestFor({ origin, path, headers: given, body }: Target, proxy: URL | undefined): Buffer {
+  const content = body === undefined ? undefined : Buffer.from(body);
+  const headers = {
+    host: origin.host,
+    "user-agent": USER_AGENT,
+    connection: "keep-alive",
+    ...given,
+    ...(proxy && credentialsFor(proxy)),
+    ...(content && { "content-length": `${content.length}` }),
+  };
+  const head = headOf(content ? "POST" : "GET", proxy ? origin.origin + path : path, headers);
+  return content ? Buffer.concat([head, content]) : head;
+}
+
+function tunnelRequest(origin: URL, proxy: URL): Buffer {
+  const host = `${origin.hostname}:${portOf(origin)}`;
+  return headOf("CONNECT", host, { host, ...credentialsFor(proxy) });
+}
+
+/** Of names that differ only in case, the last counts. Errors quote no value, which may be a secret. */
+function headOf(method: string, resource: string, headers: Record<string, string>): Buffer {
+  if (!/^[!-\xff]+$/.test(resource)) throw new Error("its path has a character that must be escaped");
+  const lines = new Map<string, string>();
+  for (const [name, value] of Object.entries(headers)) {
+    if (!isHeaderName(name) || /[^\t -~\x80-\xff]/.test(value)) {
+      throw new Error(`its header ${JSON.stringify(name)} has a character that HTTP forbids`);
+    }
+    lines.set(name.toLowerCase(), `${name}: ${value}\r\n`);
+  }
+  return Buffer.from(`${method} ${resource} HTTP/1.1\r\n${[...lines.values()].join("")}\r\n`, "latin1");
+}
+
+function credentialsFor(proxy: URL): Record<string, string> {
+  return proxy.username || proxy.password ? { "proxy-authorization": basicAuthorization(proxy) } : {};
 }
 
 /** The store has not been asked, so this never says that a file is absent. */
-function proxyFault(answer: IncomingMessage, proxy: URL, file: string): PaimonScanError {
-  const { statusCode = 0 } = answer;
+function proxyFault(answer: Reply, proxy: URL, file: string): PaimonScanError {
+  const { statusCode } = answer;
   const code = statusCode === 407 ? "FORBIDDEN" : statusCode === 404 || statusCode === 410 ? "IO_ERROR" : undefined;
   return statusFault(answer, file, code ?? codeOfStatus(statusCode), "", `The proxy ${proxy.host}`);
 }
 
 export function basicAuthorization({ username, password }: URL): string {
   return `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
-}
-
-function replyTo(request: ClientRequest, body: string | undefined): Promise<IncomingMessage> {
-  return new Promise((resolve, reject) => {
-    request.on("error", reject);
-    // Node reports an unasked-for protocol upgrade by closing, with no error.
-    const onClose = (): void => reject(Object.assign(new Error("the connection closed"), { code: "ECONNRESET" }));
-    request.once("close", onClose);
-    request.once("response", (reply) => {
-      request.off("close", onClose);
-      resolve(reply.on("error", reject));
-    });
-    request.end(body);
-  });
 }
 
 /** Percent-encodes all but the unreserved characters, as request signing needs. */

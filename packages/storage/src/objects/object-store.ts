@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { type ErrorCode, PaimonScanError } from "@paimon-scan/base/errors";
 import { LRUCache } from "lru-cache";
 import type { BuiltInStore, RequestSettings } from "../backend.ts";
@@ -6,6 +5,7 @@ import type { Grant, GrantRequest, HeldGrants } from "../grants.ts";
 import { fileBody, rangeBody, rangeHeader, sizeFromFirstByte, textBody } from "../http/bodies.ts";
 import { badReply, codeOfStatus, foreignAbsence, PassingFault, quotable, statusFault } from "../http/faults.ts";
 import type { HttpClient } from "../http/http-client.ts";
+import type { Reply } from "../http/reply.ts";
 import type { Target } from "../http/transport.ts";
 import { splitRemote } from "../paths.ts";
 import { MissingBucket, type StoreEntry } from "../store.ts";
@@ -50,11 +50,11 @@ export interface Service<Granted = unknown> {
   /** What the server must not be quoted as saying about the last request. */
   readonly secrets: readonly (string | undefined)[];
   target(ask: Ask, granted: Granted | undefined, now: Date): Target;
-  refusal(reply: IncomingMessage, body: string): Refusal;
+  refusal(reply: Reply, body: string): Refusal;
   /** A partial listing must be refused: it would hide snapshots. */
   page(text: string, file: string): ListingPage;
   /** For a service where a folder may be an empty object under its own name. It gets the reply to a whole read. */
-  isFolder?(reply: IncomingMessage): boolean;
+  isFolder?(reply: Reply): boolean;
 }
 
 /** What one thread's object stores share. */
@@ -115,7 +115,7 @@ export class ObjectStore implements BuiltInStore {
 
   async list(file: string, signal?: AbortSignal): Promise<StoreEntry[]> {
     const prefix = prefixOf(file);
-    const accept = async (reply: IncomingMessage, service: Service) => {
+    const accept = async (reply: Reply, service: Service) => {
       const { keys, nextToken } = service.page(await textBody(reply, file), file);
       return { entries: entriesOf(keys, prefix, file), nextToken };
     };
@@ -147,7 +147,7 @@ export class ObjectStore implements BuiltInStore {
     file: string,
     ask: Ask,
     signal: AbortSignal | undefined,
-    accept: (reply: IncomingMessage, service: Service) => Promise<T>,
+    accept: (reply: Reply, service: Service) => Promise<T>,
   ): Promise<T> {
     const { client, grants, skews } = this.context;
     const { authority } = splitRemote(file);
@@ -186,12 +186,12 @@ export class ObjectStore implements BuiltInStore {
     }
   }
 
-  private faultOf(reply: IncomingMessage, body: string, call: Call): PaimonScanError {
+  private faultOf(reply: Reply, body: string, call: Call): PaimonScanError {
     const { file, service } = call;
     const { meaning, ...said } = service.refusal(reply, body);
     call.meaning = meaning;
     const detail = quotable(said.detail, service.secrets);
-    const usual = codeOfStatus(reply.statusCode ?? 0);
+    const usual = codeOfStatus(reply.statusCode);
     const fault = (code: ErrorCode, subject?: string) => statusFault(reply, file, code, detail, subject);
     const again = ({ code, message }: PaimonScanError) => new PassingFault(code, message, { file });
     switch (meaning) {
@@ -213,7 +213,7 @@ export class ObjectStore implements BuiltInStore {
     }
   }
 
-  private learnsSkew(reply: IncomingMessage, { clock, skewMillis }: Call): boolean {
+  private learnsSkew(reply: Reply, { clock, skewMillis }: Call): boolean {
     const actual = Date.parse(reply.headers.date ?? "") - Date.now();
     const isNews = Math.abs(actual - skewMillis) > MIN_SKEW_MILLIS;
     if (isNews) this.context.skews.set(clock, actual);

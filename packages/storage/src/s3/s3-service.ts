@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { createRequire } from "node:module";
 import { unescape as percentDecode } from "node:querystring";
 import { PaimonScanError } from "@paimon-scan/base/errors";
@@ -7,6 +6,7 @@ import type { RequestSettings } from "../backend.ts";
 import type { Credentials } from "../grants.ts";
 import { badReply } from "../http/faults.ts";
 import { withOwnProxy } from "../http/proxies.ts";
+import type { Reply } from "../http/reply.ts";
 import { escapePath, queryString, type Target } from "../http/transport.ts";
 import type { Ask, ListingAsk, ListingPage, Refusal, Service } from "../objects/object-store.ts";
 import { childrenOf, parseError, rootOf, textOf } from "../objects/xml.ts";
@@ -70,10 +70,10 @@ export class S3Service implements Service<Credentials> {
     return { origin, path, headers: request.headers as Record<string, string> };
   }
 
-  refusal({ statusCode = 0, headers }: IncomingMessage, body: string): Refusal {
+  refusal({ statusCode, headers }: Reply, body: string): Refusal {
     const { code, message, ...said } = parseError(body);
     const detail = [code, message].filter(Boolean).join(": ");
-    const region = headers["x-amz-bucket-region"]?.toString() ?? said.region;
+    const region = headers["x-amz-bucket-region"] ?? said.region;
     if ([301, 307, 400].includes(statusCode) && region !== this.signedRegion && this.addressing.learnRegion(region)) {
       return { detail, meaning: "moved" };
     }

@@ -1,9 +1,9 @@
-import type { IncomingMessage } from "node:http";
 import { type ErrorCode, hasCode, PaimonScanError } from "@paimon-scan/base/errors";
 import type { BackendDescriptor } from "../backend.ts";
 import { fileBody, fillFromBody, objectIn, statedLength, textBody } from "../http/bodies.ts";
 import { badReply, codeOfStatus, foreignAbsence, PassingFault, quotable, statusFault } from "../http/faults.ts";
 import type { HttpClient } from "../http/http-client.ts";
+import type { Reply } from "../http/reply.ts";
 import { escapePath, queryString, type Target } from "../http/transport.ts";
 import { splitRemote } from "../paths.ts";
 import type { Store, StoreEntry } from "../store.ts";
@@ -90,7 +90,7 @@ export class WebHdfsStore implements Store {
     file: string,
     operation: Operation,
     signal: AbortSignal | undefined,
-    accept: (reply: IncomingMessage) => Promise<T>,
+    accept: (reply: Reply) => Promise<T>,
   ): Promise<T> {
     const cluster = this.clusterOf(file);
     let excluded: string | undefined;
@@ -132,19 +132,14 @@ export class WebHdfsStore implements Store {
     return { origin, path: `${prefix}/webhdfs/v1/${escapePath(splitRemote(path).key)}?${query}`, headers: {} };
   }
 
-  private faultOf(
-    reply: IncomingMessage,
-    body: string,
-    file: string,
-    { offset, length = 0 }: Operation,
-  ): PaimonScanError {
+  private faultOf(reply: Reply, body: string, file: string, { offset, length = 0 }: Operation): PaimonScanError {
     const { exception: named, message } = objectIn<Answer>(body)?.RemoteException ?? {};
     const text = typeof named === "string" && typeof message === "string" ? `${named}: ${message}` : "";
     const exception = STANDS_BY.test(text) ? "StandbyException" : named;
     if (offset !== undefined && /out of the range|EOF/.test(text.replaceAll(splitRemote(file).key, ""))) {
       return endsEarly(file, offset + length);
     }
-    const code = EXCEPTION_CODES.get(exception) ?? codeOfStatus(reply.statusCode ?? 0);
+    const code = EXCEPTION_CODES.get(exception) ?? codeOfStatus(reply.statusCode);
     const detail = quotable(text, [this.backend.webhdfs.delegationToken]);
     if (code === "NOT_FOUND" && exception !== "FileNotFoundException") return foreignAbsence(reply, file, detail);
     const fault = statusFault(reply, file, code, detail);

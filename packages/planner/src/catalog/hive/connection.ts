@@ -1,8 +1,8 @@
 import { connect, type Socket } from "node:net";
 import { onAbort } from "@paimon-scan/base/abort";
 import { corrupt, hasCode, inFile, messageOf, PaimonScanError, unsupported } from "@paimon-scan/base/errors";
+import { SLOW_LINKS } from "@paimon-scan/storage/http/connection";
 import { networkFault, PassingFault, quotable } from "@paimon-scan/storage/http/faults";
-import { SLOW_LINKS } from "@paimon-scan/storage/http/transport";
 import type { Decoding, Fields, Shape } from "./thrift.ts";
 import { EXCEPTION, encodeCall, Input, int, REPLY, struct, text } from "./thrift.ts";
 

@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { CATALOG } from "@paimon-scan/base/catalog-options";
 import { inFile, PaimonScanError } from "@paimon-scan/base/errors";
 import { endpoint } from "@paimon-scan/base/option-parsers";
@@ -8,6 +7,7 @@ import { withProxies } from "@paimon-scan/storage/backend";
 import { objectIn, textBody } from "@paimon-scan/storage/http/bodies";
 import { codeOfStatus, PassingFault, quotable, statusFault } from "@paimon-scan/storage/http/faults";
 import type { HttpClient } from "@paimon-scan/storage/http/http-client";
+import type { Reply } from "@paimon-scan/storage/http/reply";
 import { SharedLoads } from "@paimon-scan/storage/shared-loads";
 import { MetadataRecord } from "../../metadata/record.ts";
 import type { RestRequest } from "./dlf-signatures.ts";
@@ -128,8 +128,8 @@ export class RestClient {
     const headers = { ...(body && { "content-type": "application/json" }), ...Object.fromEntries(given) };
     let signature: Signature | undefined;
     let answer: { value: T } | undefined;
-    const refuse = (reply: IncomingMessage, said: Record<string, unknown>): PaimonScanError => {
-      const status = codeIn(said) ?? reply.statusCode ?? 0;
+    const refuse = (reply: Reply, said: Record<string, unknown>): PaimonScanError => {
+      const status = codeIn(said) ?? reply.statusCode;
       const refusal = {
         status,
         isOwn: status === said.code || "resourceType" in said,
@@ -193,7 +193,7 @@ function secretsIn(headers: readonly string[][]): string[] {
 }
 
 function faultOf(
-  reply: IncomingMessage,
+  reply: Reply,
   refusal: Refusal,
   message: unknown,
   file: string,
