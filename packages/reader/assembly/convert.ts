@@ -4,6 +4,16 @@ const OUT_OF_RANGE: i32 = -1;
 const JULIAN_DAY_OF_1970: i64 = 2440588;
 const NANOS_PER_DAY: i64 = 86400000000000;
 
+function widenToDecimals(at: usize, count: usize, width: usize, out: usize): void {
+  for (const end = at + count * width; at < end; at += 2 * width) {
+    const values = width === 8 ? v128.load(at) : v128.load32x2_s(at);
+    const signs = i32x4.shr_s(values, 31);
+    v128.store(out, v128.shuffle<u32>(values, signs, 0, 1, 5, 5));
+    v128.store(out, v128.shuffle<u32>(values, signs, 2, 3, 7, 7), 16);
+    out += 32;
+  }
+}
+
 /** Converts integers of 4 or 8 bytes to ones of 1 to 16. */
 export function resizeIntegers(
   at: usize,
@@ -14,6 +24,10 @@ export function resizeIntegers(
   isOutSigned: bool,
   out: usize,
 ): i32 {
+  if (outWidth === 16 && (width === 8 || isSigned)) {
+    widenToDecimals(at, count, width, out);
+    return 0;
+  }
   const spareBits = <i64>(outWidth >= 8 ? 0 : 64 - 8 * outWidth);
   let lost: i64 = 0;
   for (const end = at + count * width; at < end; at += width) {

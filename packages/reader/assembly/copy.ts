@@ -20,22 +20,3 @@ export function gatherRuns(source: usize, width: usize, runs: usize, runsEnd: us
     out += size;
   }
 }
-
-/** Turns a row selection's bounds, in place, into 32-bit runs within a page. Returns the rows that they cover. */
-export function clipRuns(bounds: usize, boundsEnd: usize, firstRow: f64, endRow: f64): i32 {
-  store<f64>(bounds, max(load<f64>(bounds), firstRow));
-  store<f64>(boundsEnd - 8, min(load<f64>(boundsEnd - 8), endRow));
-  // Adding 2^52 leaves a whole number in the low bits of a double.
-  const shift = f64x2.splat(4503599627370496 - firstRow);
-  let count = 0;
-  for (let out = bounds; bounds < boundsEnd; bounds += 16) {
-    const run = f64x2.add(v128.load(bounds), shift);
-    const start = i32x4.extract_lane(run, 0);
-    const end = i32x4.extract_lane(run, 2);
-    store<i32>(out, start);
-    store<i32>(out, end, 4);
-    count += end - start;
-    out += 8;
-  }
-  return count;
-}

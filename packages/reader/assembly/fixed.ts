@@ -22,26 +22,6 @@ export function lookUpFixed(dictionary: usize, width: usize, codes: usize, count
   }
 }
 
-function spreadAs<T>(values: usize, validity: usize, count: usize, out: usize): void {
-  for (let row: usize = 0; row < count; row += 64) {
-    const base = out + row * sizeof<T>();
-    for (let bits = load<u64>(validity + (row >> 3)); bits !== 0; bits &= bits - 1) {
-      store<T>(base + <usize>ctz(bits) * sizeof<T>(), load<T>(values));
-      values += sizeof<T>();
-    }
-  }
-}
-
-/** Moves values of 1, 2, 4, 8 or 16 bytes to the rows whose bit is set, and fills the other rows with `filler` bytes. */
-export function spreadFixed(values: usize, width: usize, validity: usize, count: usize, filler: u32, out: usize): void {
-  memory.fill(out, <u8>filler, count * width);
-  if (width === 1) spreadAs<u8>(values, validity, count, out);
-  else if (width === 2) spreadAs<u16>(values, validity, count, out);
-  else if (width === 4) spreadAs<u32>(values, validity, count, out);
-  else if (width === 8) spreadAs<u64>(values, validity, count, out);
-  else spreadAs<v128>(values, validity, count, out);
-}
-
 /** Undoes BYTE_STREAM_SPLIT. */
 export function joinStreams(streams: usize, width: usize, count: usize, out: usize): void {
   for (let byte: usize = 0; byte < width; byte++) {

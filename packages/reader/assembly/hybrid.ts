@@ -39,9 +39,11 @@ export function decodeLevels(at: usize, end: usize, bitWidth: u32, count: usize,
     if (isPacked) inline.always(unpackBytes(at, bitWidth, size, out));
     else {
       const level = v128.load8_splat(at);
-      for (let done: usize = 0; done < size; done += 32) {
+      for (let done: usize = 0; done < size; done += 64) {
         v128.store(out + done, level);
         v128.store(out + done, level, 16);
+        v128.store(out + done, level, 32);
+        v128.store(out + done, level, 48);
       }
     }
     at += bytes;

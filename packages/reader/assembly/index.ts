@@ -3,14 +3,14 @@
 
 export { flaggedCodes, packCodeValidity } from "./codes";
 export { convertDecimals, convertInt96, rescaleTimes, resizeIntegers } from "./convert";
-export { clipRuns, gatherRuns } from "./copy";
+export { gatherRuns } from "./copy";
 export { decodeDeltas, joinAffixes, sumLengths } from "./delta";
 export { absorbColumn } from "./fingerprints";
-export { joinStreams, lookUpFixed, spreadFixed } from "./fixed";
+export { joinStreams, lookUpFixed } from "./fixed";
 export { bestByGroup, countByGroup, findGroups, packKey, sumFloatsByGroup, sumWordsByGroup } from "./groups";
-export { decodeCodes, decodeLevels, isOneLevel, unpackBytes } from "./hybrid";
+export { decodeCodes, decodeLevels, unpackBytes } from "./hybrid";
 export { appendRanks, findRankStarts, mergeRanks, numberRecords, rankBytes, rankIntegers } from "./key-ranks";
-export { checkLevels, countLevel, entryLevels, listOffsets, packValidity, rowsToSlots, slotsToValues } from "./levels";
+export { countChecked, countLevel, entryLevels, listOffsets, packValidity } from "./levels";
 export { decompressLz4, decompressSnappy } from "./lz77";
 export { decodeIntegerRuns, endOfIntegerRuns } from "./orc-integers";
 export {
@@ -21,7 +21,9 @@ export {
   joinInstants,
   restoreInstants,
 } from "./orc-values";
+export { readDefinitions, selectSlots } from "./pages";
 export { scoreVectors } from "./scores";
-export { copyStrings, gatherStrings, locateStrings, longestString, spreadOffsets } from "./strings";
+export { spreadFixed, spreadOffsets } from "./spread";
+export { copyStrings, gatherStrings, locateStrings, longestString } from "./strings";
 export { locateStructs } from "./thrift";
 export { xxHash64 } from "./xxhash64";

@@ -14,11 +14,17 @@ export function countLevel(at: usize, end: usize, level: u32): i32 {
   return count + popcnt(matchesAt(at, wanted) & ((1 << (<u32>(end - at))) - 1));
 }
 
-export function checkLevels(at: usize, end: usize, maxLevel: u32): i32 {
+/** Counts the levels that are `maxLevel`. One above it is damage. */
+export function countChecked(at: usize, end: usize, maxLevel: u32): i32 {
   v128.store(end, i8x16.splat(0));
+  const wanted = i8x16.splat(<i8>maxLevel);
   let largest = i8x16.splat(0);
-  for (; at < end; at += 16) largest = i8x16.max_u(largest, v128.load(at));
-  return i8x16.all_true(i8x16.le_u(largest, i8x16.splat(<i8>maxLevel))) ? 0 : DAMAGED;
+  let count: u32 = 0;
+  for (; at < end; at += 16) {
+    largest = i8x16.max_u(largest, v128.load(at));
+    count += popcnt(matchesAt(at, wanted));
+  }
+  return i8x16.all_true(i8x16.le_u(largest, wanted)) ? count : DAMAGED;
 }
 
 /** Turns runs of rows into runs of slots, in place. Row 0 starts at slot 0. Returns the slots selected. */
@@ -42,22 +48,20 @@ export function rowsToSlots(repetitions: usize, slotCount: usize, runs: usize, r
   return sumOfRuns(runs, runsEnd);
 }
 
-/** Turns runs of slots into runs of the values that they hold. Returns the values selected. */
-export function slotsToValues(definitions: usize, maxLevel: u32, runs: usize, runsEnd: usize, out: usize): i32 {
-  const first = out;
+/** Turns runs of slots into runs of the values that they hold, in place. Returns the values selected. */
+export function slotsToValues(definitions: usize, maxLevel: u32, runs: usize, runsEnd: usize): i32 {
   let slot: usize = 0;
   let values = 0;
-  for (; runs < runsEnd; runs += 4) {
-    const next = <usize>load<u32>(runs);
+  for (let bound = runs; bound < runsEnd; bound += 4) {
+    const next = <usize>load<u32>(bound);
     values += inline.always(countLevel(definitions + slot, definitions + next, maxLevel));
     slot = next;
-    store<i32>(out, values);
-    out += 4;
+    store<i32>(bound, values);
   }
-  return sumOfRuns(first, out);
+  return sumOfRuns(runs, runsEnd);
 }
 
-function sumOfRuns(runs: usize, runsEnd: usize): i32 {
+export function sumOfRuns(runs: usize, runsEnd: usize): i32 {
   let total = 0;
   for (; runs < runsEnd; runs += 8) total += load<i32>(runs, 4) - load<i32>(runs);
   return total;

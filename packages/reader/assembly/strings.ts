@@ -96,24 +96,6 @@ export function copyStrings(
   }
 }
 
-/** Gives each of `count` rows an offset, repeating the last where a row's bit is clear. */
-export function spreadOffsets(offsets: usize, validity: usize, count: usize, out: usize): void {
-  store<u32>(out, 0);
-  for (let row: usize = 0; row < count; row += 8) {
-    const bits = <usize>load<u8>(validity + (row >> 3));
-    if (bits === 0) {
-      v128.store(out, v128.load32_splat(offsets), 4);
-      v128.store(out, v128.load32_splat(offsets), 20);
-    } else {
-      for (let bit: usize = 0; bit < 8; bit++) {
-        offsets += ((bits >> bit) & 1) << 2;
-        store<u32>(out + bit * 4, load<u32>(offsets), 4);
-      }
-    }
-    out += 32;
-  }
-}
-
 export function longestString(offsets: usize, count: usize): u32 {
   let longest: u32 = 0;
   for (const end = offsets + count * 4; offsets < end; offsets += 4) {

@@ -24,7 +24,6 @@ export interface Kernels {
     out: number,
   ): number;
   gatherRuns(source: number, width: number, runs: number, runsEnd: number, out: number): void;
-  clipRuns(bounds: number, boundsEnd: number, firstRow: number, endRow: number): number;
   flaggedCodes(codes: number, count: number, flags: number, out: number): number;
   decodeDeltas(at: number, end: number, count: number, width: number, out: number): number;
   joinAffixes(
@@ -41,9 +40,8 @@ export interface Kernels {
   spreadFixed(values: number, width: number, validity: number, count: number, filler: number, out: number): void;
   decodeCodes(at: number, end: number, runs: number, runsEnd: number, out: number, limit: number): number;
   decodeLevels(at: number, end: number, bitWidth: number, count: number, out: number): number;
-  isOneLevel(at: number, end: number, count: number, level: number): number;
   unpackBytes(at: number, bitWidth: number, count: number, out: number): void;
-  checkLevels(at: number, end: number, maxLevel: number): number;
+  countChecked(at: number, end: number, maxLevel: number): number;
   countLevel(at: number, end: number, level: number): number;
   entryLevels(
     definitions: number,
@@ -63,8 +61,20 @@ export interface Kernels {
     out: number,
   ): number;
   packValidity(levels: number, count: number, validLevel: number, out: number): number;
-  rowsToSlots(repetitions: number, slotCount: number, runs: number, runsEnd: number): number;
-  slotsToValues(definitions: number, maxLevel: number, runs: number, runsEnd: number, out: number): number;
+  readDefinitions(at: number, end: number, validLevel: number, count: number, out: number): number;
+  selectSlots(
+    bounds: number,
+    boundsEnd: number,
+    firstRow: number,
+    endRow: number,
+    slotCount: number,
+    validLevel: number,
+    definitions: number,
+    repetitions: number,
+    outDefinitions: number,
+    outRepetitions: number,
+    result: number,
+  ): number;
   decodeIntegerRuns(
     at: number,
     end: number,

@@ -59,7 +59,6 @@ export class Workspace {
 }
 
 export enum Purpose {
-  SlotRuns,
   ValueRuns,
   Lengths,
   EntryLevels,

@@ -10,7 +10,7 @@ import type { RowSelection } from "../../selection/row-selection.ts";
 import { type ColumnsReader, misledByIndex } from "../../source/row-source.ts";
 import type { Field } from "../../types/data-type.ts";
 import type { ColumnChunk } from "./column-chunk.ts";
-import { wrongRowCount } from "./data-page.ts";
+import { WantedRows, wrongRowCount } from "./data-page.ts";
 import type { FileHandle } from "./footer.ts";
 import type { Compression } from "./format.ts";
 import { IndexedWalk } from "./indexed-walk.ts";
@@ -72,6 +72,7 @@ class ParquetColumnsReader implements ColumnsReader {
   readonly bytesPerRow: number;
   readonly heldBytes: number;
   private readonly workspace = new Workspace();
+  private readonly wanted = new WantedRows(this.workspace);
   private readonly allowance = new ReadAllowance();
   private readonly leaves: LeafShape[];
   private readonly readers: LeafReader[];
@@ -89,7 +90,8 @@ class ParquetColumnsReader implements ColumnsReader {
   ) {
     this.leaves = leavesOf(shapes);
     this.readers = this.leaves.map(
-      ({ leaf, conversion }) => new LeafReader(leaf, conversion, this.workspace, file.metrics, readEnd, this.allowance),
+      ({ leaf, conversion }) =>
+        new LeafReader(leaf, conversion, this.workspace, this.wanted, file.metrics, readEnd, this.allowance),
     );
     const rowBytes = ({ chunks }: GroupRead): number =>
       chunks.reduce((total, chunk) => total + chunk.decodedBytes / chunk.rowCount, 0);
@@ -179,7 +181,8 @@ class ParquetColumnsReader implements ColumnsReader {
   ): Promise<(Column | DictionaryColumn)[]> {
     const walks = this.walksOf(read);
     const results: Results = { parts: new Map(), encoded: mayStayEncoded ? new Map() : undefined };
-    for (const [i, reader] of this.readers.entries()) reader.begin(rows, read.chunks[i]);
+    this.wanted.set(rows);
+    for (const [i, reader] of this.readers.entries()) reader.begin(read.chunks[i]);
     // A leaf is resumed and finished next to its steps, so that one at a time takes up memory and cache.
     let unfinished = [...walks.keys()];
     for (let isFirstRound = true; unfinished.length > 0; isFirstRound = false) {
@@ -246,6 +249,7 @@ class ParquetColumnsReader implements ColumnsReader {
     else addParts(parts, shape, reader.gathered);
     this.allowance.spend(reader.gathered.bytes);
     reader.gathered.clear();
+    reader.page.endRead();
   }
 
   private checkOpen(): void {

@@ -1,19 +1,39 @@
 import { corrupt, hasCode, unsupported } from "@paimon-scan/base/errors";
-import { Purpose, type Scratch, type Workspace } from "../../kernels/workspace.ts";
-import type { RowSelection } from "../../selection/row-selection.ts";
-import { copyOf } from "./footer.ts";
+import type { Scratch, Workspace } from "../../kernels/workspace.ts";
+import { RowSelection } from "../../selection/row-selection.ts";
 import { Encoding, PageType, Physical, usesDictionary } from "./format.ts";
 import type { Gathered } from "./gathered.ts";
 import { decompressPage, type PageCodec } from "./page-codec.ts";
 import { type PageHeader, type StoredPage, verifyChecksum } from "./page-header.ts";
 import type { Leaf } from "./schema.ts";
 import { checked, damagedValues, lengthPrefixed, type Span, toPlain } from "./transcode.ts";
-import type { PlainCursor, Runs } from "./values.ts";
+import type { PlainCursor } from "./values.ts";
 
 /** Smaller pages are always decompressed whole. */
 const MIN_PARTIAL_BYTES = 32 * 1024;
 /** After a read of more rows than this, the next is likely to start in the same page. */
 const MAX_SPARSE_READ_ROWS = 4096;
+
+/** The rows of the read in progress, in the heap, where all its leaves' pages are matched against them. */
+export class WantedRows {
+  rows: RowSelection = RowSelection.EMPTY;
+  at = 0;
+  /** Room for what `selectSlots` leaves follows. */
+  end = 0;
+  private readonly block: Scratch;
+
+  constructor(private readonly workspace: Workspace) {
+    this.block = workspace.scratch();
+  }
+
+  set(rows: RowSelection): void {
+    const { bounds } = rows;
+    this.rows = rows;
+    this.at = this.block.reserve(bounds.length * 12 + 8);
+    this.end = this.at + bounds.length * 8;
+    this.workspace.heap.doubles.set(bounds, this.at >>> 3);
+  }
+}
 
 /** The page that a leaf is being read from. It outlives a read that leaves some of its rows. */
 export class DataPage {
@@ -25,16 +45,19 @@ export class DataPage {
   private hasNulls = false;
   private hasCodes = false;
   private values: PlainCursor = { at: 0, end: 0, index: 0 };
-  /** What it takes to finish a page of which only the start is decompressed. */
-  private partial: { page: StoredPage; codec: PageCodec; isCopy: boolean } | undefined;
+  /** What it takes to finish a page of which only the start is decompressed. A body that is kept lies in `stored`. */
+  private partial: { header: PageHeader; body: Uint8Array | undefined; codec: PageCodec } | undefined;
+  /** These pass from page to page within a read. */
   private readonly body: Scratch;
   private readonly definitions: Scratch;
   private readonly repetitions: Scratch;
   private readonly plain: Scratch;
+  private readonly stored: Scratch;
 
   constructor(
     private readonly leaf: Leaf,
     private readonly workspace: Workspace,
+    private readonly wanted: WantedRows,
     /** No row from this one on will be read. */
     private readonly readEnd: number,
   ) {
@@ -42,37 +65,55 @@ export class DataPage {
     this.definitions = workspace.scratch();
     this.repetitions = workspace.scratch();
     this.plain = workspace.scratch();
+    this.stored = workspace.scratch();
   }
 
-  /** Decompresses as much as `rows` need. `nextRow` is the first row that has not begun before this page. */
-  open(page: StoredPage, codec: PageCodec, nextRow: number, rows: RowSelection): void {
-    verifyChecksum(page);
+  /** Decompresses as much as the wanted rows need. `nextRow` is the first row that has not begun before this page. */
+  open(page: StoredPage, codec: PageCodec, nextRow: number): void {
+    const { header, body } = page;
     this.isOpen = true;
-    this.slotCount = page.header.slotCount;
+    this.slotCount = header.slotCount;
     this.firstRow = nextRow;
     this.endRow = nextRow + this.slotCount;
+    const at = this.body.reserve(header.decompressedBytes);
+    let size: number;
     try {
-      this.load(page, codec, this.bytesWanted(page.header, rows));
+      size = decompressPage(page, codec, this.workspace.heap, at, this.bytesWanted(header, this.wanted.rows));
+    } finally {
+      // Afterwards, when the bytes are in the processor's cache: the codec is too slow to notice that they were not.
+      verifyChecksum(page);
+    }
+    this.partial = size < header.decompressedBytes ? { header, body, codec } : undefined;
+    try {
+      this.parse(header, size);
     } catch (error) {
       this.complete(error);
     }
     if (this.leaf.nesting.depth > 0) this.countRows(nextRow);
   }
 
-  /** Adds those of `rows` that lie in this page. */
-  gather(rows: RowSelection, gathered: Gathered): void {
+  /** Adds those of the wanted rows that lie in this page. */
+  gather(gathered: Gathered): void {
     if (!this.isOpen) return;
     try {
-      if (rows.overlaps(this.firstRow, this.endRow)) this.select(rows, gathered);
+      this.select(gathered);
     } catch (error) {
       this.complete(error);
-      this.select(rows, gathered);
+      this.select(gathered);
     }
-    if (this.isLeftBy(rows)) this.close();
-    else if (this.partial && !this.partial.isCopy) {
-      const { page, codec } = this.partial;
-      this.partial = { page: { header: page.header, body: copyOf(page.body) }, codec, isCopy: true };
+    const { partial } = this;
+    if (this.isLeftBy(this.wanted.rows)) {
+      this.isOpen = false;
+      this.partial = undefined;
+    } else if (partial?.body) {
+      this.workspace.heap.write(this.stored.reserve(partial.body.length), partial.body);
+      partial.body = undefined;
     }
+  }
+
+  /** Gives its memory to the next leaf, unless a later read may need this page. */
+  endRead(): void {
+    if (!this.isOpen) this.close();
   }
 
   close(): void {
@@ -82,6 +123,7 @@ export class DataPage {
     this.definitions.release();
     this.repetitions.release();
     this.plain.release();
+    this.stored.release();
   }
 
   private isLeftBy(rows: RowSelection): boolean {
@@ -106,18 +148,17 @@ export class DataPage {
   /** In a partly decompressed page, what looks like damage is as a rule a value beyond that part. */
   private complete(error: unknown): void {
     if (!this.partial || !hasCode(error, "CORRUPT")) throw error;
-    const { page, codec } = this.partial;
-    this.load(page, codec, page.header.decompressedBytes);
+    const { heap } = this.workspace;
+    // A copy, since a codec may grow the heap and so detach a view.
+    const { header, codec, body = heap.view(this.stored.address, header.storedBytes).slice() } = this.partial;
+    this.partial = undefined;
+    this.parse(header, decompressPage({ header, body }, codec, heap, this.body.address, header.decompressedBytes));
   }
 
-  private load(page: StoredPage, codec: PageCodec, wanted: number): void {
+  /** Finds the levels and values in the first `size` bytes of the body. */
+  private parse(header: PageHeader, size: number): void {
     const { leaf, workspace, slotCount } = this;
-    const { header } = page;
-    const at = this.body.reserve(header.decompressedBytes);
-    this.partial = undefined;
-    const size = decompressPage(page, codec, workspace.heap, at, wanted);
-    if (size < header.decompressedBytes) this.partial = { page, codec, isCopy: false };
-    const rest = { at, end: at + size };
+    const rest = { at: this.body.address, end: this.body.address + size };
     const { depth, validLevel } = leaf.nesting;
     const isV2 = header.type === PageType.DataV2;
     const repetitions = isV2
@@ -148,24 +189,22 @@ export class DataPage {
 
   /** Returns the number of values. */
   private decodeDefinitions(levels: Span, encoding: Encoding): number {
-    const { kernels } = this.workspace;
+    const { slotCount } = this;
     const { validLevel } = this.leaf.nesting;
-    if (validLevel === 0) return this.slotCount;
-    if (encoding === Encoding.Rle && kernels.isOneLevel(levels.at, levels.end, this.slotCount, validLevel)) {
-      return this.slotCount;
-    }
-    const at = this.decodeLevels(levels, encoding, validLevel, this.definitions);
-    return kernels.countLevel(at, at + this.slotCount, validLevel);
+    if (validLevel === 0) return slotCount;
+    if (encoding !== Encoding.Rle) return this.decodeLevels(levels, encoding, validLevel, this.definitions);
+    const out = this.definitions.reserve(slotCount);
+    return checked(this.workspace.kernels.readDefinitions(levels.at, levels.end, validLevel, slotCount, out));
   }
 
+  /** Returns how many are `maxLevel`. */
   private decodeLevels({ at, end }: Span, encoding: Encoding, maxLevel: number, target: Scratch): number {
     const { kernels, heap } = this.workspace;
     const out = target.reserve(this.slotCount);
     const bitWidth = bitWidthOf(maxLevel);
     if (encoding === Encoding.Rle) checked(kernels.decodeLevels(at, end, bitWidth, this.slotCount, out));
     else unpackHighBitFirst(heap.view(at, end - at), bitWidth, heap.view(out, this.slotCount));
-    checked(kernels.checkLevels(out, out + this.slotCount, maxLevel));
-    return out;
+    return checked(kernels.countChecked(out, out + this.slotCount, maxLevel));
   }
 
   private countRows(nextRow: number): void {
@@ -175,35 +214,29 @@ export class DataPage {
   }
 
   /** Rows become slots, and slots values. Nothing is added unless all is. */
-  private select(rows: RowSelection, gathered: Gathered): void {
-    const { kernels } = this.workspace;
+  private select(gathered: Gathered): void {
+    const { wanted, slotCount, workspace } = this;
     const { depth, validLevel } = this.leaf.nesting;
-    const repetitions = depth > 0 ? this.repetitions.address : 0;
-    const definitions = this.hasNulls ? this.definitions.address : 0;
-    const slots = this.runsOf(rows);
-    if (depth > 0) slots.count = checked(kernels.rowsToSlots(repetitions, this.slotCount, slots.at, slots.end));
-    let values = slots;
-    if (this.hasNulls) {
-      const at = this.workspace.temporary(Purpose.ValueRuns, slots.end - slots.at);
-      const count = kernels.slotsToValues(definitions, validLevel, slots.at, slots.end, at);
-      values = { at, end: at + slots.end - slots.at, count };
-    }
-    if (values.count > 0 && this.hasCodes) gathered.addCodes(this.values, values);
-    else if (values.count > 0) gathered.addPlain(this.values, values);
-    gathered.addLevels(definitions, repetitions, slots);
-  }
-
-  private runsOf(rows: RowSelection): Runs {
-    const { firstRow, endRow } = this;
-    const { bounds } = rows;
-    const first = rows.seek(firstRow);
-    let last = rows.seek(endRow);
-    if (last < bounds.length && bounds[last] < endRow) last += 2;
-    const { heap, kernels } = this.workspace;
-    const at = this.workspace.temporary(Purpose.SlotRuns, (last - first) * 8);
-    heap.doubles.set(bounds.subarray(first, last), at >>> 3);
-    const count = kernels.clipRuns(at, at + (last - first) * 8, firstRow, endRow);
-    return { at, end: at + (last - first) * 4, count };
+    const most = depth > 0 ? slotCount : Math.min(slotCount, wanted.rows.count);
+    const count = workspace.kernels.selectSlots(
+      wanted.at,
+      wanted.end,
+      this.firstRow,
+      this.endRow,
+      slotCount,
+      validLevel,
+      this.hasNulls ? this.definitions.address : 0,
+      this.repetitions.address,
+      gathered.definitionsRoom(most),
+      gathered.repetitionsRoom(most),
+      wanted.end,
+    );
+    const { words } = workspace.heap;
+    const slots = words[wanted.end >>> 2];
+    const values = { at: wanted.end + 8, end: words[(wanted.end >>> 2) + 1], count: checked(count) };
+    if (count > 0 && this.hasCodes) gathered.addCodes(this.values, values);
+    else if (count > 0) gathered.addPlain(this.values, values);
+    gathered.addSlots(slots);
   }
 }
 

@@ -71,21 +71,18 @@ export class Gathered {
     this.codeCount += runs.count;
   }
 
-  /** Adds the slots in `runs`. `definitions` is 0 if all hold values, and `repetitions` if the leaf is in no list. */
-  addLevels(definitions: number, repetitions: number, runs: Runs): void {
-    const { kernels, heap } = this.workspace;
-    const { validLevel } = this.leaf.nesting;
-    const kept = this.slotCount;
-    const size = Math.max(kept + runs.count, this.expectedSlots);
-    if (validLevel > 0) {
-      const out = this.definitions.reserve(size, kept) + kept;
-      if (definitions === 0) heap.bytes.fill(validLevel, out, out + runs.count);
-      else kernels.gatherRuns(definitions, 1, runs.at, runs.end, out);
-    }
-    if (repetitions !== 0) {
-      kernels.gatherRuns(repetitions, 1, runs.at, runs.end, this.repetitions.reserve(size, kept) + kept);
-    }
-    this.slotCount += runs.count;
+  /** Where the definition levels of up to `count` more slots go. */
+  definitionsRoom(count: number): number {
+    return this.leaf.nesting.validLevel > 0 ? this.roomIn(this.definitions, count) : 0;
+  }
+
+  repetitionsRoom(count: number): number {
+    return this.leaf.nesting.depth > 0 ? this.roomIn(this.repetitions, count) : 0;
+  }
+
+  /** Counts slots whose levels have been written, and whose values have been added. */
+  addSlots(count: number): void {
+    this.slotCount += count;
     this.allowance.check(this.bytes);
   }
 
@@ -146,6 +143,11 @@ export class Gathered {
     this.definitions.release();
     this.repetitions.release();
     this.codes.release();
+  }
+
+  private roomIn(levels: Scratch, count: number): number {
+    const kept = this.slotCount;
+    return levels.reserve(Math.max(kept, this.expectedSlots) + count, kept) + kept;
   }
 
   private lookUpCodes(): void {

@@ -3,10 +3,10 @@ import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import type { Column, DictionaryColumn } from "../../column/column.ts";
 import type { ReadAllowance } from "../../column/sizes.ts";
 import type { Scratch, Workspace } from "../../kernels/workspace.ts";
-import { RowSelection } from "../../selection/row-selection.ts";
+import type { RowSelection } from "../../selection/row-selection.ts";
 import type { ColumnChunk } from "./column-chunk.ts";
 import type { Conversion } from "./convert.ts";
-import { DataPage } from "./data-page.ts";
+import { DataPage, type WantedRows } from "./data-page.ts";
 import { Encoding, usesDictionary } from "./format.ts";
 import { columnOf, Gathered } from "./gathered.ts";
 import { decompressPage, type PageCodec } from "./page-codec.ts";
@@ -21,8 +21,6 @@ const MAX_EXPECTED_SLOTS = 4 * 2 ** 20;
 export class LeafReader {
   readonly page: DataPage;
   readonly gathered: Gathered;
-  /** The rows of the read in progress. */
-  rows: RowSelection = RowSelection.EMPTY;
   private readonly dictionary: Values;
   private readonly dictionaryPage: Scratch;
   private hasDictionary = false;
@@ -32,27 +30,32 @@ export class LeafReader {
     readonly leaf: Leaf,
     readonly conversion: Conversion,
     private readonly workspace: Workspace,
+    private readonly wanted: WantedRows,
     private readonly metrics: Metrics,
     readEnd: number,
     allowance: ReadAllowance,
   ) {
-    this.page = new DataPage(leaf, workspace, readEnd);
+    this.page = new DataPage(leaf, workspace, wanted, readEnd);
     this.dictionary = new Values(leaf.width, workspace);
     this.dictionaryPage = workspace.scratch();
     this.gathered = new Gathered(leaf, conversion, this.dictionary, workspace, allowance);
   }
 
+  /** The rows of the read in progress. */
+  get rows(): RowSelection {
+    return this.wanted.rows;
+  }
+
   /** Starts a read within one chunk, with what the last read left of its page. */
-  begin(rows: RowSelection, chunk: ColumnChunk): void {
-    this.rows = rows;
-    const share = (rows.count / chunk.rowCount) * (this.leaf.nesting.depth === 0 ? 1 : 1.125);
+  begin(chunk: ColumnChunk): void {
+    const share = (this.rows.count / chunk.rowCount) * (this.leaf.nesting.depth === 0 ? 1 : 1.125);
     const slots = Math.min(MAX_EXPECTED_SLOTS, Math.round(chunk.slotCount * share));
     this.gathered.expect(slots, Math.ceil((chunk.decodedBytes - 4 * chunk.slotCount) * share * 1.0625));
   }
 
   /** Gathers from the page that the last read left open, if it did. */
   resume(): void {
-    this.page.gather(this.rows, this.gathered);
+    this.page.gather(this.gathered);
   }
 
   addDictionary(page: StoredPage, codec: PageCodec): void {
@@ -77,7 +80,7 @@ export class LeafReader {
   addPage(page: StoredPage, codec: PageCodec, nextRow: number): void {
     if (usesDictionary(page.header.encoding) && !this.hasDictionary) throw corrupt("A page has no dictionary.");
     addMetric(this.metrics, "read.pages");
-    this.page.open(page, codec, nextRow, this.rows);
+    this.page.open(page, codec, nextRow);
     this.resume();
   }
 

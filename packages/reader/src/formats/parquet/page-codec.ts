@@ -59,7 +59,7 @@ export function decompressPage(
   if (size === 0) return levelBytes;
   const decompress = header.isCompressed ? codec.compressed : codec.uncompressed;
   const written = decompress(
-    body.subarray(levelBytes),
+    levelBytes > 0 ? body.subarray(levelBytes) : body,
     heap,
     address + levelBytes,
     size,

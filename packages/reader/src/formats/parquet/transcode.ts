@@ -64,7 +64,7 @@ function unpackBooleans(encoding: Encoding, values: EncodedValues): Span {
   if (encoding === Encoding.Rle) {
     const { at, end } = lengthPrefixed(values, workspace);
     checked(kernels.decodeLevels(at, end, 1, count, plain.at));
-    checked(kernels.checkLevels(plain.at, plain.end, 1));
+    checked(kernels.countChecked(plain.at, plain.end, 1));
   } else {
     if (count > (values.end - values.at) * 8) throw damagedValues();
     kernels.unpackBytes(values.at, 1, count, plain.at);
