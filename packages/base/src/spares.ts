@@ -66,7 +66,10 @@ export class Spares {
   /** Takes over buffers that this thread has used. They are detached, so a forgotten view cannot show the next rows. */
   reclaim(buffers: readonly ArrayBuffer[]): void {
     const wanted = buffers.filter((buffer) => this.wants(buffer));
-    if (wanted.length > 0) this.keep(structuredClone(wanted, { transfer: wanted }));
+    if (wanted.length === 0) return;
+    // To V8 they leave and come back.
+    ballast.standIn(wanted);
+    this.takeBack(structuredClone(wanted, { transfer: wanted }));
   }
 
   private wants({ byteLength }: ArrayBuffer): boolean {
