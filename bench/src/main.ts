@@ -44,7 +44,7 @@ function pickCount(flag: string, value: string): number {
   return /^[1-9]\d*$/.test(value) ? Number(value) : refuse(`${flag} takes a positive whole number, not ${value}`);
 }
 
-type Occasion = Pick<Result, "machine" | "zstd" | "run">;
+type Occasion = Pick<Result, "date" | "machine" | "zstd" | "run">;
 
 async function measure(workload: Workload, settings: Settings, occasion: Occasion): Promise<Result> {
   const { name, description } = workload;
@@ -53,9 +53,8 @@ async function measure(workload: Workload, settings: Settings, occasion: Occasio
     .run(settings)
     .catch((error: Error): Outcome => ({ measurements: {}, problems: [`failed: ${error.message}`] }));
   const figures = workload.figures(outcome.measurements);
-  const date = new Date().toISOString().slice(0, 10);
   const seconds = Math.round((performance.now() - start) / 1000);
-  return { format: 1, name, description, date, ...occasion, seconds, figures, ...outcome };
+  return { format: 1, name, description, ...occasion, seconds, figures, ...outcome };
 }
 
 function report(workloads: Workload[]): void {
@@ -98,7 +97,12 @@ async function main(): Promise<void> {
   const run = describeRun();
   // Nothing says what another build was made from.
   if (values.dist) run.dirty = true;
-  const occasion = { machine: describeMachine(), zstd: zstdOf(settings.product.dist), run };
+  const occasion = {
+    date: run.started.slice(0, 10),
+    machine: describeMachine(),
+    zstd: zstdOf(settings.product.dist),
+    run,
+  };
   for (const workload of workloads) {
     const result = await measure(workload, settings, occasion);
     console.log(`${detail(result)}\n`);

@@ -8,7 +8,9 @@ import { Referee } from "./referee.ts";
 import { type Contestant, runRounds, type Schedule } from "./rounds.ts";
 import { RunnerProcess } from "./runner-process.ts";
 
-const SINGLE_SAMPLE_ABOVE_MS = 10_000;
+/** A turn this slow is repeated only for an undecided ratio, and one above the second limit never. */
+const SLOW_TURN_MS = 10_000;
+const LAST_TURN_MS = 30_000;
 /** The JVM warms up for this long, or for this many turns if that comes first. */
 const JVM_WARM_UP = { ms: 2_000, turns: 10 };
 /** The JVM's further warm-ups have the queries of turns that no race reaches. */
@@ -80,7 +82,7 @@ export async function runRace(race: Race, settings: Settings): Promise<Outcome> 
 /** One entrant's part in a race. */
 class Lane implements Contestant {
   readonly label: string;
-  readonly planned: number;
+  planned: number;
   failure?: string;
   private readonly samples = new Map<number, Measurement>();
   private isTooSlow = false;
@@ -114,7 +116,7 @@ class Lane implements Contestant {
       let spentMs = 0;
       for (let i = 0; i < (isJvm ? JVM_WARM_UP.turns : 1) && spentMs <= JVM_WARM_UP.ms; i++) {
         // A very slow warm-up stands as the sample, except on the JVM, whose first turn says little.
-        const stands = (wallMs: number): boolean => !isJvm && this.samples.size === 0 && isTooSlow(wallMs);
+        const stands = (wallMs: number): boolean => !isJvm && this.samples.size === 0 && wallMs > SLOW_TURN_MS;
         const turn = await this.measure(i === 0 ? 0 : SPARE_TURNS + i, stands);
         if (stands(turn.wallMs)) this.record(0, turn);
         spentMs += turn.wallMs * (this.race.warmQueries ?? 1);
@@ -123,8 +125,9 @@ class Lane implements Contestant {
   }
 
   async takeTurn(round: number): Promise<void> {
-    if (this.isOut) return;
-    const isLastPlanned = (wallMs: number): boolean => this.samples.size === this.planned - 1 || isTooSlow(wallMs);
+    if (this.isOut || this.samples.has(round)) return;
+    const isLastPlanned = (wallMs: number): boolean =>
+      round === this.planned - 1 || (round < this.planned && wallMs > SLOW_TURN_MS);
     await this.attempt(async () => this.record(round, await this.measure(1 + round, isLastPlanned)));
     if (this.race.cold) await this.rest();
   }
@@ -136,7 +139,8 @@ class Lane implements Contestant {
 
   private record(round: number, turn: Measurement): void {
     this.samples.set(round, turn);
-    this.isTooSlow = isTooSlow(turn.wallMs);
+    if (turn.wallMs > SLOW_TURN_MS) this.planned = Math.min(this.planned, round + 1);
+    this.isTooSlow = turn.wallMs > LAST_TURN_MS;
   }
 
   private async attempt(work: () => Promise<void>): Promise<void> {
@@ -192,10 +196,6 @@ class Lane implements Contestant {
     extras.dataRequests = traffic.dataRequests;
     return { ...reply, samples: 1, requests: traffic.requests, bytes: traffic.bytes, extras };
   }
-}
-
-function isTooSlow(wallMs: number): boolean {
-  return wallMs > SINGLE_SAMPLE_ABOVE_MS;
 }
 
 /** The medians of samples by round, with the times that ratios are paired from. */

@@ -1,5 +1,5 @@
 import { runSinks, runSweeps, saturationFigures, sweepFigures } from "./many-cores.ts";
-import { beside, divide, few, once, race, ratio, type Workload } from "./workload.ts";
+import { beside, few, once, race, ratio, type Workload } from "./workload.ts";
 
 const [ONE, TWO] = ["ours, 1 worker", "ours, 2 workers"];
 
@@ -32,16 +32,12 @@ export const SCALING: Workload[] = [
   race({
     name: "growth",
     description: "Stream ten times `events`",
-    headline: (all) => ({ unit: "ms", ours: all[LARGE]?.wallMs, against: ["`events`", all.ours?.wallMs] }),
+    headline: (all) => beside(all, LARGE, "ours", "`events`"),
     query: () => ({ kind: "stream", table: "events" }),
     entrants: SIZES.map((size) => ({ ...few("ours", 2), ...size })),
     figures: (all) => [
       // Linear growth, with 20% for noise.
-      {
-        label: "time at ten times the rows, times",
-        value: divide(all[LARGE]?.wallMs, all.ours?.wallMs),
-        atMost: 12,
-      },
+      { label: "time at ten times the rows, times", ...ratio(all, LARGE, "ours"), atMost: 12 },
     ],
   }),
   race({
