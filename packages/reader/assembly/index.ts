@@ -7,7 +7,15 @@ export { gatherRuns } from "./copy";
 export { decodeDeltas, joinAffixes, sumLengths } from "./delta";
 export { absorbColumn } from "./fingerprints";
 export { joinStreams, lookUpFixed } from "./fixed";
-export { bestByGroup, countByGroup, findGroups, packKey, sumFloatsByGroup, sumWordsByGroup } from "./groups";
+export {
+  bestByGroup,
+  countByGroup,
+  findGroups,
+  packKey,
+  sumFloatsByGroup,
+  sumWordsByGroup,
+  valuesOfRanks,
+} from "./groups";
 export { decodeCodes, decodeLevels, unpackBytes } from "./hybrid";
 export { appendRanks, findRankStarts, mergeRanks, numberRecords, rankBytes, rankIntegers } from "./key-ranks";
 export { countChecked, countLevel, entryLevels, listOffsets, packValidity } from "./levels";

@@ -116,28 +116,49 @@ export interface Kernels {
     ofChildren: number,
   ): void;
   packKey(packed: number, count: number, size: number, codes: number, ids: number): void;
-  findGroups(packed: number, row: number, count: number, groups: number): number;
-  countByGroup(ids: number, count: number, validity: number, counts: number): void;
+  findGroups(
+    ids: number,
+    row: number,
+    count: number,
+    groups: number,
+    firstCodes: number,
+    firstIds: number,
+    size: number,
+    lastCodes: number,
+    lastIds: number,
+  ): number;
+  countByGroup(ids: number, count: number, validity: number, codes: number, counts: number): void;
   sumWordsByGroup(
     ids: number,
     count: number,
     validity: number,
+    codes: number,
     words: number,
     stride: number,
-    isSigned: boolean,
     sums: number,
+    counts: number,
   ): void;
-  sumFloatsByGroup(ids: number, count: number, validity: number, values: number, sums: number, lost: number): void;
+  sumFloatsByGroup(
+    ids: number,
+    count: number,
+    validity: number,
+    codes: number,
+    values: number,
+    sums: number,
+    lost: number,
+  ): void;
   bestByGroup(
     ids: number,
     count: number,
     validity: number,
+    codes: number,
     values: number,
     areFloats: boolean,
     isGreatest: boolean,
     ranks: number,
-    rows: number,
+    seen: number,
   ): void;
+  valuesOfRanks(ranks: number, count: number, areFloats: boolean, isGreatest: boolean): void;
   scoreVectors(
     vectors: number,
     count: number,

@@ -2,14 +2,17 @@
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { isValid } from "@paimon-scan/reader/column/bitmap";
 import {
+  allocateFixed,
   batchBytes,
   type Column,
+  type DictionaryColumn,
   type FixedColumn,
   fixedWidth,
+  hasFixedWidth,
   type StructColumn,
 } from "@paimon-scan/reader/column/column";
 import { concatColumns } from "@paimon-scan/reader/column/concat";
-import { indexRange, take } from "@paimon-scan/reader/column/take";
+import { decodeDictionary, indexRange, take } from "@paimon-scan/reader/column/take";
 import { constantColumn } from "@paimon-scan/reader/column/values";
 import type { Aggregate } from "@paimon-scan/reader/expression/answer";
 import { describeExpression } from "@paimon-scan/reader/expression/describe";
@@ -23,22 +26,40 @@ import { type DataType, isFloat, mayLosePadding } from "@paimon-scan/reader/type
 import { roundToDecimal } from "@paimon-scan/reader/types/exact-number";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { typeName } from "@paimon-scan/reader/types/type-name";
+import type { Membership } from "./membership.ts";
 import { canonical } from "./sort-keys.ts";
 import { withRoom } from "./value-ids.ts";
 
-/** `ids` gives each row's group, of `count` in all. */
+/** There are `count` groups in all. */
 export interface Accumulator {
   readonly bytes: number;
   /** `values` is absent for a count of rows. */
-  add(ids: Int32Array, count: number, values: Column | undefined): void;
-  merge(ids: Int32Array, count: number, states: Column): void;
+  add(rows: Membership, count: number, values: Column | DictionaryColumn | undefined): void;
+  merge(rows: Membership, count: number, states: Column): void;
   states(count: number): Column;
+}
+
+/** As the kernels take a column: with `codes`, `column` is their dictionary. */
+interface Operand {
+  column: Column;
+  codes: Int32Array | null;
+}
+
+function operandOf(values: Column | DictionaryColumn): Operand {
+  // A dictionary is copied for each batch.
+  return values.layout === "dictionary" && !values.dictionary.validity && values.dictionary.length <= values.length
+    ? { column: values.dictionary, codes: values.codes }
+    : { column: decodeDictionary(values), codes: null };
 }
 
 /** Distinct values are counted apart, and their number is merged in as a count. */
 export function accumulatorOf({ kind, argument }: Aggregate): Accumulator {
   if (!argument || kind === "count" || kind === "distinct") return new Counts(1);
-  if (kind === "min" || kind === "max") return new Extremes(argument.type, kind === "max" ? 1 : -1);
+  if (kind === "min" || kind === "max") {
+    const { type } = argument;
+    const isNumber = hasFixedWidth(type) && fixedWidth(type) <= 8 && type.kind !== "uint64";
+    return isNumber ? new NumberExtremes(type, kind === "max") : new Extremes(type, kind === "max" ? 1 : -1);
+  }
   return isFloat(argument.type) ? new FloatSums(3) : new ExactSums(2 + Math.ceil(fixedWidth(argument.type) / 4));
 }
 
@@ -68,21 +89,16 @@ class Counts implements Accumulator {
     return this.lanes.length * this.lanes[0].byteLength;
   }
 
-  add(ids: Int32Array, count: number, values: Column | undefined): void {
+  add(rows: Membership, count: number, values: Column | DictionaryColumn | undefined): void {
     this.reserve(count);
-    const validity = values?.validity ?? null;
-    if (count === 1 && !validity) this.lanes[0][0] += ids.length;
-    else {
-      withCopies([ids, validity], [this.lanes[0]], ({ kernels }, [groups, present], [counts]) =>
-        kernels.countByGroup(groups, ids.length, present, counts),
-      );
-    }
-    if (values) this.addValues?.(ids, values);
+    if (values) this.addValues(rows, operandOf(values));
+    else if (count === 1) this.lanes[0][0] += rows.rowCount;
+    else this.addCounts(rows, null, null);
   }
 
-  merge(ids: Int32Array, count: number, states: Column): void {
+  merge(rows: Membership, count: number, states: Column): void {
     this.reserve(count);
-    for (const [i, lane] of lanesOf(states).entries()) this.mergeLane(i, ids, lane);
+    for (const [i, lane] of lanesOf(states).entries()) this.mergeLane(i, rows, lane);
   }
 
   states(count: number): Column {
@@ -90,11 +106,19 @@ class Counts implements Accumulator {
     return statesOf(this.lanes.map((lane) => lane.slice(0, count)));
   }
 
-  protected addValues?(ids: Int32Array, values: Column): void;
+  protected addValues(rows: Membership, { column, codes }: Operand): void {
+    this.addCounts(rows, column.validity, codes);
+  }
 
-  protected mergeLane(position: number, ids: Int32Array, lane: Float64Array): void {
+  protected mergeLane(position: number, { ids }: Membership, lane: Float64Array): void {
     const sums = this.lanes[position];
     for (let row = 0; row < ids.length; row++) sums[ids[row]] += lane[row];
+  }
+
+  private addCounts({ address, rowCount }: Membership, validity: Uint8Array | null, codes: Int32Array | null): void {
+    withCopies([validity, codes], [this.lanes[0]], ({ kernels }, [present, coded], [counts]) =>
+      kernels.countByGroup(address, rowCount, present, coded, counts),
+    );
   }
 
   private reserve(count: number): void {
@@ -115,21 +139,27 @@ class ExactSums extends Counts {
     return super.states(count);
   }
 
-  protected override addValues(ids: Int32Array, column: Column): void {
+  protected override addValues({ address, rowCount }: Membership, { column, codes }: Operand): void {
     const { width, values, validity } = column as FixedColumn;
     const words = width < 4 ? new Int32Array(values as Int8Array) : wordsOf(column as FixedColumn);
     const size = this.lanes.length - 2;
     if (this.uncarriedRows >= ROWS_BETWEEN_CARRIES) this.carry();
-    this.uncarriedRows += ids.length;
-    withCopies(
-      [ids, validity, words],
-      this.lanes.slice(1, 1 + size),
-      ({ kernels }, [groups, present, first], lanes) => {
-        for (const [i, sums] of lanes.entries()) {
-          kernels.sumWordsByGroup(groups, ids.length, present, first + 4 * i, 4 * size, i === size - 1, sums);
-        }
-      },
-    );
+    this.uncarriedRows += rowCount;
+    const lanes = this.lanes.slice(0, 1 + size);
+    withCopies([validity, codes, words], lanes, ({ kernels }, [present, coded, first], [counts, ...sums]) => {
+      for (const [i, lane] of sums.entries()) {
+        kernels.sumWordsByGroup(
+          address,
+          rowCount,
+          present,
+          coded,
+          first + 4 * i,
+          4 * size,
+          lane,
+          i === size - 1 ? counts : 0,
+        );
+      }
+    });
   }
 
   private carry(): void {
@@ -147,19 +177,20 @@ class ExactSums extends Counts {
 
 /** After the count, the sum and what rounding has taken from it. So the order of the rows hardly matters. */
 class FloatSums extends Counts {
-  protected override addValues(ids: Int32Array, column: Column): void {
-    const { values, validity } = column as FixedColumn;
-    this.addFloats(ids, asDoubles(values as Float32Array), validity);
+  protected override addValues(rows: Membership, operand: Operand): void {
+    super.addValues(rows, operand);
+    const { values, validity } = operand.column as FixedColumn;
+    this.addFloats(rows, [validity, operand.codes, asDoubles(values as Float32Array)]);
   }
 
-  protected override mergeLane(position: number, ids: Int32Array, lane: Float64Array): void {
-    if (position === 1) this.addFloats(ids, lane, null);
-    else super.mergeLane(position, ids, lane);
+  protected override mergeLane(position: number, rows: Membership, lane: Float64Array): void {
+    if (position === 1) this.addFloats(rows, [null, null, lane]);
+    else super.mergeLane(position, rows, lane);
   }
 
-  private addFloats(ids: Int32Array, values: Float64Array, validity: Uint8Array | null): void {
-    withCopies([ids, validity, values], this.lanes.slice(1), ({ kernels }, [groups, present, first], [sums, lost]) =>
-      kernels.sumFloatsByGroup(groups, ids.length, present, first, sums, lost),
+  private addFloats({ address, rowCount }: Membership, inputs: (ArrayBufferView | null)[]): void {
+    withCopies(inputs, this.lanes.slice(1), ({ kernels }, [present, coded, first], [sums, lost]) =>
+      kernels.sumFloatsByGroup(address, rowCount, present, coded, first, sums, lost),
     );
   }
 }
@@ -168,7 +199,63 @@ function asDoubles(values: ArrayLike<number>): Float64Array {
   return values instanceof Float64Array ? values : new Float64Array(values);
 }
 
-/** The least or the greatest value. Its state is that value. */
+/** The least or the greatest number. Its state is that number. */
+class NumberExtremes implements Accumulator {
+  /** 64-bit integers, which only the kernels look into. */
+  private ranks = new Int32Array(0);
+  private seen = new Uint8Array(0);
+  /** Narrower numbers are compared as doubles. */
+  private readonly areFloats: boolean;
+
+  constructor(
+    private readonly type: DataType,
+    private readonly isGreatest: boolean,
+  ) {
+    this.areFloats = !(allocateFixed(type, 0).values instanceof BigInt64Array);
+  }
+
+  get bytes(): number {
+    return this.ranks.byteLength + this.seen.length;
+  }
+
+  add({ address, rowCount }: Membership, count: number, given: Column | DictionaryColumn | undefined): void {
+    const { areFloats, isGreatest } = this;
+    const { column, codes } = operandOf(given as Column);
+    const { values, validity } = column as FixedColumn;
+    this.reserve(count);
+    const inputs = [validity, codes, areFloats ? asDoubles(values as Float64Array) : values];
+    withCopies(inputs, [this.ranks, this.seen], ({ kernels }, [present, coded, first], [ranks, seen]) =>
+      kernels.bestByGroup(address, rowCount, present, coded, first, areFloats, isGreatest, ranks, seen),
+    );
+  }
+
+  merge(rows: Membership, count: number, states: Column): void {
+    this.add(rows, count, states);
+  }
+
+  states(count: number): Column {
+    this.reserve(count);
+    const best = this.ranks.slice(0, 2 * count);
+    withCopies([], [best], ({ kernels }, _, [ranks]) =>
+      kernels.valuesOfRanks(ranks, count, this.areFloats, this.isGreatest),
+    );
+    const column = allocateFixed(this.type, count);
+    if (this.areFloats) (column.values as Float64Array).set(new Float64Array(best.buffer));
+    else (column.values as BigInt64Array).set(new BigInt64Array(best.buffer));
+    // Taking them clears the values of nulls, and drops a bitmap that has none.
+    return take(
+      column,
+      indexRange(0, count).map((group) => (isValid(this.seen, group) ? group : -1)),
+    );
+  }
+
+  private reserve(count: number): void {
+    this.ranks = withRoom(this.ranks, 2 * count);
+    this.seen = withRoom(this.seen, Math.ceil(count / 8));
+  }
+}
+
+/** The same for values of any other type. */
 class Extremes implements Accumulator {
   private parts: { ids: Int32Array; values: Column }[] = [];
   private rowCount = 0;
@@ -182,19 +269,21 @@ class Extremes implements Accumulator {
     return batchBytes({ rowCount: 0, columns: this.parts.map(({ values }) => values) }) + 4 * this.rowCount;
   }
 
-  add(ids: Int32Array, count: number, values: Column | undefined): void {
-    const own = mayLosePadding(this.type) ? canonical(values as Column, this.type) : (values as Column);
+  add(rows: Membership, count: number, given: Column | DictionaryColumn | undefined): void {
+    const values = decodeDictionary(given as Column);
+    const own = mayLosePadding(this.type) ? canonical(values, this.type) : values;
+    const ids = rows.ids.slice();
     // Each step is in proportion to the rows that it is given, however many groups there are.
     if (ids.length >= count) this.keep(indexRange(0, count), this.best(ids, count, own));
-    else this.keep(ids.slice(), take(own, indexRange(0, ids.length)));
+    else this.keep(ids, take(own, indexRange(0, ids.length)));
     if (this.rowCount < 4 * count) return;
     const best = this.states(count);
     [this.parts, this.rowCount] = [[], 0];
     this.keep(indexRange(0, count), best);
   }
 
-  merge(ids: Int32Array, count: number, states: Column): void {
-    this.add(ids, count, states);
+  merge(rows: Membership, count: number, states: Column): void {
+    this.add(rows, count, states);
   }
 
   states(count: number): Column {
@@ -215,10 +304,6 @@ class Extremes implements Accumulator {
 
   private best(ids: Int32Array, count: number, column: Column): Column {
     const rows = new Int32Array(count).fill(-1);
-    if (column.layout === "fixed" && column.width <= 8 && !(column.values instanceof BigUint64Array)) {
-      bestNumbers(ids, column, this.sign, rows);
-      return take(column, rows);
-    }
     const order = rowOrder([{ ...column, validity: null }]);
     for (let row = 0; row < ids.length; row++) {
       const best = rows[ids[row]];
@@ -226,19 +311,6 @@ class Extremes implements Accumulator {
     }
     return take(column, rows);
   }
-}
-
-function bestNumbers(ids: Int32Array, { values, validity }: FixedColumn, sign: number, rows: Int32Array): void {
-  const areFloats = !(values instanceof BigInt64Array);
-  const inputs = [
-    ids,
-    validity,
-    areFloats ? asDoubles(values as Float64Array) : values,
-    new BigInt64Array(rows.length),
-  ];
-  withCopies(inputs, [rows], ({ kernels }, [groups, present, first, ranks], [best]) =>
-    kernels.bestByGroup(groups, ids.length, present, first, areFloats, sign > 0, ranks, best),
-  );
 }
 
 /** The aggregate's value for each state. */

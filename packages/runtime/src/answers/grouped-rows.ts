@@ -11,6 +11,7 @@ import { accumulatorOf, resultsOf, statesOfCounts } from "./accumulators.ts";
 import { groupsFromMetadata } from "./from-metadata.ts";
 import { type PartialGroups, partialGroups } from "./grouper.ts";
 import { HeldRuns } from "./held-runs.ts";
+import { withMembership } from "./membership.ts";
 import { heldRanks } from "./ordered-rows.ts";
 import { RANK_COLUMNS, Ranker } from "./ranker.ts";
 import type { Reading } from "./reading.ts";
@@ -78,7 +79,7 @@ async function* folded(run: Run, { keys, aggregates }: Grouping): AsyncGenerator
     const count = firsts.length;
     const states = aggregates.map((aggregate, i) => {
       const accumulator = accumulatorOf(aggregate);
-      accumulator.merge(ids, count, batch.columns[1 + keys.length + i]);
+      withMembership(ids, (rows) => accumulator.merge(rows, count, batch.columns[1 + keys.length + i]));
       return accumulator.states(count);
     });
     const heads = batch.columns.slice(0, 1 + keys.length).map((column) => take(column, firsts));

@@ -6,6 +6,7 @@ import { type ColumnOf, columnsByField, evaluate } from "@paimon-scan/reader/exp
 import type { Expression } from "@paimon-scan/reader/predicate/predicate";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { type Accumulator, accumulatorOf } from "./accumulators.ts";
+import { Membership } from "./membership.ts";
 import { sorted } from "./runs.ts";
 import { ASCENDING, sortKeysOf } from "./sort-keys.ts";
 import { GroupIds } from "./value-ids.ts";
@@ -37,7 +38,8 @@ function ascendingKeys(keys: readonly Column[], rowCount: number): Column {
 }
 
 /** Aggregates a task's batches, which may hold dictionary codes, in hash tables. */
-export class Grouper {
+export class Grouper implements Disposable {
+  private readonly rows = new Membership();
   private readonly tables: GroupTable[];
 
   constructor(
@@ -53,8 +55,9 @@ export class Grouper {
   *add({ rowCount, columns }: Batch): Steps<PartialGroups[]> {
     const columnOf = columnsByField(this.fields, columns);
     const runs: PartialGroups[] = [];
+    this.rows.resize(rowCount);
     for (const table of this.tables) {
-      yield* table.add(columnOf, rowCount);
+      yield* table.add(columnOf, this.rows);
       if (table.isFull) runs.push(...(yield* table.flush()));
     }
     return runs;
@@ -65,6 +68,15 @@ export class Grouper {
     for (const table of this.tables) runs.push(...(yield* table.flush()));
     return runs;
   }
+
+  [Symbol.dispose](): void {
+    this.rows[Symbol.dispose]();
+  }
+}
+
+/** A plain column keeps its dictionary. */
+function* valuesOf(expression: Expression, columnOf: ColumnOf, rowCount: number): Steps<Column | DictionaryColumn> {
+  return expression.op === "column" ? columnOf(expression.field) : yield* evaluate(expression, columnOf, rowCount);
 }
 
 class GroupTable {
@@ -85,20 +97,19 @@ class GroupTable {
     );
   }
 
-  *add(columnOf: ColumnOf, rowCount: number): Steps<void> {
+  *add(columnOf: ColumnOf, rows: Membership): Steps<void> {
     this.held ??= {
       ids: new GroupIds(this.keys.map(({ type }) => type)),
       accumulators: this.aggregates.map(accumulatorOf),
     };
     const { ids, accumulators } = this.held;
     const columns: (Column | DictionaryColumn)[] = [];
-    for (const key of this.keys)
-      columns.push(key.op === "column" ? columnOf(key.field) : yield* evaluate(key, columnOf, rowCount));
-    const groups = ids.idsOf(columns, rowCount);
+    for (const key of this.keys) columns.push(yield* valuesOf(key, columnOf, rows.rowCount));
+    ids.assign(columns, rows);
     for (const [i, { kind, argument }] of this.aggregates.entries()) {
       yield;
       if (kind !== "distinct")
-        accumulators[i].add(groups, ids.count, argument && (yield* evaluate(argument, columnOf, rowCount)));
+        accumulators[i].add(rows, ids.count, argument && (yield* valuesOf(argument, columnOf, rows.rowCount)));
     }
   }
 

@@ -52,7 +52,7 @@ export async function* reduced(
     }
     return yield* await withPauses(ranker.finish(), pause);
   }
-  const grouper = new Grouper(reduction, fields);
+  using grouper = new Grouper(reduction, fields);
   for await (const { batch } of read({ takesCodes: true })) {
     const { rowCount, columns } = batch;
     // Only rows with no column come in such numbers.

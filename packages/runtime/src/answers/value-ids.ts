@@ -15,6 +15,7 @@ import { withCopies } from "@paimon-scan/reader/kernels/calls";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import { compareBytes, hashBytes, mixHash, wordsOf } from "@paimon-scan/reader/predicate/value-set";
 import type { DataType } from "@paimon-scan/reader/types/data-type";
+import type { Membership } from "./membership.ts";
 import { canonical } from "./sort-keys.ts";
 
 const NONE = -1;
@@ -215,7 +216,6 @@ export class GroupIds {
   private direct = { sizes: "", groups: new Int32Array(0) };
   /** The IDs of a key that has no dictionary are their own codes. */
   private ownIds: Int32Array = new Int32Array(0);
-  private scratch = new Int32Array(0);
 
   constructor(types: readonly DataType[]) {
     this.keys = types.map((type) => new ValueIds(type));
@@ -230,11 +230,12 @@ export class GroupIds {
     return this.keys.reduce((total, { table }) => total + table.bytes, this.tuples.bytes);
   }
 
-  /** The result lasts until the next call. */
-  idsOf(columns: readonly (Column | DictionaryColumn)[], rowCount: number): Int32Array {
-    this.scratch = withRoom(this.scratch, rowCount);
-    const found = this.scratch.subarray(0, rowCount);
-    if (columns.length === 0) return found;
+  /** Writes each row's group to `rows`. */
+  assign(columns: readonly (Column | DictionaryColumn)[], rows: Membership): void {
+    if (columns.length === 0) {
+      rows.ids.fill(0);
+      return;
+    }
     const parts = columns.map((column, i) => this.coded(this.keys[i], column));
     const tuple = new Int32Array(parts.length);
     const find = (row: number): number => {
@@ -245,13 +246,12 @@ export class GroupIds {
     const sizes = this.keys.map(({ table }) => 2 ** (32 - Math.clz32(table.count - 1)));
     const size = sizes.reduce((a, b) => a * b);
     if (size > MAX_DIRECT_GROUPS) {
-      for (let row = 0; row < rowCount; row++) found[row] = find(row);
-      return found;
+      for (let row = 0, { ids } = rows; row < ids.length; row++) ids[row] = find(row);
+      return;
     }
     if (this.direct.sizes !== sizes.join())
       this.direct = { sizes: sizes.join(), groups: new Int32Array(size).fill(NONE) };
-    findDirectly(parts, sizes, this.direct.groups, found, find);
-    return found;
+    findDirectly(parts, sizes, this.direct.groups, rows, find);
   }
 
   /** A row for each group. */
@@ -270,22 +270,28 @@ export class GroupIds {
   }
 }
 
-/** Writes each row's group to `found`. `groups` has a place for each combination of IDs, which `find` fills. */
+/** `groups` has a place for each combination of IDs, which `find` fills. */
 function findDirectly(
   parts: readonly Coded[],
   sizes: readonly number[],
   groups: Int32Array,
-  found: Int32Array,
+  { address, rowCount }: Membership,
   find: (row: number) => number,
 ): void {
-  const count = found.length;
   const inputs = parts.flatMap(({ codes, ids }) => [codes, ids]);
-  withCopies(inputs, [found, groups], ({ kernels, words }, keys, [packed, places]) => {
-    for (const [i, size] of sizes.entries())
-      kernels.packKey(packed, count, i === 0 ? 0 : size, keys[2 * i], keys[2 * i + 1]);
-    for (let row = kernels.findGroups(packed, 0, count, places); row < count; ) {
-      words[(places >>> 2) + words[(packed >>> 2) + row]] = find(row);
-      row = kernels.findGroups(packed, row, count, places);
+  withCopies(inputs, [groups], ({ kernels, words }, keys, [places]) => {
+    const last = parts.length - 1;
+    const [lastCodes, lastIds] = keys.slice(-2);
+    const [firstCodes, firstIds] = last > 1 ? [address, 0] : keys;
+    for (let i = 0; last > 1 && i < last; i++)
+      kernels.packKey(address, rowCount, i && sizes[i], keys[2 * i], keys[2 * i + 1]);
+    const size = last && sizes[last];
+    for (let row = 0; ; row++) {
+      row = kernels.findGroups(address, row, rowCount, places, firstCodes, firstIds, size, lastCodes, lastIds);
+      if (row === rowCount) return;
+      const [at, group] = [(address >>> 2) + row, find(row)];
+      words[(places >>> 2) + words[at]] = group;
+      words[at] = group;
     }
   });
 }
