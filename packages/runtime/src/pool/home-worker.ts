@@ -29,6 +29,7 @@ export class HomeWorker {
 
   /** Whether the task is small enough. If it is, it must be run, and `leave` called once it has ended. */
   admit(task: ReadTask): (() => void) | undefined {
+    if (task.staysHome) return this.admitFiles(0);
     if (!task.isShort || task.remote || task.sink.kind === "map") return undefined;
     let files = 0;
     for (const unit of task.units) {
@@ -83,6 +84,6 @@ function wantsFewRows(split: Split): boolean {
   return filesOf(split).every((file) => file.isSide || wantedRows(file) <= MAX_WANTED_ROWS);
 }
 
-function wantedRows({ rows, rowCount }: DataFile): number {
+export function wantedRows({ rows, rowCount }: DataFile): number {
   return rows?.reduce((total, bound, i) => total + (i % 2 ? bound : -bound), 0) ?? rowCount;
 }

@@ -47,6 +47,8 @@ export interface ReadTask {
   isShort: boolean;
   /** It decodes so little that messages are much of its cost. */
   isLookup: boolean;
+  /** It is long, but no thread would repay its start. */
+  staysHome?: boolean | undefined;
   /** How many bytes of pieces may await the consumer before the worker pauses. */
   creditBytes: number;
 }

@@ -4,6 +4,7 @@
 import { createRequire } from "node:module";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { adopted } from "@paimon-scan/base/realm";
+import { spares } from "@paimon-scan/base/spares";
 import { optionsWithCompilers, threadOptions } from "@paimon-scan/base/thread-options";
 import { withEvents } from "@paimon-scan/base/threads";
 import { laneOf } from "@paimon-scan/storage/backend";
@@ -31,8 +32,8 @@ import { TaskChannel, type TaskListener, type TaskRemote, workerFailure } from "
 /** A call holds one manifest or footer, as a rule of a few megabytes. */
 const CALL_BYTES = 4 * 1024 * 1024;
 
-/** Small reads that go on for this long will soon have repaid the start of the threads. */
-const HOME_ALONE_MILLIS = 200;
+/** Small reads that go on beyond these will repay the start of the threads. */
+const MAX_TASKS_AT_HOME = 16;
 
 function laneOfCall(input: CallRequest["input"]): string {
   return "job" in input ? laneOf(input.backend, input.job.path) : laneOf(input.settings.backend, input.path);
@@ -65,7 +66,7 @@ export class WorkerPool {
   private readonly rejecters = new Set<(cause: unknown) => void>();
   private readonly placement: Placement;
   private readonly home: HomeWorker;
-  private homeSince: number | undefined;
+  private tasksAtHome = 0;
   /** The key under which piscina shows its load balancer a part of a task. */
   private seatKey: symbol | undefined;
   private closed = false;
@@ -73,6 +74,7 @@ export class WorkerPool {
   constructor(readonly settings: PoolSettings) {
     this.size = settings.size;
     this.entry = entryFile(settings.isCommand ? "cli-worker.cjs" : "worker.cjs");
+    if (settings.isCommand) spares.limitBytes = spareBytes(settings.memoryLimit, settings.size);
     this.placement = new Placement(settings.size);
     this.home = new HomeWorker(settings.router, (notice) => this.hear(notice, true));
     this.queue = new AdmissionQueue(settings.memoryLimit);
@@ -186,8 +188,7 @@ export class WorkerPool {
   }
 
   private async runAtHome(request: WorkerRequest): Promise<unknown> {
-    this.homeSince ??= performance.now();
-    if (performance.now() - this.homeSince > HOME_ALONE_MILLIS) this.start();
+    if (++this.tasksAtHome > MAX_TASKS_AT_HOME) this.start();
     return this.home.run(request);
   }
 
