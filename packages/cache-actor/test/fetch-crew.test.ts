@@ -159,7 +159,7 @@ it("leaves to the actor what comes before a thread is ready, a short session's f
   ready(threads[0]);
   const [heavy, short] = [fetch(MIB), fetch(4 * MIB, SHORT)];
   state.now += 5000;
-  const light = fetch(MIB);
+  const light = fetch(MIB / 2);
   await promisesRun();
   expect(onActor).toEqual(new Set([first, short, light]));
   expect([...threads[0].writing.values()]).toEqual([heavy]);

@@ -1,4 +1,3 @@
-import { onAbort } from "@paimon-scan/base/abort";
 import { errorFromWire, type WireError } from "@paimon-scan/base/error-wire";
 import type { BackendDescriptor } from "@paimon-scan/storage/backend";
 import { schemeOf } from "@paimon-scan/storage/paths";
@@ -13,7 +12,7 @@ const FADE_MILLIS = 250;
 /** About 270 MB a second, which keeps a thread half busy. The first thread starts at half of it. */
 const TRAFFIC_PER_THREAD = 64 * MIB;
 /** Less is not worth a hop. */
-const LIGHT_TRAFFIC = 4 * MIB;
+const LIGHT_TRAFFIC = MIB;
 /** A thread gets this many fetches before the next gets any: its connections are warm, and the last threads can stop. */
 const FIRST_FETCHES = 8;
 
@@ -73,7 +72,6 @@ interface Member {
 export class FetchCrew {
   private members: Member[] = [];
   private maxThreads: number;
-  private lastId = 0;
   private traffic = 0;
   private trafficAt = 0;
 
@@ -90,19 +88,25 @@ export class FetchCrew {
   }
 
   /** Fills `target` on one of the threads. False if none took it or that one died: the caller then fetches it itself. */
-  async tryFetch(range: RangeToFetch, target: Uint8Array<SharedArrayBuffer>, signal: AbortSignal): Promise<boolean> {
-    if (this.settings.customSchemes.includes(schemeOf(range.path))) return false;
-    this.countTraffic(target.length);
+  tryFetch(
+    id: number,
+    { backend, path, offset }: RangeToFetch,
+    target: Uint8Array<SharedArrayBuffer>,
+  ): Promise<boolean> | false {
+    if (this.settings.customSchemes.includes(schemeOf(path))) return false;
+    const { buffer: arena, byteOffset: start, length } = target;
+    this.countTraffic(length);
     const member = this.traffic > LIGHT_TRAFFIC ? this.choose() : undefined;
     if (!member) return false;
-    const { thread, fetches } = member;
-    const id = ++this.lastId;
     member.wasUsed = true;
-    thread.send({ kind: "Fetch", id, ...range, arena: target.buffer, start: target.byteOffset, length: target.length });
-    using _ = onAbort(signal, () => thread.send({ kind: "Cancel", id }));
-    const report = await new Promise<FetchReport | undefined>((resolve) => fetches.set(id, resolve));
-    if (report?.error) throw errorFromWire(report.error);
-    return report !== undefined;
+    member.thread.send({ kind: "Fetch", id, backend, path, offset, arena, start, length });
+    return new Promise((resolve, reject) => {
+      member.fetches.set(id, (report) => (report?.error ? reject(errorFromWire(report.error)) : resolve(!!report)));
+    });
+  }
+
+  cancel(id: number): void {
+    this.members.find((member) => member.fetches.has(id))?.thread.send({ kind: "Cancel", id });
   }
 
   /** Stops the threads that have had nothing to do since the last call. */

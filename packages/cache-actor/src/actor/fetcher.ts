@@ -16,10 +16,16 @@ interface Session {
   isShort: boolean;
 }
 
+/** A remote fetch. A controller costs the actor about as much as handing the fetch on, so only its own have one. */
+interface Running {
+  isCancelled: boolean;
+  controller: AbortController | undefined;
+}
+
 /** Carries out the cache's fetches, each through its session's backend: on this thread, or on one of the crew's. */
 export class Fetcher {
   private readonly sessions = new Map<string, Session>();
-  private readonly running = new Map<number, AbortController>();
+  private readonly running = new Map<number, Running>();
   private readonly foundAtFallback = new WeakSet<FilePart>();
 
   constructor(
@@ -35,47 +41,59 @@ export class Fetcher {
     this.sessions.delete(`${client}/${session}`);
   }
 
-  async fetch(
-    { fetch, client, session, file, offset }: FetchCommand,
+  fetch(command: FetchCommand, target: Uint8Array<SharedArrayBuffer>): Promise<void> {
+    const { client, session, file, offset } = command;
+    const owner = this.sessions.get(`${client}/${session}`);
+    if (!owner) return Promise.reject(CANCELLED);
+    if (isRemote(file.path)) return this.fetchRemote(command, owner, target);
+    // A local read cannot be stopped.
+    const read = (part: FilePart, from: number, share: Uint8Array): Promise<void> =>
+      this.readEither(part, (path) => owner.backend.readInto(path, from, share));
+    return file.parts ? readParts(file.parts, offset, target, read) : read(file, offset, target);
+  }
+
+  cancel(fetch: number): void {
+    const running = this.running.get(fetch);
+    if (!running) return;
+    running.isCancelled = true;
+    running.controller?.abort(CANCELLED);
+    this.crew?.cancel(fetch);
+  }
+
+  private async fetchRemote(
+    { fetch, file, offset }: FetchCommand,
+    { descriptor, backend, isShort }: Session,
     target: Uint8Array<SharedArrayBuffer>,
   ): Promise<void> {
-    const owner = this.sessions.get(`${client}/${session}`);
-    if (!owner) throw CANCELLED;
-    if (file.parts) {
-      return readParts(file.parts, offset, target, (part, from, share) =>
-        this.readEither(part, (path) => owner.backend.readInto(path, from, share)),
-      );
-    }
-    // A local read cannot be stopped, and is not worth a controller.
-    const controller = isRemote(file.path) ? new AbortController() : undefined;
-    if (controller) this.running.set(fetch, controller);
+    const running: Running = { isCancelled: false, controller: undefined };
+    // A short session would feel the hop, and the wait behind others' bytes.
+    const crew = isShort ? undefined : this.crew;
+    const read = async (path: string): Promise<void> => {
+      const range = { backend: descriptor, path, offset };
+      if (crew && !running.isCancelled && (await crew.tryFetch(fetch, range, target))) return;
+      if (running.isCancelled) throw CANCELLED;
+      running.controller ??= new AbortController();
+      await backend.readInto(path, offset, target, running.controller.signal);
+    };
+    this.running.set(fetch, running);
     try {
-      await this.readEither(file, (path) => this.read(owner, path, offset, target, controller?.signal));
+      await this.readEither(file, read);
     } finally {
       this.running.delete(fetch);
     }
   }
 
-  cancel(fetch: number): void {
-    this.running.get(fetch)?.abort(CANCELLED);
+  private readEither(file: FilePart, read: (path: string) => Promise<void>): Promise<void> {
+    const { path, fallbackPath = path } = file;
+    return fallbackPath === path ? read(path) : this.readWithFallback(file, fallbackPath, read);
   }
 
-  private async read(
-    { descriptor, backend, isShort }: Session,
-    path: string,
-    offset: number,
-    target: Uint8Array<SharedArrayBuffer>,
-    signal: AbortSignal | undefined,
+  private async readWithFallback(
+    file: FilePart,
+    fallbackPath: string,
+    read: (path: string) => Promise<void>,
   ): Promise<void> {
-    const range = { backend: descriptor, path, offset };
-    // A short session would feel the hop, and the wait behind others' bytes.
-    if (signal && !isShort && (await this.crew?.tryFetch(range, target, signal))) return;
-    await backend.readInto(path, offset, target, signal);
-  }
-
-  private async readEither(file: FilePart, read: (path: string) => Promise<void>): Promise<void> {
-    const { path, fallbackPath } = file;
-    if (fallbackPath === undefined || fallbackPath === path) return read(path);
+    const { path } = file;
     try {
       if (!this.foundAtFallback.has(file)) return await read(path);
     } catch (error) {
