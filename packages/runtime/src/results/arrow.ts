@@ -61,11 +61,14 @@ function arrowType(type: DataType): arrow.DataType {
   }
 }
 
+const NO_COLUMNS = new arrow.RecordBatch({});
+
 /** Wraps the batch's arrays; only booleans are copied. */
 export function arrowBatch(schema: arrow.Schema, batch: Batch, loan?: Loan): arrow.RecordBatch {
   const children = batch.columns.map((column, i) => arrowData(schema.fields[i].type, column, loan));
   const data = new arrow.Data(new arrow.Struct(schema.fields), 0, batch.rowCount, 0, undefined, children);
-  return new arrow.RecordBatch(schema, data);
+  // The constructor would copy the schema and the data, to pad columns that are too short. That doubles the cost.
+  return Object.assign(new arrow.RecordBatch(NO_COLUMNS.schema, NO_COLUMNS.data), { schema, data });
 }
 
 const UNKNOWN_NULL_COUNT = -1;
