@@ -28,9 +28,11 @@ test("a result that is kept is made room for once, until its scan ends", () => {
   expect(intake.ballast.heldBytes).toBe(0);
 });
 
-test("batches that may be dropped share a quarter of the memory limit", () => {
-  const [one, other] = [new Intake(false, 1e6, 128 * MIB), new Intake(false, 1e6, 128 * MIB)];
-  expect([...levels(one, 2), ...levels(other, 2)]).toEqual([32, 16, 0, 32]);
+test("batches that may be dropped share a part of the memory limit", () => {
+  const [one, other] = [new Intake(false, 1e6, LIMIT / 2), new Intake(false, 1e6, LIMIT / 2)];
+  expect([...levels(one, 2), ...levels(other, 3)]).toEqual([48, 32, 16, 0, 48]);
+  ballast.clear();
+  expect(levels(new Intake(false, 1e6, 2 * LIMIT), 1)).toEqual([192]);
 });
 
 test("a scan of unknown size is taken to go on as it began", () => {

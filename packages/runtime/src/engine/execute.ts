@@ -53,10 +53,9 @@ export async function* execute(
   const bytes = shares.reduce((total, share) => total + Math.round(share.bytes), 0);
   addMetric(metrics, "scan.planned-bytes", bytes);
   const { memoryLimit } = engine.pool.settings;
+  const givesAway = sink.kind === "batches" || (sink.kind === "encoded" && !sink.lends);
   const intake =
-    sink.kind === "batches" && !isLookup
-      ? new Intake(keepsAll, reduction ? 0 : expectedRows(workload), memoryLimit)
-      : undefined;
+    givesAway && !isLookup ? new Intake(keepsAll, reduction ? 0 : expectedRows(workload), memoryLimit) : undefined;
   /** By task, so that a whole result is in the order of its files. */
   const kept: Piece[][] | undefined = keepsAll && query.limit === undefined && !isLookup ? [] : undefined;
   const credit = keepsAll ? Number.POSITIVE_INFINITY : creditBytes(workload);

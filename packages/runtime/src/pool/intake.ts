@@ -11,10 +11,13 @@ import type { Piece } from "./read-task.ts";
 const MIB = 1024 * 1024;
 /** Fewer bytes would start no collection in a large heap, and there one costs most. */
 const MIN_EXPECTED_BYTES = 48 * MIB;
-/** How much comes between two collections. Batches that the consumer has dropped wait as long to be freed. */
-const BETWEEN_COLLECTIONS = { dropped: 96 * MIB, kept: 1024 * MIB };
+/**
+ * How much comes between two collections. Batches that the consumer has dropped wait as long to be freed. That grows
+ * with the memory limit, which is raised for many workers: the collections are serial, and would bound their speed.
+ */
+const BETWEEN_COLLECTIONS = { droppedShare: 3 / 16, kept: 1024 * MIB };
 
-/** Receives the batches of one scan, which become the consumer's own. */
+/** Receives the batches or the encoded bytes of one scan, which become the consumer's own. */
 export class Intake {
   readonly ballast: Ballast;
   private bytes = 0;
@@ -37,8 +40,8 @@ export class Intake {
     // With no count to go by, as much again as has come.
     const toCome = this.expectedRows > 0 ? this.bytes * (this.expectedRows / this.rows - 1) : this.bytes;
     if (toCome < MIN_EXPECTED_BYTES) return;
-    const { dropped, kept } = BETWEEN_COLLECTIONS;
-    const wanted = this.keepsAll ? Math.min(2 * toCome, kept) : Math.min(dropped, this.memoryLimit / 4);
+    const { droppedShare, kept } = BETWEEN_COLLECTIONS;
+    const wanted = this.keepsAll ? Math.min(2 * toCome, kept) : droppedShare * this.memoryLimit;
     // From half the heap's limit on, V8 stops the thread to collect.
     const heapLimit = process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit;
     this.ballast.refill(Math.floor(Math.min(wanted, heapLimit / 4)));
