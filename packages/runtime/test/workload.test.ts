@@ -55,6 +55,23 @@ test("a reduction has a task for each worker, which reads two large files at a t
   ]);
 });
 
+test("a count and a remote reduction read up to four large files in a task, if every worker still has several", () => {
+  const unitCounts = (files: number, root: string, columns: unknown[], purpose?: "reduction") => {
+    const fileOf = (i: number) => ({ path: `${root}/${i}.parquet`, size: 30e6, rowCount: 1e6 });
+    const splits = Array.from({ length: files }, (_, i) => ({ kind: "plain", layout: 0, files: [fileOf(i)] }));
+    const [query, capacity] = [
+      { columns, predicate: { op: "isNull", field } },
+      { size: 2, memoryLimit: 2 ** 29 },
+    ];
+    const { shares } = tableWorkload(splits as never, [layout as never], query as never, capacity, purpose);
+    return [...new Set(shares.map(({ units }) => units.length))];
+  };
+  expect(unitCounts(80, "/t", [])).toEqual([4]);
+  expect(unitCounts(80, "s3://b", [field], "reduction")).toEqual([4]);
+  expect(unitCounts(16, "s3://b", [])).toEqual([2]);
+  expect(unitCounts(80, "s3://b", [field])).toEqual([1]);
+});
+
 test("the last of equal files are cut, unless there is a filter", () => {
   const counts = (filtered: boolean) =>
     [...slicesByFile(workloadOf(Array(8).fill(64e6), 2, filtered).shares).values()].map((slices) => slices.length);

@@ -10,8 +10,11 @@ import type { RowSource } from "../source/row-source.ts";
 import { announcedParts, type Decode, PartReader, type RowsRead } from "./part-reader.ts";
 import type { Query, ReadContext } from "./read-context.ts";
 
-/** Each part of a probe costs a request for every payload column, and a local disk has no latency to hide. */
-const MAX_LOCAL_PROBE_ROWS = 512 * 1024;
+/**
+ * Each part of a probe costs an exchange with the cache, and a request for every payload column. Smaller parts pay only
+ * where they order a remote payload sooner.
+ */
+const LARGE_PROBE_ROWS = 512 * 1024;
 
 /** Rows that passed the filter, with their values in the columns that the probe was asked to keep. */
 export type Match = RowsRead;
@@ -22,6 +25,7 @@ export async function* probe(
   rows: RowSelection,
   query: Query,
   context: ReadContext,
+  leadsToFetches = true,
 ): AsyncGenerator<Match> {
   const fields = [...new Map([...inputsOf(query.predicate), ...query.columns].map((f) => [f.id, f])).values()];
   const positions = new Map(fields.map((field, position) => [field.id, position]));
@@ -42,7 +46,7 @@ export async function* probe(
     if (passed.length < part.count) spares.reclaim(buffersOf({ ...plain, columns: plain.columns.filter(isFlat) }));
     return { rows: part.pick(passed), batch, bytes };
   };
-  const maxRows = mayStopEarly || context.remote ? undefined : MAX_LOCAL_PROBE_ROWS;
+  const maxRows = mayStopEarly || (context.remote && leadsToFetches) ? undefined : LARGE_PROBE_ROWS;
   const reader = await PartReader.open(source, fields, rows, context.batchBytes, maxRows);
   try {
     for (const part of announcedParts({ source, reader, rows, mayStopEarly }, context)) {

@@ -88,7 +88,9 @@ async function* pruneAndRead(
   const filterIds = new Set(inputsOf(predicate).map((field) => field.id));
   const late = isWorthTwoPasses(source, candidates, context);
   const probed = columns.filter((field) => !late || filterIds.has(field.id));
-  const matches = probe(source, candidates, { ...query, columns: probed }, context);
+  // Few rows pass a threshold.
+  const leadsToFetches = probed.length < columns.length && !query.threshold;
+  const matches = probe(source, candidates, { ...query, columns: probed }, context, leadsToFetches);
   if (probed.length === columns.length) {
     for await (const match of matches) yield match.batch;
     return;

@@ -33,6 +33,8 @@ const LITTLE_WORK_BYTES = 2 * MIB;
 const FOOTER_BYTES = 128 * 1024;
 /** Each task of a top-N or a grouping starts from nothing, and ends with rows to sort and merge. So there are few. */
 const REDUCING = { tasksPerWorker: 1, maxPackBytes: 256 * MIB };
+/** A task that ends in a small answer costs the calling thread more than its rows do, so it may read this many large files. */
+const FILES_PER_ANSWER = 4;
 /** A single file's slices are delivered in order, so each must be small enough to wait its turn in memory. */
 const ORDERED_SLICE_BYTES = 32 * MIB;
 
@@ -218,6 +220,8 @@ export function tableWorkload(
   const isLight =
     !remotePath && splits.length > workers && bytesLeft > littleBytes && isLittleWork(splits, query, littleBytes);
   const packBytes = isTiny ? Number.POSITIVE_INFINITY : isLight ? bytesLeft / workers : usualPackBytes;
+  const isAnswer = purpose === "reduction" || (query.columns.length === 0 && query.limit === undefined);
+  const answerBytes = isAnswer && !splits.some(holdsRows) ? Math.min(REDUCING.maxPackBytes, evenBytes) : 0;
   const shares: Share[] = [];
   let pack: Share | undefined;
   for (const [i, split] of splits.entries()) {
@@ -236,7 +240,8 @@ export function tableWorkload(
     }
     // With a task for each worker, one more for what is left over would end late.
     const counted = isCoarse || isLight ? sizes[i] / 2 : sizes[i];
-    if (!pack || pack.bytes + counted > packBytes || pack.units.length === MAX_PACK_UNITS) {
+    const room = pack && pack.units.length < FILES_PER_ANSWER ? Math.max(packBytes, answerBytes) : packBytes;
+    if (!pack || pack.bytes + counted > room || pack.units.length === MAX_PACK_UNITS) {
       pack = { units: [], bytes: 0 };
       shares.push(pack);
     }

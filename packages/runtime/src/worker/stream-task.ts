@@ -27,7 +27,7 @@ const UNITS_IN_FLIGHT = { local: 16, remote: 32 };
 /** A task paused this long gives up its place in the pool, so that a forgotten scan cannot keep the process alive. */
 const IDLE_MILLIS = 1000;
 
-/** Sorting or grouping a batch makes several copies of it, which must fit what its task is charged. */
+/** Sorting or grouping copies a batch several times, and a count reads several files. That must fit a task's charge. */
 const REDUCED_BATCH_BYTES = 4 * 1024 * 1024;
 
 /** Of a task's units, so many fetch blobs at once. Under a limit it is one, as its rows may be all that is wanted. */
@@ -75,7 +75,8 @@ class TaskSender {
       await this.sendPieces({
         ...this.session.context,
         pause: this.turn.pause,
-        batchBytes: this.task.reduction ? REDUCED_BATCH_BYTES : batchBytesFor(this.task.sink),
+        batchBytes:
+          this.task.reduction || this.task.sink.kind === "count" ? REDUCED_BATCH_BYTES : batchBytesFor(this.task.sink),
       });
     } catch (cause) {
       // The consumer must hear of a cancelled task only that it has ended.
