@@ -156,3 +156,13 @@ test("slices cover each row once, wherever the row groups end", () => {
   );
   fc.assert(property, seeded(500));
 });
+
+test("a local file is announced a batch ahead, and a remote one whole", async () => {
+  const announcedBeforeReading = async (remote: boolean) => {
+    const source = new ModelSource(Array(200).fill([1, 2, 3]), [10, 10]);
+    await read(source, RowSelection.range(0, 200), { columns: FIELDS.slice(0, 1), predicate: TRUE }, {}, remote);
+    expect(source.log.filter(({ action }) => action === "early")).toHaveLength(200);
+    return source.log.findIndex(({ action }) => action === "read");
+  };
+  expect([await announcedBeforeReading(false), await announcedBeforeReading(true)]).toEqual([20, 200]);
+});

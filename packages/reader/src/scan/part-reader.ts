@@ -9,6 +9,8 @@ import type { ReadContext } from "./read-context.ts";
 
 const BATCH_BYTES = 16 * 1024 * 1024;
 const MAX_BATCH_ROWS = 128 * 1024;
+/** How much of a local file is announced at once, as decoded. More would only wait in the cache, for every column. */
+const LOCAL_STRIDE_BYTES = 16 * 1024 * 1024;
 /** By how much a part is cut that proved too large to read, and how fast parts grow back. */
 const CUT = 8;
 const GROWTH = 2;
@@ -55,6 +57,10 @@ export class PartReader {
 
   prefetch(rows: RowSelection, phase: PrefetchPhase): void {
     this.reader.prefetch(rows, phase);
+  }
+
+  rowsIn(bytes: number): number {
+    return Math.ceil(bytes / Math.max(1, this.reader.bytesPerRow));
   }
 
   /** Reads a part: as a rule in one piece. */
@@ -126,7 +132,11 @@ export function* announcedParts(pass: Pass, context: ReadContext): Generator<Row
   for (let part = nextPart(pass, 0); !part.isEmpty; part = nextPart(pass, part.end)) {
     let horizon = Math.max(part.end, nextPart(pass, part.end).end);
     // Whole row groups make for few, large requests; the cache's budget decides how soon they leave.
-    if (!pass.mayStopEarly) horizon = context.remote ? source.rowCount : groupEndAfter(source, horizon - 1);
+    if (!pass.mayStopEarly && context.remote) horizon = source.rowCount;
+    else if (!pass.mayStopEarly && announcedEnd < horizon) {
+      const stride = rows.first(reader.rowsIn(LOCAL_STRIDE_BYTES), announcedEnd);
+      horizon = Math.max(horizon, Math.min(stride.end, groupEndAfter(source, horizon - 1)));
+    }
     while (announcedEnd < horizon) {
       const end = context.remote ? Math.min(horizon, groupEndAfter(source, announcedEnd)) : horizon;
       reader.prefetch(rows.within(announcedEnd, end), pass.isPayload ? "late" : "early");
