@@ -3,11 +3,11 @@ import type { PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import { type Column, type DictionaryColumn, fixedWidth } from "../../column/column.ts";
 import { concatColumns } from "../../column/concat.ts";
 import { lookUpBytes, ReadAllowance } from "../../column/sizes.ts";
-import { decodeDictionary } from "../../column/take.ts";
 import { columnFromValues } from "../../column/values.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
 import type { ColumnsReader } from "../../source/row-source.ts";
 import { type DataType, isNested } from "../../types/data-type.ts";
+import { lookedUp } from "./column/strings.ts";
 import { flatten, type Projection } from "./projection.ts";
 import { sizesOf } from "./statistics.ts";
 import { NotLoaded } from "./stream/stored-bytes.ts";
@@ -103,7 +103,7 @@ export class OrcColumnsReader implements ColumnsReader {
 
   private lookUp(column: Encoded): Column {
     this.allowance.spend(lookUpBytes(column));
-    return decodeDictionary(column);
+    return lookedUp(column);
   }
 
   private async readPart(stripe: Stripe, rows: RowSelection): Promise<Encoded[]> {

@@ -1,6 +1,8 @@
 import type { Pause } from "@paimon-scan/base/abort";
+import { detach } from "@paimon-scan/base/ballast";
 import { assert } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
+import { MIN_SPARE_BYTES } from "@paimon-scan/base/spares";
 import type { ByteRange, PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import type { Column, DictionaryColumn } from "../../column/column.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
@@ -92,7 +94,10 @@ export class StripeReader {
         if (turn) await turn;
         columns.push(decodeColumn());
       }
-      if (!last) for (const stream of this.streams) stream.settle();
+      // Left to the collector, these would start a full collection every few batches.
+      detach(
+        this.streams.flatMap((stream) => stream.settle(last)).filter(({ byteLength }) => byteLength >= MIN_SPARE_BYTES),
+      );
       return columns;
     });
   }

@@ -1,6 +1,5 @@
 import { packBits } from "../../../column/bitmap.ts";
 import type { Column, DictionaryColumn } from "../../../column/column.ts";
-import { decodeDictionary } from "../../../column/take.ts";
 import { timestampUnit } from "../../../types/data-type.ts";
 import type { Projection } from "../projection.ts";
 import { type Steps, takenCount, weigh } from "../stream/steps.ts";
@@ -17,7 +16,7 @@ import {
   UNSIGNED,
   validityOf,
 } from "./slots.ts";
-import { stringDecoder } from "./strings.ts";
+import { lookedUp, stringDecoder } from "./strings.ts";
 import { timestampDecoder } from "./timestamps.ts";
 
 export interface DecodeContext {
@@ -98,7 +97,7 @@ function structDecoder({ children }: Projection, context: DecodeContext): Column
     layout: "struct",
     length: slots.length,
     validity: validityOf(slots),
-    children: decoders.map((decode) => decodeDictionary(decode(steps, slots))),
+    children: decoders.map((decode) => lookedUp(decode(steps, slots))),
   });
 }
 
@@ -110,7 +109,7 @@ function listDecoder(projection: Projection, context: DecodeContext): ColumnDeco
       : columnDecoder(projection.children[0], context);
   return (steps, slots) => {
     const { offsets, inner } = readOffsets(lengths, steps, slots);
-    const child = decodeDictionary(decodeElements(inner, { length: offsets[slots.length], filled: null }));
+    const child = lookedUp(decodeElements(inner, { length: offsets[slots.length], filled: null }));
     return { layout: "list", length: slots.length, validity: validityOf(slots), offsets, child };
   };
 }

@@ -1,6 +1,7 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { spares } from "@paimon-scan/base/spares";
-import { type BytesColumn, viewAs } from "../../../column/column.ts";
+import { type BytesColumn, type Column, type DictionaryColumn, viewAs } from "../../../column/column.ts";
+import { decodeDictionary } from "../../../column/take.ts";
 import type { Projection } from "../projection.ts";
 import { IntegerRuns } from "../stream/integer-runs.ts";
 import type { PlainStream } from "../stream/plain-stream.ts";
@@ -46,6 +47,13 @@ export function stringDecoder({ column }: Projection, streams: StripeStreams): C
     });
     return { layout: "dictionary", length: slots.length, codes, dictionary };
   };
+}
+
+/** Looks up the values of a dictionary column, whose codes it uses up. Any other column is returned as it is. */
+export function lookedUp(column: Column | DictionaryColumn): Column {
+  const plain = decodeDictionary(column);
+  if (column.layout === "dictionary") spares.reclaim([column.codes.buffer as ArrayBuffer]);
+  return plain;
 }
 
 function readStrings(

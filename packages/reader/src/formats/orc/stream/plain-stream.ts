@@ -16,6 +16,7 @@ export class PlainStream {
   at = 0;
   end = 0;
   readonly stored: StoredBytes;
+  private readonly spent: ArrayBuffer[] = [];
   /** The stored offset of the next chunk. */
   private next = 0;
   /** The place of `buffer[0]` among the plain bytes, which a compressed stream counts from its last jump. */
@@ -28,7 +29,7 @@ export class PlainStream {
     private readonly compression: Compression | undefined,
     private readonly metrics: Metrics,
   ) {
-    this.stored = new StoredBytes(map.location.length);
+    this.stored = new StoredBytes(map.location.length, this.spent);
   }
 
   /** Moves to the start of a row group, and returns what must be skipped of the run there. */
@@ -48,9 +49,16 @@ export class PlainStream {
     return inRun;
   }
 
-  /** Ends the loan of stored bytes. */
-  settle(): void {
-    this.stored.retainFrom(this.next);
+  /** Ends the loan of stored bytes. Returns the buffers that it has done with: all, after its `last` read. */
+  settle(last: boolean): ArrayBuffer[] {
+    if (last) {
+      this.stored.clear();
+      this.replaceBuffer(NO_BYTES);
+      this.at = this.end = 0;
+    } else {
+      this.stored.retainFrom(this.next);
+    }
+    return this.spent.splice(0);
   }
 
   byte(): number {
@@ -141,13 +149,18 @@ export class PlainStream {
     this.next += chunk.body.length + (this.compression ? CHUNK_HEADER_BYTES : 0);
   }
 
+  private replaceBuffer(buffer: Uint8Array): void {
+    if (this.buffer !== NO_BYTES) this.spent.push(this.buffer.buffer as ArrayBuffer);
+    this.buffer = buffer;
+  }
+
   private makeRoom(count: number): void {
     if (this.end + count <= this.buffer.length) return;
     const dropped = Math.max(0, this.at - RUN_SLACK_BYTES);
     const kept = this.buffer.subarray(dropped, this.end);
     if (kept.length + count > this.buffer.length) {
-      const spare = kept.length > 0 ? 2 * RUN_SLACK_BYTES : 0;
-      this.buffer = allocateBytes(kept.length + count + spare);
+      const spare = kept.length > 0 || count >= PIECE_BYTES ? 2 * RUN_SLACK_BYTES : 0;
+      this.replaceBuffer(allocateBytes(kept.length + count + spare));
     }
     this.buffer.set(kept);
     this.base += dropped;

@@ -19,7 +19,11 @@ interface Piece {
 export class StoredBytes {
   private readonly pieces: Piece[] = [];
 
-  constructor(readonly length: number) {}
+  constructor(
+    readonly length: number,
+    /** Gets the buffers of copies that have been passed. */
+    private readonly spent: ArrayBuffer[],
+  ) {}
 
   /** Offsets ascend. The bytes are borrowed until `retainFrom`. */
   lend(offset: number, bytes: Uint8Array): void {
@@ -37,6 +41,11 @@ export class StoredBytes {
       piece.borrowed = false;
       copyBytes(rest, piece.bytes, 0);
     }
+  }
+
+  /** Forgets all. */
+  clear(): void {
+    this.dropBefore(Number.POSITIVE_INFINITY);
   }
 
   /** From 1 to `limit` bytes at `offset`. */
@@ -58,6 +67,9 @@ export class StoredBytes {
 
   private dropBefore(offset: number): void {
     const { pieces } = this;
-    while (pieces.length > 0 && pieces[0].offset + pieces[0].bytes.length <= offset) pieces.shift();
+    while (pieces.length > 0 && pieces[0].offset + pieces[0].bytes.length <= offset) {
+      const { bytes, borrowed } = pieces.shift() as Piece;
+      if (!borrowed) this.spent.push(bytes.buffer as ArrayBuffer);
+    }
   }
 }
