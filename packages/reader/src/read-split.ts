@@ -2,6 +2,7 @@ import type { Batch } from "./column/column.ts";
 import { passes } from "./expression/evaluate.ts";
 import { testScalar } from "./predicate/meaning.ts";
 import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
+import { readRun, runAt } from "./scan/joined-files.ts";
 import type { ReadContext, ReadQuery } from "./scan/read-context.ts";
 import { mayRetract, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
 import { narrowedToKeys, sortKeyOf } from "./scan/split-keys.ts";
@@ -106,10 +107,17 @@ async function* readEachFile(
   slice: Slice | undefined,
 ): AsyncGenerator<Batch> {
   const dropsRetractions = split.kind === "plain" && !split.keepsRetractions && layout.primaryKeys.length > 0;
-  for (const file of split.files) {
+  for (let next = 0; next < split.files.length; ) {
+    const file = split.files[next];
     // Retractions go first, as their values must not fail a computation.
     const asked =
       dropsRetractions && mayRetract(file) ? { ...query, predicate: allOf([NOT_RETRACTED, query.predicate]) } : query;
+    const run = slice || split.kind !== "plain" ? [] : runAt(next, split, layout, asked, context);
+    next += Math.max(1, run.length);
+    if (run.length > 0) {
+      yield* readRun(run, split, layout, asked, context);
+      continue;
+    }
     const source = await openTableFile(file, split, layout, context);
     try {
       const rows = slice ? source.liveRows.intersect(rowsOfSlice(await source.open(), slice)) : source.liveRows;

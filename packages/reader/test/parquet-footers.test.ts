@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { FileMetadata, locateStructs, withStructKernel } from "../src/formats/parquet/metadata.ts";
+import { locateStructs, parseFooter, withStructKernel } from "../src/formats/parquet/metadata.ts";
 import { ThriftReader, Wire } from "../src/formats/parquet/thrift.ts";
 import { OPTIONAL_INT32, type Struct, thrift } from "./support/parquet-writer.ts";
 
@@ -52,7 +52,7 @@ test("a footer takes an earlier one's notes only if they are all its own", () =>
   const [writer, other, pair] = [{ 6: "one" }, { 6: "two" }, { 5: [{ 1: "key", 2: "value" }] }];
   const read = (...parts: Struct[]): unknown[] => {
     const footer = Uint8Array.from([...parts.flatMap((part) => thrift(part).slice(0, -1)), 0]);
-    const { createdBy, properties, rowCount } = new FileMetadata(footer, 4);
+    const { createdBy, properties, rowCount } = parseFooter(footer, 4);
     return [createdBy, [...properties.keys()], rowCount];
   };
   const cases: [Struct[], unknown[]][] = [

@@ -3,6 +3,7 @@ import { checkLimit } from "@paimon-scan/base/limits";
 import { type DataType, type Field, variantType } from "@paimon-scan/reader/types/data-type";
 import { MetadataRecord } from "./record.ts";
 
+const DEPTH = "The depth of the schema";
 const UNBOUNDED_LENGTH = 2147483647;
 const ATOMIC_TYPE =
   /^([A-Z_]+(?: PRECISION)?) ?(?:\( ?(\d+) ?(?:, ?(\d+) ?)?\))?( WITH LOCAL TIME ZONE| WITHOUT TIME ZONE)?$/;
@@ -21,19 +22,34 @@ const PLAIN_KINDS = new Map<string, "boolean" | "int8" | "int16" | "int32" | "in
 
 /** The `fields` of a schema file. Equal flat types share one object, which keeps wide schemas quick and small. */
 export function parseFields(json: unknown[], depth = 0, flatTypes = new Map<string, DataType>()): Field[] {
+  checkLimit("schemaDepth", depth, DEPTH);
+  const [ids, names] = [new Set<number>(), new Set<string>()];
   const fields = json.map((item): Field => {
-    const field = new MetadataRecord(item);
-    return { id: field.number("id"), name: field.string("name"), type: parseType(field.raw("type"), depth, flatTypes) };
+    const field = plainField(item, flatTypes) ?? parseField(new MetadataRecord(item), depth, flatTypes);
+    ids.add(field.id);
+    names.add(field.name);
+    return field;
   });
-  if (new Set(fields.map((field) => field.id)).size < fields.length) throw corrupt("Two columns have the same ID.");
+  if (ids.size < fields.length) throw corrupt("Two columns have the same ID.");
   // pypaimon lets a ROW repeat a name.
-  const repeatsName = depth === 0 && new Set(fields.map((field) => field.name)).size < fields.length;
+  const repeatsName = depth === 0 && names.size < fields.length;
   if (repeatsName) throw corrupt("Two columns have the same name.");
   return fields;
 }
 
+/** A sound field of a flat type that has been met before, as nearly all of a wide table's are. */
+function plainField(json: unknown, flatTypes: Map<string, DataType>): Field | undefined {
+  const { id, name, type: spelled } = (json ?? {}) as { id?: number; name?: unknown; type: string };
+  const type = flatTypes.get(spelled);
+  return type && typeof name === "string" && Number.isSafeInteger(id) ? { id: id as number, name, type } : undefined;
+}
+
+function parseField(field: MetadataRecord, depth: number, flatTypes: Map<string, DataType>): Field {
+  return { id: field.number("id"), name: field.string("name"), type: parseType(field.raw("type"), depth, flatTypes) };
+}
+
 function parseType(json: unknown, depth: number, flatTypes: Map<string, DataType>): DataType {
-  checkLimit("schemaDepth", depth, "The depth of the schema");
+  checkLimit("schemaDepth", depth, DEPTH);
   if (typeof json === "string") {
     const type = flatTypes.get(json) ?? parseFlatType(json);
     flatTypes.set(json, type);

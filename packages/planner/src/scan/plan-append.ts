@@ -40,7 +40,10 @@ async function splitsOf(scan: SnapshotScan, files: FileSet): Promise<Split[]> {
     if (stats && !stats.mayMatch(entry)) return;
     const whole = [scan.dataFile(entry)];
     const files = rowIds ? narrowByRowId(whole, predicate) : whole;
-    if (files.length > 0) splits.push({ kind: "plain", ...scan.splitBase(entry), files });
+    if (files.length === 0) return;
+    // Not a spread, which is slow until V8 has optimized it.
+    const { layout, partition, bucket } = scan.splitBase(entry);
+    splits.push({ kind: "plain", layout, partition, bucket, files });
   });
   if (stats) scan.record("statistics", "files", fileCount(buckets), splits.length);
   return splits;

@@ -206,6 +206,14 @@ export function sequenceRange(files: readonly Pick<DataFile, "minSequence" | "ma
   return { least: bounds[0], greatest: bounds[bounds.length - 1] };
 }
 
+/** Up to this size, a file's pages cost less than opening it. */
+const SMALL_FILE_BYTES = 64 * 1024;
+
+/** Whether it is small, and nothing but its own footer tells which of its rows to read. */
+export function isSmallAndWhole({ size, rows, deletionVector, embeddedIndex, indexFileName }: DataFile): boolean {
+  return size <= SMALL_FILE_BYTES && (rows ?? deletionVector ?? embeddedIndex ?? indexFileName) === undefined;
+}
+
 /** A writer need not say how many of a file's records retract. */
 export function mayRetract({ deleteRowCount }: { deleteRowCount?: number | undefined }): boolean {
   return deleteRowCount !== 0;

@@ -9,7 +9,7 @@ import { extensionOf, formatByExtension } from "../formats/formats.ts";
 import { testScalar } from "../predicate/meaning.ts";
 import { FALSE, fieldsOf, mapLeaves, type Predicate, TRUE } from "../predicate/predicate.ts";
 import { RowSelection } from "../selection/row-selection.ts";
-import type { ColumnsReader, RowSource } from "../source/row-source.ts";
+import type { ColumnsReader, FormatFile, RowSource } from "../source/row-source.ts";
 import { type Field, isNested } from "../types/data-type.ts";
 import { narrowedTo, pathField, rootOf, typeAt } from "../types/field-path.ts";
 import { type Place, placeOf } from "./compacted-changelog.ts";
@@ -34,7 +34,7 @@ export class TableFile implements RowSource {
   private source: ByteSource | undefined;
   private opening: Promise<MatchedFile> | undefined;
   private opened: MatchedFile | undefined;
-  private readonly provenance: Provenance;
+  readonly provenance: Provenance;
   private readonly place: Place;
 
   constructor(
@@ -81,6 +81,16 @@ export class TableFile implements RowSource {
   open(): Promise<MatchedFile> {
     this.opening ??= this.openFormat();
     return this.opening;
+  }
+
+  /** The rows of `format`, which joins this file with others that are read just as it is. */
+  joinedAs(format: FormatFile): TableFile {
+    const { split, layout, context } = this;
+    const { rowCount } = format;
+    const joined = new TableFile({ ...this.file, rowCount }, split, layout, context, RowSelection.range(0, rowCount));
+    joined.opened = new MatchedFile(format, this.matchRules(), this.place.path);
+    joined.opening = Promise.resolve(joined.opened);
+    return joined;
   }
 
   close(): void {

@@ -69,6 +69,10 @@ export interface FormatFile extends RowSource {
   readonly calendar?: LegacyCalendar | undefined;
   /** Rows of a blob file that an update left as they were. They read as null, and their values are in an older file. */
   readonly placeholders?: RowSelection | undefined;
+  /** Whether `join` can take it: both are in memory, and differ only in their rows. */
+  isJoinable?(other: FormatFile): boolean;
+  /** One file with this one's rows and then theirs. Its errors name this one, whichever is at fault. */
+  join?(others: readonly FormatFile[]): FormatFile;
 }
 
 /**

@@ -11,6 +11,7 @@ import type { Subset } from "../answers/reading.ts";
 import { holdsChanges } from "../changes/row-kinds.ts";
 import type { Engine } from "../engine/engine.ts";
 import { madeWorkload } from "../engine/pour-made.ts";
+import { withSmallSplitsJoined } from "../engine/small-splits.ts";
 import { narrowLayouts, orderedWorkload, tableWorkload, type Workload } from "../engine/workload.ts";
 import { blameMissingCatalog, storedPins, withNotes } from "../splits/split-notes.ts";
 import { storeSplits } from "../splits/stored-split.ts";
@@ -27,7 +28,9 @@ export function plannedTable(engine: Engine, location: string, plan: Plan | Syst
   const workload = (asked: Query, subset?: Subset): Workload => {
     if (subset && "splits" in subset) return tableWorkload(subset.splits, layouts, asked, capacity, "reduction");
     if (forLookups) return tableWorkload(splits, layouts, asked, { ...capacity, size: 1 }, "lookups");
-    if (!splits.some(holdsChanges)) return tableWorkload(splits, layouts, asked, capacity);
+    if (!splits.some(holdsChanges)) {
+      return tableWorkload(withSmallSplitsJoined(splits, asked, capacity.size), layouts, asked, capacity);
+    }
     // The columns decide which rows of a bag cancel out, so even a count needs them.
     const columns = splits.some(({ kind }) => kind === "bag") ? query.columns : asked.columns;
     return orderedWorkload(splits, layouts, { ...asked, columns }, capacity);

@@ -3,10 +3,10 @@ import { allocateBytes, copyBytes } from "@paimon-scan/base/bytes";
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
-import type { ByteRange, ByteSource } from "@paimon-scan/storage/byte-source";
+import type { ByteRange, ByteSource, Lease } from "@paimon-scan/storage/byte-source";
 import { type HeldPart, heldParts } from "../../source/held-parts.ts";
 import type { ColumnChunk } from "./column-chunk.ts";
-import { FileMetadata } from "./metadata.ts";
+import { FileMetadata, parseFooter } from "./metadata.ts";
 
 const KIB = 1024;
 /** The footer's length and the magic. */
@@ -55,6 +55,23 @@ export class FileHandle {
     return file;
   }
 
+  /** One file with the row groups of them all. They must be in memory and alike. */
+  static joined(files: readonly FileHandle[]): FileHandle {
+    const { source, metrics, pause } = files[0];
+    const tail = allocateBytes(files.reduce((total, file) => total + file.source.size, 0));
+    let end = 0;
+    const starts = files.map(({ footer }) => {
+      tail.set(footer.tail, end);
+      end += footer.tail.length;
+      return end - footer.tail.length;
+    });
+    const metadata = FileMetadata.joined(
+      files.map((file) => file.metadata),
+      starts,
+    );
+    return new FileHandle(heldSource(source.path, tail), metrics, pause, { metadata, tail, weight: 0 }, true);
+  }
+
   /** Counts a part of a chunk's metadata that is read without, once however many passes come upon it. */
   distrust(chunk: ColumnChunk, part: "bounds" | "column index" | "offset index" | "bloom filter"): void {
     const key = `${part} ${chunk.start}`;
@@ -94,6 +111,12 @@ export class FileHandle {
     const start = offset - (this.source.size - tail.length);
     return tail.subarray(start, start + length);
   }
+}
+
+function heldSource(path: string, bytes: Uint8Array): ByteSource {
+  const viewOf = ({ offset, length }: ByteRange): Uint8Array => bytes.subarray(offset, offset + length);
+  const read = async (ranges: readonly ByteRange[]): Promise<Lease> => ({ views: ranges.map(viewOf), release() {} });
+  return { path, size: bytes.length, cacheKey: undefined, remote: false, prefetch() {}, read, close() {} };
 }
 
 export function copyOf(view: Uint8Array): Uint8Array {
@@ -137,7 +160,7 @@ async function readFooter(source: ByteSource): Promise<Footer> {
   const footerBytes = footerLength(tail, source.size);
   const needed = footerBytes + TRAILER_BYTES;
   if (needed > tail.length) tail = await readTail(source, source.remote ? 2 * needed : needed);
-  const metadata = new FileMetadata(tail.subarray(-needed, -TRAILER_BYTES), source.size - needed);
+  const metadata = parseFooter(tail.subarray(-needed, -TRAILER_BYTES), source.size - needed);
   // Of a large footer, few columns are parsed as a rule.
   const parsedBytes = footerBytes + Math.min(footerBytes, 32 * KIB) * PARSED_GROWTH;
   return { metadata, tail, weight: tail.length + parsedBytes };

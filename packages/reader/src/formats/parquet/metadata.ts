@@ -11,6 +11,11 @@ export interface RowGroup {
   /** Where each chunk's metadata starts in the footer. */
   chunkPositions: ArrayLike<number>;
   chunks: Map<number, ColumnChunk>;
+  /** Its own file's footer, and where that starts in that file. */
+  footer: Uint8Array;
+  dataEnd: number;
+  /** Set if its file is one of several end to end: where that one starts. */
+  fileStart: number | undefined;
 }
 
 const FILE_METADATA = { schema: 2, rowCount: 3, rowGroups: 4, properties: 5, createdBy: 6, columnOrders: 7 };
@@ -35,8 +40,6 @@ type LocateStructs = (reader: ThriftReader) => ArrayLike<number>;
 
 /** A footer, of which column chunks are parsed only when asked for. */
 export class FileMetadata {
-  readonly schema: FileSchema;
-  readonly groups: RowGroup[] = [];
   readonly rowCount: number;
   readonly createdBy: string;
   readonly writer: Writer;
@@ -47,76 +50,117 @@ export class FileMetadata {
 
   /** `dataEnd` is where the footer starts in the file. */
   constructor(
-    private readonly footer: Uint8Array,
+    readonly schema: FileSchema,
+    readonly groups: readonly RowGroup[],
+    private readonly notes: Notes,
     readonly dataEnd: number,
   ) {
-    const reader = new ThriftReader(footer);
-    let schema: FileSchema | undefined;
-    let statedRows = 0;
-    let notes: Notes | undefined;
-    /** The rest of the footer, while it may hold all the notes and nothing else. */
-    let ending: Uint8Array | undefined;
-    for (let id = reader.nextField(0); id !== 0; id = reader.nextField(id)) {
-      if (id <= FILE_METADATA.rowGroups) ending = undefined;
-      if (id === FILE_METADATA.schema) schema = FileSchema.read(footer, reader);
-      else if (id === FILE_METADATA.rowCount && reader.type === Wire.I64) statedRows = reader.integer();
-      else if (id === FILE_METADATA.rowGroups) {
-        this.addGroups(reader);
-        ending = notes ? undefined : footer.subarray(reader.position);
-        if (!ending || !latestNotes?.stored.equals(ending)) continue;
-        notes = latestNotes.notes;
-        ending = undefined;
-        break;
-      } else if (id > FILE_METADATA.rowGroups) notes = withNote(notes ?? noNotes(), id, reader);
-      else reader.skip(reader.type);
-    }
-    notes ??= noNotes();
-    if (ending) latestNotes = { stored: Buffer.from(ending), notes };
-    this.schema = required(schema, "schema");
+    this.rowCount = groups.at(-1)?.end ?? 0;
     this.createdBy = notes.createdBy;
     this.writer = writerOf(notes.createdBy);
     this.properties = notes.properties;
-    this.columnOrders = notes.columnOrders.length === this.schema.leafCount ? notes.columnOrders : [];
-    this.rowCount = this.groups.at(-1)?.end ?? 0;
-    // Early Rust writers left the total at 0.
-    if (statedRows !== 0 && statedRows !== this.rowCount) {
-      throw corrupt(`The Parquet footer promises ${statedRows} rows, but its row groups hold ${this.rowCount}.`);
+    this.columnOrders = notes.columnOrders.length === schema.leafCount ? notes.columnOrders : [];
+  }
+
+  /** Of files that are alike and lie end to end, at these places. Their page indexes and bloom filters are left out. */
+  static joined(files: readonly FileMetadata[], starts: readonly number[]): FileMetadata {
+    const groups: RowGroup[] = [];
+    let firstRow = 0;
+    for (let i = 0; i < files.length; i++) {
+      for (const { start, end, chunkPositions, footer, dataEnd } of files[i].groups) {
+        const [from, to] = [firstRow + start, firstRow + end];
+        groups.push({ start: from, end: to, chunkPositions, chunks: new Map(), footer, dataEnd, fileStart: starts[i] });
+      }
+      firstRow += files[i].rowCount;
     }
-    if (this.groups.some((group) => group.chunkPositions.length !== this.schema.leafCount)) {
-      throw corrupt("A Parquet row group does not have the columns of the schema.");
-    }
+    const last = files.length - 1;
+    return new FileMetadata(files[0].schema, groups, files[0].notes, starts[last] + files[last].dataEnd);
+  }
+
+  /** Whether the two are known to differ only in their row groups. */
+  isLike(other: FileMetadata): boolean {
+    return this.schema === other.schema && this.notes === other.notes;
   }
 
   chunk(group: RowGroup, leaf: Leaf): ColumnChunk {
     let chunk = group.chunks.get(leaf.index);
     if (!chunk) {
       const position = required(group.chunkPositions[leaf.index], "column chunk");
-      chunk = parseChunk(new ThriftReader(this.footer, position), leaf, group.end - group.start, this.dataEnd);
+      chunk = parseChunk(new ThriftReader(group.footer, position), leaf, group.end - group.start, group.dataEnd);
+      if (group.fileStart !== undefined) moveChunk(chunk, group.fileStart);
       group.chunks.set(leaf.index, chunk);
     }
     return chunk;
   }
+}
 
-  private addGroups(reader: ThriftReader): void {
-    const addAll = (locate: LocateStructs): void => {
-      for (let left = reader.structCount(); left > 0; left--) this.addGroup(reader, locate);
-    };
-    if (this.footer.length < MIN_KERNEL_BYTES) addAll(locateStructs);
-    else withStructKernel(this.footer, addAll);
-  }
+function moveChunk(chunk: ColumnChunk, bytes: number): void {
+  chunk.start += bytes;
+  chunk.end += bytes;
+  chunk.offsetIndex = undefined;
+  chunk.columnIndex = undefined;
+  chunk.bloomFilter = undefined;
+}
 
-  private addGroup(reader: ThriftReader, locate: LocateStructs): void {
-    let chunkPositions: ArrayLike<number> = [];
-    let rowCount = -1;
-    for (let id = reader.nextField(0); id !== 0; id = reader.nextField(id)) {
-      if (id === ROW_GROUP.chunks) chunkPositions = locate(reader);
-      else if (id === ROW_GROUP.rowCount && reader.type === Wire.I64) rowCount = reader.integer();
-      else reader.skip(reader.type);
+/** `dataEnd` is where the footer starts in the file. */
+export function parseFooter(footer: Uint8Array, dataEnd: number): FileMetadata {
+  const reader = new ThriftReader(footer);
+  const groups: RowGroup[] = [];
+  const addGroups = (locate: LocateStructs): void => {
+    for (let left = reader.structCount(); left > 0; left--) {
+      const group = readGroup(reader, locate, groups.at(-1)?.end ?? 0, footer, dataEnd);
+      if (group.end > group.start) groups.push(group);
     }
-    const start = this.groups.at(-1)?.end ?? 0;
-    if (rowCount < 0 || !Number.isSafeInteger(start + rowCount)) throw corrupt("A row group has no valid row count.");
-    if (rowCount > 0) this.groups.push({ start, end: start + rowCount, chunkPositions, chunks: new Map() });
+  };
+  let schema: FileSchema | undefined;
+  let statedRows = 0;
+  let notes: Notes | undefined;
+  /** The rest of the footer, while it may hold all the notes and nothing else. */
+  let ending: Uint8Array | undefined;
+  for (let id = reader.nextField(0); id !== 0; id = reader.nextField(id)) {
+    if (id <= FILE_METADATA.rowGroups) ending = undefined;
+    if (id === FILE_METADATA.schema) schema = FileSchema.read(footer, reader);
+    else if (id === FILE_METADATA.rowCount && reader.type === Wire.I64) statedRows = reader.integer();
+    else if (id === FILE_METADATA.rowGroups) {
+      if (footer.length < MIN_KERNEL_BYTES) addGroups(locateStructs);
+      else withStructKernel(footer, addGroups);
+      ending = notes ? undefined : footer.subarray(reader.position);
+      if (!ending || !latestNotes?.stored.equals(ending)) continue;
+      notes = latestNotes.notes;
+      ending = undefined;
+      break;
+    } else if (id > FILE_METADATA.rowGroups) notes = withNote(notes ?? noNotes(), id, reader);
+    else reader.skip(reader.type);
   }
+  notes ??= noNotes();
+  if (ending) latestNotes = { stored: Buffer.from(ending), notes };
+  const metadata = new FileMetadata(required(schema, "schema"), groups, notes, dataEnd);
+  // Early Rust writers left the total at 0.
+  if (statedRows !== 0 && statedRows !== metadata.rowCount) {
+    throw corrupt(`The Parquet footer promises ${statedRows} rows, but its row groups hold ${metadata.rowCount}.`);
+  }
+  if (groups.some((group) => group.chunkPositions.length !== metadata.schema.leafCount)) {
+    throw corrupt("A Parquet row group does not have the columns of the schema.");
+  }
+  return metadata;
+}
+
+function readGroup(
+  reader: ThriftReader,
+  locate: LocateStructs,
+  start: number,
+  footer: Uint8Array,
+  dataEnd: number,
+): RowGroup {
+  let chunkPositions: ArrayLike<number> = [];
+  let rowCount = -1;
+  for (let id = reader.nextField(0); id !== 0; id = reader.nextField(id)) {
+    if (id === ROW_GROUP.chunks) chunkPositions = locate(reader);
+    else if (id === ROW_GROUP.rowCount && reader.type === Wire.I64) rowCount = reader.integer();
+    else reader.skip(reader.type);
+  }
+  if (rowCount < 0 || !Number.isSafeInteger(start + rowCount)) throw corrupt("A row group has no valid row count.");
+  return { start, end: start + rowCount, chunkPositions, chunks: new Map(), footer, dataEnd, fileStart: undefined };
 }
 
 export function locateStructs(reader: ThriftReader, count = reader.structCount()): number[] {

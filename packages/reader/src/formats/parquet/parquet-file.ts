@@ -59,6 +59,15 @@ class ParquetFile implements FormatFile {
     return openAny(this.file, fields, rows).catch((error) => this.fail(error));
   }
 
+  isJoinable(other: FormatFile): boolean {
+    const { isInMemory, metadata } = this.file;
+    return isInMemory && other instanceof ParquetFile && other.file.isInMemory && metadata.isLike(other.file.metadata);
+  }
+
+  join(others: readonly FormatFile[]): FormatFile {
+    return new ParquetFile(FileHandle.joined([this, ...others].map((one) => (one as ParquetFile).file)));
+  }
+
   private fail(error: unknown): never {
     throw inFile(error, this.file.source.path);
   }

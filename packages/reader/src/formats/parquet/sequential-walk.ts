@@ -39,10 +39,10 @@ export class SequentialWalk implements PageWalk {
   }
 
   get isDone(): boolean {
-    const { reader, chunk } = this.read;
+    const { reader, chunk, firstRow } = this.read;
     // A list may go on in the next page.
     const isOpenEnded = chunk.leaf.nesting.depth > 0 && this.slotsSeen < chunk.slotCount;
-    return this.nextRow >= reader.rows.end + Number(isOpenEnded);
+    return this.nextRow >= Math.min(reader.rows.end, firstRow + chunk.rowCount) + Number(isOpenEnded);
   }
 
   announce(rows: RowSelection): ByteRange[] {

@@ -1,0 +1,92 @@
+// Readers, buffers and promises for a file of a hundred rows cost more than its pages do. So small files that are read
+// alike are joined into one source, of which they are the row groups.
+import { hasCode } from "@paimon-scan/base/errors";
+import type { Batch } from "../column/column.ts";
+import { sliceBatch } from "../column/take.ts";
+import { RowSelection } from "../selection/row-selection.ts";
+import type { FormatFile } from "../source/row-source.ts";
+import { POSITION } from "../types/system-fields.ts";
+import { columnsNamedBy, type ReadContext, type ReadQuery } from "./read-context.ts";
+import { type DataFile, isSmallAndWhole, mayRetract, type Split, type TableLayout } from "./split.ts";
+import { originOf } from "./table-columns.ts";
+import { TableFile } from "./table-file.ts";
+import { readRows } from "./two-pass.ts";
+
+const RUN = { leastFiles: 8, mostFiles: 64 };
+
+/** The files from `first` on that are worth opening together: none, or enough. The query is sure to open them all. */
+export function runAt(
+  first: number,
+  split: Split,
+  layout: TableLayout,
+  query: ReadQuery,
+  context: ReadContext,
+): DataFile[] {
+  const { files } = split;
+  const model = files[first];
+  if (files.length - first < RUN.leastFiles || context.remote || query.limit !== undefined || query.threshold)
+    return [];
+  const isAlike = (file: DataFile): boolean =>
+    isSmallAndWhole(file) &&
+    file.schemaId === model.schemaId &&
+    file.writtenFieldIds === model.writtenFieldIds &&
+    file.members === undefined &&
+    (layout.primaryKeys.length === 0 || mayRetract(file) === mayRetract(model));
+  let end = first;
+  while (end < files.length && end - first < RUN.mostFiles && isAlike(files[end])) end++;
+  if (end - first < RUN.leastFiles) return [];
+  // Row IDs, sequence numbers and positions are counted from each file's own start.
+  const origins = columnsNamedBy(query).map((field) =>
+    field.id === POSITION.id ? "tracking" : originOf(field, model, split, layout).from,
+  );
+  return origins.includes("file") && !origins.includes("tracking") ? files.slice(first, end) : [];
+}
+
+/** The rows of a run's files, in order. */
+export async function* readRun(
+  run: readonly DataFile[],
+  split: Split,
+  layout: TableLayout,
+  query: ReadQuery,
+  context: ReadContext,
+): AsyncGenerator<Batch> {
+  const files = run.map((file) => new TableFile(file, split, layout, context, RowSelection.range(0, file.rowCount)));
+  try {
+    // A failure is raised when its file's turn comes.
+    const opened = await Promise.allSettled(files.map((file) => file.open()));
+    const formats = opened.map((outcome) => (outcome.status === "fulfilled" ? outcome.value.format : undefined));
+    for (let start = 0, end = 1; start < files.length; start = end++) {
+      const first = formats[start];
+      const follows = (next: FormatFile | undefined, { provenance }: TableFile): boolean =>
+        next !== undefined && provenance === files[start].provenance && first?.isJoinable?.(next) === true;
+      while (end < files.length && follows(formats[end], files[end])) end++;
+      const format = end - start > 1 ? first?.join?.(formats.slice(start + 1, end) as FormatFile[]) : undefined;
+      const alone = (): AsyncGenerator<Batch> => readEach(files.slice(start, end), query, context);
+      yield* format ? orAlone(readEach([files[start].joinedAs(format)], query, context), alone) : alone();
+    }
+  } finally {
+    for (const file of files) file.close();
+  }
+}
+
+async function* readEach(files: readonly TableFile[], query: ReadQuery, context: ReadContext): AsyncGenerator<Batch> {
+  for (const file of files) yield* readRows(file, file.liveRows, query, context);
+}
+
+/** Only a file that is read alone can be named in an error. And its own indexes may spare it a page that fails. */
+async function* orAlone(joined: AsyncGenerator<Batch>, alone: () => AsyncGenerator<Batch>): AsyncGenerator<Batch> {
+  let givenRows = 0;
+  try {
+    for await (const batch of joined) {
+      givenRows += batch.rowCount;
+      yield batch;
+    }
+  } catch (error) {
+    if (hasCode(error, "ABORTED") || hasCode(error, "CLOSED")) throw error;
+    for await (const batch of alone()) {
+      const dropped = Math.min(givenRows, batch.rowCount);
+      givenRows -= dropped;
+      if (dropped < batch.rowCount) yield dropped === 0 ? batch : sliceBatch(batch, dropped, batch.rowCount);
+    }
+  }
+}
