@@ -7,12 +7,10 @@ import { RowSelection } from "../selection/row-selection.ts";
 import type { FormatFile } from "../source/row-source.ts";
 import { POSITION } from "../types/system-fields.ts";
 import { columnsNamedBy, type ReadContext, type ReadQuery } from "./read-context.ts";
-import { type DataFile, isSmallAndWhole, mayRetract, type Split, type TableLayout } from "./split.ts";
+import { type DataFile, isSmallAndWhole, mayRetract, RUN_FILES, type Split, type TableLayout } from "./split.ts";
 import { originOf } from "./table-columns.ts";
 import { TableFile } from "./table-file.ts";
 import { readRows } from "./two-pass.ts";
-
-const RUN = { leastFiles: 8, mostFiles: 64 };
 
 /** The files from `first` on that are worth opening together: none, or enough. The query is sure to open them all. */
 export function runAt(
@@ -24,7 +22,7 @@ export function runAt(
 ): DataFile[] {
   const { files } = split;
   const model = files[first];
-  if (files.length - first < RUN.leastFiles || context.remote || query.limit !== undefined || query.threshold)
+  if (files.length - first < RUN_FILES.least || context.remote || query.limit !== undefined || query.threshold)
     return [];
   const isAlike = (file: DataFile): boolean =>
     isSmallAndWhole(file) &&
@@ -33,8 +31,8 @@ export function runAt(
     file.members === undefined &&
     (layout.primaryKeys.length === 0 || mayRetract(file) === mayRetract(model));
   let end = first;
-  while (end < files.length && end - first < RUN.mostFiles && isAlike(files[end])) end++;
-  if (end - first < RUN.leastFiles) return [];
+  while (end < files.length && end - first < RUN_FILES.most && isAlike(files[end])) end++;
+  if (end - first < RUN_FILES.least) return [];
   // Row IDs, sequence numbers and positions are counted from each file's own start.
   const origins = columnsNamedBy(query).map((field) =>
     field.id === POSITION.id ? "tracking" : originOf(field, model, split, layout).from,

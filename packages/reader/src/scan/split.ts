@@ -209,6 +209,9 @@ export function sequenceRange(files: readonly Pick<DataFile, "minSequence" | "ma
 /** Up to this size, a file's pages cost less than opening it. */
 const SMALL_FILE_BYTES = 64 * 1024;
 
+/** How many such files are worth reading as one. */
+export const RUN_FILES = { least: 8, most: 64 };
+
 /** Whether it is small, and nothing but its own footer tells which of its rows to read. */
 export function isSmallAndWhole({ size, rows, deletionVector, embeddedIndex, indexFileName }: DataFile): boolean {
   return size <= SMALL_FILE_BYTES && (rows ?? deletionVector ?? embeddedIndex ?? indexFileName) === undefined;

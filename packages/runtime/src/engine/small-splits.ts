@@ -1,9 +1,7 @@
 import { fetchesBlobs, type Query } from "@paimon-scan/reader/scan/read-context";
-import { isSmallAndWhole, type Split } from "@paimon-scan/reader/scan/split";
+import { isSmallAndWhole, RUN_FILES, type Split } from "@paimon-scan/reader/scan/split";
 import { isRemote } from "@paimon-scan/storage/paths";
 
-/** A reader joins no fewer files than the first, and no more than the second. */
-const JOINED_FILES = { least: 8, most: 64 };
 /** So that tasks can still be made of about one size. */
 const SPLITS_PER_WORKER = 8;
 
@@ -12,8 +10,8 @@ const SPLITS_PER_WORKER = 8;
  * result is only for reading, as it keeps the bucket of the first.
  */
 export function withSmallSplitsJoined(splits: Split[], { columns, limit }: Query, workers: number): Split[] {
-  const mostFiles = Math.min(JOINED_FILES.most, Math.floor(splits.length / (workers * SPLITS_PER_WORKER)));
-  if (mostFiles < JOINED_FILES.least || limit !== undefined || fetchesBlobs(columns)) return splits;
+  const mostFiles = Math.min(RUN_FILES.most, Math.floor(splits.length / (workers * SPLITS_PER_WORKER)));
+  if (mostFiles < RUN_FILES.least || limit !== undefined || fetchesBlobs(columns)) return splits;
   const joined: Split[] = [];
   let open: Split | undefined;
   for (const split of splits) {

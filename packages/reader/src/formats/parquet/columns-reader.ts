@@ -128,18 +128,56 @@ class ParquetColumnsReader implements ColumnsReader {
   private async readRows(rows: RowSelection, mayStayEncoded: boolean): Promise<(Column | DictionaryColumn)[]> {
     if (rows.isEmpty) return this.fields.map((field) => columnFromValues(field.type, []));
     const groups = this.groupsOf(rows);
-    const parts = groups.map(({ group }) => rows.within(group.start, group.end));
-    const isAhead = rows.end <= this.readEnd && parts.reduce((total, part) => total + part.count, 0) === rows.count;
+    const inGroups = groups.reduce((total, { group }) => total + rows.within(group.start, group.end).count, 0);
+    const isAhead = rows.end <= this.readEnd && inGroups === rows.count;
     assert(isAhead, "Rows were read out of order, or outside those that were opened.");
     this.allowance.reset(rows.count);
     try {
       if (groups.length === 1) return await this.readGroup(groups[0], rows, mayStayEncoded);
+      const isUnindexed = ({ chunks }: GroupRead): boolean => chunks.every((chunk) => !chunk.locations);
+      if (this.file.isInMemory && groups.every(isUnindexed)) return await this.readAcross(groups, rows);
       const pieces: Column[][] = [];
-      for (const [i, group] of groups.entries())
-        pieces.push((await this.readGroup(group, parts[i], false)) as Column[]);
+      for (const read of groups) {
+        pieces.push((await this.readGroup(read, rows.within(read.group.start, read.group.end), false)) as Column[]);
+      }
       return this.shapes.map((_, i) => concatColumns(pieces.map((piece) => piece[i])));
     } catch (error) {
       throw inFile(error, this.file.source.path);
+    }
+  }
+
+  /** With nothing to fetch and no index that may mislead, each leaf goes through all the groups into one column. */
+  private async readAcross(groups: readonly GroupRead[], rows: RowSelection): Promise<Column[]> {
+    const results: Results = { parts: new Map(), encoded: undefined };
+    this.enterGroup(groups[0]);
+    this.wanted.set(rows);
+    for (let leaf = 0; leaf < this.readers.length; leaf++) {
+      try {
+        this.checkOpen();
+        for (const _ of this.pagesAcross(leaf, groups)) {
+          const turn = this.file.pause?.();
+          if (turn) await turn;
+          this.checkOpen();
+        }
+        this.finishLeaf(leaf, results);
+      } catch (error) {
+        throw this.naming(leaf, error);
+      }
+    }
+    // The readers have left these already, and may hold a page of the last.
+    for (const read of groups.slice(0, -1)) read.walks = undefined;
+    for (const read of groups) this.enterGroup(read);
+    return this.shapes.map((shape) => assemble(shape, results.parts, rows.count));
+  }
+
+  private *pagesAcross(leaf: number, groups: readonly GroupRead[]): Generator<void> {
+    const reader = this.readers[leaf];
+    reader.begin(groups[0].chunks[leaf]);
+    for (let i = 0; i < groups.length; i++) {
+      const walk = this.walksOf(groups[i])[leaf];
+      if (i === 0) walk.resume();
+      else reader.nextChunk();
+      while (!walk.isDone) for (const step of walk.plan()) yield* step.consume(this.file.held(step));
     }
   }
 
@@ -288,7 +326,7 @@ class ParquetColumnsReader implements ColumnsReader {
       const { locations } = chunk;
       return locations
         ? new IndexedWalk(chunkRead, locations)
-        : new SequentialWalk(chunkRead, this.file.metadata.dataEnd);
+        : new SequentialWalk(chunkRead, (read.group.fileStart ?? 0) + read.group.dataEnd);
     });
     return read.walks;
   }

@@ -150,7 +150,7 @@ export class Gathered {
     return levels.reserve(Math.max(kept, this.expectedSlots) + count, kept) + kept;
   }
 
-  private lookUpCodes(): void {
+  lookUpCodes(): void {
     if (this.codeCount > 0) this.values.appendFrom(this.dictionary, this.codes.address, this.codeCount);
     this.codeCount = 0;
   }

@@ -101,6 +101,12 @@ export class LeafReader {
     return { layout: "dictionary", length: codes.length, codes, dictionary: this.dictionaryColumn };
   }
 
+  /** Goes on with the same read in another chunk, whose dictionary is another. */
+  nextChunk(): void {
+    this.gathered.lookUpCodes();
+    this.leaveChunk();
+  }
+
   leaveChunk(): void {
     this.page.close();
     this.dictionary.clear();
