@@ -10,7 +10,7 @@ import { evaluateAll } from "@paimon-scan/reader/expression/answer";
 import { readSplit } from "@paimon-scan/reader/read-split";
 import type { ReadContext, ReadQuery } from "@paimon-scan/reader/scan/read-context";
 import { readFile } from "@paimon-scan/reader/scan/single-file";
-import { type DataFile, isMerged } from "@paimon-scan/reader/scan/split";
+import { type DataFile, isMerged, isSmallAndWhole, RUN_FILES } from "@paimon-scan/reader/scan/split";
 import { readInKeyOrder, reduced } from "../answers/reduce.ts";
 import { inParts } from "../answers/runs.ts";
 import { resultFields, shownFields, storedFields, withKindNames } from "../changes/row-kinds.ts";
@@ -23,7 +23,8 @@ import { joinSmall, type Portion, portionsOf } from "./portions.ts";
 import { TaskLine } from "./task-line.ts";
 import { type Turn, Turns } from "./turns.ts";
 
-const UNITS_IN_FLIGHT = { local: 16, remote: 32 };
+/** Bundles are fetched ahead anyway, and the more footers are held at once, the more of them the collector must move. */
+const UNITS_IN_FLIGHT = { bundled: 1, local: 16, remote: 32 };
 /** A task paused this long gives up its place in the pool, so that a forgotten scan cannot keep the process alive. */
 const IDLE_MILLIS = 1000;
 
@@ -120,7 +121,7 @@ class TaskSender {
   private portions(context: ReadContext, limit: number): AsyncGenerator<Portion> {
     const { units, from, rowKinds, reduction, portionSize: size, remote } = this.task;
     const query = { ...this.task.query, columns: storedFields(this.task.query.columns, rowKinds) };
-    const width = remote ? UNITS_IN_FLIGHT.remote : UNITS_IN_FLIGHT.local;
+    const width = UNITS_IN_FLIGHT[remote ? "remote" : hasRunsOfSmallFiles(units) ? "bundled" : "local"];
     if (reduction) {
       const atOnce = remote ? width : Math.min(width, unitsWithinCharge(units));
       const withOrigins = (hints: Partial<ReadQuery>): AsyncGenerator<{ batch: Batch; origin: number }> => {
@@ -212,6 +213,15 @@ function filesSureToBeRead({ units, query, isLookup }: ReadTask): DataFile[] {
   if (isLookup || query.limit !== undefined) return [];
   const files = units.flatMap((unit) => ("split" in unit && unit.split.kind === "plain" ? unit.split.files : []));
   return query.predicate.op === "true" ? files : files.filter((file) => !file.embeddedIndex && !file.indexFileName);
+}
+
+function hasRunsOfSmallFiles(units: readonly ReadUnit[]): boolean {
+  let files = 0;
+  for (const unit of units) {
+    if (!("split" in unit) || unit.split.kind !== "plain" || !unit.split.files.every(isSmallAndWhole)) return false;
+    files += unit.split.files.length;
+  }
+  return files >= RUN_FILES.least * units.length;
 }
 
 async function* originated(
