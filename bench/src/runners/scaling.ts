@@ -29,7 +29,7 @@ export interface Series {
   enoughMs: number;
 }
 
-const LOOKUP_MS = 1_000;
+const LOOKUP_MS = 2_000;
 
 async function sum<T>(items: AsyncIterable<T>, amountOf: (item: T) => number): Promise<number> {
   let total = 0;
@@ -108,6 +108,8 @@ const runtime = await createRuntime({ workers: series.workers, options: series.o
 for (const task of series.tasks) {
   await WORKS[task.work](await runtime.openTable(`${series.database}/${task.warmUpOn}`), task);
   const table = await runtime.openTable(`${series.database}/${task.table}`);
+  // Its manifests are read once, however long the scan.
+  await table.scan().plan();
   const samples: Measurement[] = [];
   const end = performance.now() + series.enoughMs;
   do samples.push(await sample(table, task));

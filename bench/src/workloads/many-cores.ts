@@ -54,9 +54,12 @@ export const SWEEP_WORDS: Record<Sweep, { work: string; unit: string; per: numbe
   lookups: { work: "get, with no cache", unit: "lookups a second", per: 1 },
 };
 
+type Sink = Pick<Task, "table"> & Partial<Pick<Case, "rows" | "warmUpOn">>;
+
 /** Those that decode little of a row read the larger table, so that the cost of starting a query is not what shows. */
 const SINKS = {
-  forEach: { table: EVENTS },
+  // The first also opens the connections, and touches the cache's memory.
+  forEach: { table: EVENTS, warmUpOn: EVENTS },
   toArrow: { table: EVENTS },
   "for await": { table: EVENTS },
   map: { table: EVENTS },
@@ -67,9 +70,9 @@ const SINKS = {
   count: { table: "events_10x" },
   group: { table: "events_10x" },
   top: { table: "events_10x", rows: 20 },
-  search: { table: "vectors", rows: 10 },
-  rows: { table: "events_1m" },
-} satisfies Partial<Record<WorkName, { table: string; rows?: number }>>;
+  search: { table: "vectors", warmUpOn: "vectors", rows: 10 },
+  rows: { table: "events_1m", warmUpOn: "hundred_rows" },
+} satisfies Partial<Record<WorkName, Sink>>;
 
 export const SINK_NAMES = Object.keys(SINKS) as (keyof typeof SINKS)[];
 export const PLACES = ["local", "remote"] as const;
@@ -136,26 +139,27 @@ export async function runSweeps(settings: Settings, outcome: Outcome): Promise<v
   }
 }
 
-export async function runSinks(settings: Settings, outcome: Outcome): Promise<void> {
-  const casesIn = (place: Place): Case[] =>
-    Object.entries<{ table: string; rows?: number }>(SINKS).map(([work, { table, rows = ROWS[table] }], i) => ({
-      work: work as WorkName,
-      table,
-      // The first also opens the connections, and touches the cache's memory.
-      warmUpOn: i > 0 && table.startsWith("events") ? "events_1m" : table,
-      label: sinkLabel(work, place),
-      rows,
-    }));
-  const common = { workers: SATURATION_WORKERS, enoughMs: 1_000 };
-  await runCases(casesIn("local"), { ...common, options: {}, database: join(WAREHOUSE, DATABASE) }, settings, outcome);
+export async function runSinks(place: Place, settings: Settings, outcome: Outcome): Promise<void> {
+  const cases = Object.entries<Sink>(SINKS).map(([work, { table, rows = ROWS[table], warmUpOn = "events_1m" }]) => ({
+    work: work as WorkName,
+    table,
+    warmUpOn,
+    label: sinkLabel(work, place),
+    rows,
+  }));
+  const local = { workers: SATURATION_WORKERS, enoughMs: 1_000, options: {}, database: join(WAREHOUSE, DATABASE) };
+  if (place === "local") return runCases(cases, local, settings, outcome);
   const folder = mkdtempSync(join(tmpdir(), "paimon-bench-"));
   const tls = loopbackCertificate(folder);
   const store = new Store(WAREHOUSE, tls);
   try {
-    for (const { table } of Object.values(SINKS)) store.preload(tablePath(table));
+    for (const { table } of cases) {
+      ensureTable(table);
+      store.preload(tablePath(table));
+    }
     const options = { "s3.endpoint": await store.listen(), "s3.access-key": "bench", "s3.secret-key": "bench-secret" };
     const remote = { options, database: `s3://${BUCKET}/turn-0/${DATABASE}`, env: { NODE_EXTRA_CA_CERTS: tls.cert } };
-    await runCases(casesIn("remote"), { ...common, ...remote }, settings, outcome);
+    await runCases(cases, { ...local, ...remote }, settings, outcome);
   } finally {
     store.close();
     rmSync(folder, { recursive: true });

@@ -1,4 +1,4 @@
-import { runSinks, runSweeps, saturationFigures, sweepFigures } from "./many-cores.ts";
+import { PLACES, runSinks, runSweeps, saturationFigures, sweepFigures } from "./many-cores.ts";
 import { beside, few, once, race, ratio, type Workload } from "./workload.ts";
 
 const [ONE, TWO] = ["ours, 1 worker", "ours, 2 workers"];
@@ -24,7 +24,7 @@ export const SCALING: Workload[] = [
     async run(settings) {
       const outcome = await twoWorkers.run(settings);
       await runSweeps(settings, outcome);
-      await runSinks(settings, outcome);
+      for (const place of PLACES) await runSinks(place, settings, outcome);
       return outcome;
     },
     figures: (all) => [...twoWorkers.figures(all), ...sweepFigures(all), ...saturationFigures(all)],

@@ -30,7 +30,7 @@ export class Connections {
     this.actor = new ActorClient(() => this.connect("actor"));
   }
 
-  /** For metadata. Data files are fetched by the actor alone. */
+  /** For metadata. Only the actor decides on fetches of data files. */
   get stores(): Stores {
     this.openedStores ??= this.openStores(() => this.connect("stores"));
     return this.openedStores;
