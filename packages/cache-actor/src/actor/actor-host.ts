@@ -8,11 +8,14 @@ import type { StoreHost } from "@paimon-scan/storage/host/store-host";
 import { type Remote, transfer, wrap } from "comlink";
 import { CacheActor } from "./cache-actor.ts";
 import { type ActorControl, type ActorData, type ActorStats, USAGE } from "./protocol.ts";
+import { largestRequest } from "./tuning.ts";
 
 export type { ActorStats } from "./protocol.ts";
 
 /** Of the limit, for the few small reads that are made before the thread is up. */
 const SHARE_HERE = 1 / 8;
+/** An arena of the usual size would have V8 collect the application's whole heap. */
+const MIN_ARENA_BYTES_HERE = 16 * 1024 * 1024;
 
 export interface ActorHostSettings {
   /** The built form of actor-entry.ts. */
@@ -71,7 +74,8 @@ export class ActorHost {
   /** Serves a client of this thread from a cache on this thread, which lasts until the port closes. */
   acceptHere(port: MessagePort): void {
     const { limitBytes, stores } = this.settings;
-    const actor = new CacheActor(limitBytes * SHARE_HERE, this.usageHere, stores.router);
+    const arenaBytes = Math.max(MIN_ARENA_BYTES_HERE, largestRequest(limitBytes));
+    const actor = new CacheActor(limitBytes * SHARE_HERE, this.usageHere, stores.router, undefined, arenaBytes);
     // The client fails its reads and drops this cache, and the application lives on.
     actor.onFault = (error) => actor.reportCrash(error);
     actor.accept(port);

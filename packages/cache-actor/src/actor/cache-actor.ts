@@ -30,8 +30,9 @@ export class CacheActor implements ActorControl {
     private readonly usage: Float64Array,
     private readonly router: StoreRouter,
     private readonly crew?: FetchCrew,
+    private readonly arenaBytes = ARENA_BYTES,
   ) {
-    this.cache = new ReadAheadCache({ limitBytes, arenaBytes: ARENA_BYTES, now: () => performance.now() });
+    this.cache = new ReadAheadCache({ limitBytes, arenaBytes, now: () => performance.now() });
     this.fetcher = new Fetcher(router, crew);
   }
 
@@ -121,7 +122,7 @@ export class CacheActor implements ActorControl {
     const { arena, offset, length } = command.slab;
     let failure: WireError | undefined;
     try {
-      while (this.arenas.length <= arena) this.arenas.push(new SharedArrayBuffer(ARENA_BYTES));
+      while (this.arenas.length <= arena) this.arenas.push(new SharedArrayBuffer(this.arenaBytes));
       await this.fetcher.fetch(command, new Uint8Array(this.arenas[arena], offset, length));
     } catch (error) {
       failure = errorToWire(error);

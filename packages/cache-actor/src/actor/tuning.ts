@@ -47,9 +47,13 @@ function tune({ shape, ...profile }: Profile, settings: SessionSettings): Tuning
   return { ...profile, early, late, windowBytes };
 }
 
+/** A small budget needs small requests, or each would evict the last. */
+export function largestRequest(cacheBytes: number): number {
+  return Math.min(ARENA_BYTES, Math.max(4 * KIB, Math.floor(cacheBytes / 16)));
+}
+
 function shapeOf(fitted: RequestShape, { memory, reading }: SessionSettings, size: number | undefined): RequestShape {
-  // A small budget needs small requests, or each would evict the last.
-  const ceiling = Math.min(ARENA_BYTES, Math.max(4 * KIB, Math.floor(memory.cacheBytes / 16)));
+  const ceiling = largestRequest(memory.cacheBytes);
   return {
     holeBytes: reading.holeBytes ?? fitted.holeBytes,
     holeShare: reading.holeBytes === undefined ? fitted.holeShare : undefined,

@@ -15,7 +15,8 @@ const WASM_PAGE_BYTES = 65536;
 const PADDING_BYTES = 64;
 /** Addresses stay positive as 32-bit integers. */
 const MAX_HEAP_BYTES = 2 ** 31 - WASM_PAGE_BYTES;
-const GROWTH_BYTES = 16 * 2 ** 20;
+/** V8 counts all of it as in use, and a large first step would start a collection that a short read cannot repay. */
+const GROWTH_BYTES = { least: 4 * 2 ** 20, most: 16 * 2 ** 20 };
 /** WebAssembly memory cannot shrink, so an idle heap above this size is replaced. */
 const RETAINED_BYTES = 128 * 2 ** 20;
 
@@ -100,7 +101,8 @@ export class Heap<K extends KernelModule = Kernels> {
   }
 
   private grow(size: number): void {
-    const target = Math.min(MAX_HEAP_BYTES, size + GROWTH_BYTES);
+    const step = Math.min(GROWTH_BYTES.most, Math.max(GROWTH_BYTES.least, size));
+    const target = Math.min(MAX_HEAP_BYTES, size + step);
     this.kernels.memory.grow(Math.ceil((target - this.bytes.length) / WASM_PAGE_BYTES));
     this.bytes = Buffer.from(this.kernels.memory.buffer);
     this.words = new Int32Array(this.kernels.memory.buffer);
