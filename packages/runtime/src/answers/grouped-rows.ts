@@ -77,12 +77,14 @@ async function* folded(run: Run, { keys, aggregates }: Grouping): AsyncGenerator
     const batch = last ? concatBatches([last, next]) : next;
     const { ids, firsts } = groupsIn(keysOf(batch));
     const count = firsts.length;
+    const hasRepeats = count < batch.rowCount;
     const states = aggregates.map((aggregate, i) => {
+      if (!hasRepeats) return batch.columns[1 + keys.length + i];
       const accumulator = accumulatorOf(aggregate);
       withMembership(ids, (rows) => accumulator.merge(rows, count, batch.columns[1 + keys.length + i]));
       return accumulator.states(count);
     });
-    const heads = batch.columns.slice(0, 1 + keys.length).map((column) => take(column, firsts));
+    const heads = batch.columns.slice(0, 1 + keys.length).map((column) => (hasRepeats ? take(column, firsts) : column));
     const whole = { rowCount: count, columns: [...heads, ...states] };
     last = sliceBatch(whole, count - 1, count);
     if (count > 1) yield sliceBatch(whole, 0, count - 1);

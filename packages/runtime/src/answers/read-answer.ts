@@ -17,6 +17,7 @@ import { withComputedFields } from "./from-blobs.ts";
 import { groupedRows } from "./grouped-rows.ts";
 import { Charge } from "./held-runs.ts";
 import { inKeyOrder } from "./key-order.ts";
+import { keptHomeIfLight } from "./light-work.ts";
 import { orderedRows, rankedFields } from "./ordered-rows.ts";
 import type { Reading, Subset } from "./reading.ts";
 
@@ -52,7 +53,8 @@ export async function* readAnswer(
         signals: [signal],
         keepsAll: false,
       };
-      for await (const { value } of execute(engine, workload(query, subset), reducing)) yield value as Batch;
+      const tasks = keptHomeIfLight(workload(query, subset), reduction, plan, engine.pool.settings);
+      for await (const { value } of execute(engine, tasks, reducing)) yield value as Batch;
     },
   };
   charge.tieTo(reading);

@@ -70,6 +70,7 @@ export async function* execute(
       id,
       isShort: run.isShort,
       isLookup,
+      staysHome: workload.staysHome,
       units,
       from: places,
       creditBytes: credit,

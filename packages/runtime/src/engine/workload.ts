@@ -85,6 +85,8 @@ export interface Workload {
   remotePath: string | undefined;
   /** Keys or an index have left so few rows that the size of the files says nothing of the work. */
   isLookup: boolean;
+  /** Its tasks run on the calling thread. */
+  staysHome?: boolean;
 }
 
 export function filesOf(split: Split): DataFile[] {
