@@ -8,6 +8,7 @@ import { eventually } from "./support/eventually.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
+import { heldStore } from "./support/held-store.ts";
 import { copyOfBuild } from "./support/installed.ts";
 import { CLI, createRuntime } from "./support/runtime.ts";
 import { scratchFolder } from "./support/scratch.ts";
@@ -43,6 +44,18 @@ describe("while no worker has started", () => {
     await eventually(() =>
       expect(runtime.stats()).toMatchObject({ work: { heldBytes: 0 }, caches: { readAhead: { heldBytes: 0 } } }),
     );
+  });
+
+  test("a remote lookup is read, and one that waits for the store can be aborted", async () => {
+    const [runtime, { options, asked, release, path }] = await Promise.all([start(), heldStore()]);
+    const table = await runtime.openTable(path("global_btree"), { options });
+    const lookUp = async (signal?: AbortSignal) => table.scan({ columns: ["id"], where: "id = 7", signal }).rows();
+    const controller = new AbortController();
+    void asked.then(() => controller.abort());
+    await expect(lookUp(controller.signal)).rejects.toMatchObject({ code: "ABORTED" });
+    await eventually(() => expect(runtime.stats().work.heldBytes).toBe(0));
+    release();
+    expect(await lookUp()).toEqual([{ id: 7 }]);
   });
 });
 

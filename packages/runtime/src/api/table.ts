@@ -2,10 +2,11 @@ import { unsupported } from "@paimon-scan/base/errors";
 import type { Warn } from "@paimon-scan/planner/changes/losses";
 import type { RowShape, RowTypes } from "@paimon-scan/planner/describe/describe";
 import type { Plan } from "@paimon-scan/planner/plan";
+import { isRemote } from "@paimon-scan/storage/paths";
 import { type CommitScan, followCommits } from "../changes/follower.ts";
 import { type OpenedTable, scanChanges } from "../changes/read-changes.ts";
 import { scanSettings } from "../engine/caller-options.ts";
-import { type NamedTable, shownLocation } from "../engine/open-table.ts";
+import { mayHaveGlobalIndexes, type NamedTable, shownLocation } from "../engine/open-table.ts";
 import { givenKeys } from "../lookup/given-key.ts";
 import type { KeyFinder } from "../lookup/key-finder.ts";
 import type { ScanListener } from "../lookup/key-reads.ts";
@@ -92,6 +93,8 @@ export class TableImpl implements Table {
       options,
       signal: settings.signal,
       plan: async (metrics, signal, readEarly) => {
+        const mayBeLookup = settings.where !== undefined && mayHaveGlobalIndexes(planner.opening.schema.settings);
+        if (isRemote(location) && !mayBeLookup) engine.getReadyFor("scan");
         const onGuess =
           readEarly && !shard ? (guess: Plan) => readEarly(plannedTable(engine, location, guess)) : undefined;
         const whole = await context.query(signal, () =>

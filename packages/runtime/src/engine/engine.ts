@@ -87,11 +87,19 @@ export class Engine {
       .catch(() => {});
   }
 
-  /** The calling thread will be waiting for the store, so it has time to start the threads. */
+  /** The calling thread will be waiting for the store, so it has time to start the actor. */
   expectRemote(): void {
     this.actor.start();
     this.actor.expectRemote();
-    this.startThreads();
+  }
+
+  /**
+   * For use while remote metadata is on its way. The calling thread reads a first lookup itself: workers that were
+   * starting would take the cores from it between one round trip and the next.
+   */
+  getReadyFor(work: "scan" | "lookup"): void {
+    if (work === "scan") this.startThreads();
+    else setTimeout(() => this.pool.home.prepare(), IDLE_MILLIS).unref();
   }
 
   /** For one opened table. Tables whose backends have one ID share what is cached. */

@@ -1,7 +1,8 @@
 // From a path or a catalog's name, which may end in `$branch_NAME` and in a system table's name, to an open table.
 
 import { hasCode, type PaimonScanError } from "@paimon-scan/base/errors";
-import type { Settings } from "@paimon-scan/base/settings";
+import { orRefusal } from "@paimon-scan/base/option-parsers";
+import type { Settings, TableSettings } from "@paimon-scan/base/settings";
 import { BRANCH_INFIX, type TableName, withoutBranch } from "@paimon-scan/planner/catalog/catalog";
 import { isTable, tableLocation } from "@paimon-scan/planner/catalog/warehouse";
 import type { SystemTable } from "@paimon-scan/planner/system/system-table";
@@ -59,6 +60,10 @@ export function openByName(
   return openNamed(table, { open, isFolder });
 }
 
+export function mayHaveGlobalIndexes(settings: TableSettings): boolean {
+  return orRefusal(() => settings.dataEvolution) === true;
+}
+
 export function isAbsence(error: unknown): error is PaimonScanError {
   return hasCode(error, "NOT_FOUND") || hasCode(error, "NOT_A_TABLE");
 }
@@ -92,6 +97,9 @@ async function openAt(
   if (isRemote(location)) engine.expectRemote();
   const context = engine.plannerContext(options.backend);
   const planner = await context.query(signal, () => TablePlanner.open(location, context, options.reading));
+  const { primaryKeys, settings } = planner.opening.schema;
+  const servesLookups = primaryKeys.length > 0 || mayHaveGlobalIndexes(settings);
+  if (isRemote(location)) engine.getReadyFor(servesLookups ? "lookup" : "scan");
   return { location, engine, context, planner, options };
 }
 

@@ -3,6 +3,7 @@
 
 import { IS_IN_SANDBOX } from "@paimon-scan/base/realm";
 import { loadZstd } from "@paimon-scan/reader/codec/zstd";
+import { formatByExtension } from "@paimon-scan/reader/formats/formats";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import type { StoreRouter } from "@paimon-scan/storage/router";
 import { filesOf } from "../engine/workload.ts";
@@ -30,7 +31,7 @@ export class HomeWorker {
   /** Whether the task is small enough. If it is, it must be run, and `leave` called once it has ended. */
   admit(task: ReadTask): (() => void) | undefined {
     if (task.staysHome) return this.admitFiles(0);
-    if (!task.isShort || task.remote || task.sink.kind === "map") return undefined;
+    if (!task.isShort || (task.remote && !task.isLookup) || task.sink.kind === "map") return undefined;
     let files = 0;
     for (const unit of task.units) {
       if ("chains" in unit || ("split" in unit && task.isLookup && !wantsFewRows(unit.split))) return undefined;
@@ -56,6 +57,12 @@ export class HomeWorker {
     this.connections ??= this.connect();
     const [connections, { serve }] = await Promise.all([this.connections, import("../worker/serve.ts")]);
     return structuredClone((await serve(copy, connections)).reply);
+  }
+
+  /** Loads what nearly every task needs. A failure recurs in the read that needs it. */
+  prepare(): void {
+    if (this.isClosed || IS_IN_SANDBOX) return;
+    void Promise.allSettled([loadZstd(), import("../worker/serve.ts"), formatByExtension(".parquet")]);
   }
 
   /** It takes no more, and lets go of its cache once its tasks have ended. */

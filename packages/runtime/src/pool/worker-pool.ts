@@ -65,7 +65,7 @@ export class WorkerPool {
   private readonly channels = new Map<number, TaskChannel>();
   private readonly rejecters = new Set<(cause: unknown) => void>();
   private readonly placement: Placement;
-  private readonly home: HomeWorker;
+  readonly home: HomeWorker;
   private tasksAtHome = 0;
   /** The key under which piscina shows its load balancer a part of a task. */
   private seatKey: symbol | undefined;
