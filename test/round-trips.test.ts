@@ -122,6 +122,14 @@ describe("an index lookup", () => {
     },
   );
 
+  test("of a key that the index lacks gives no row", async () => {
+    const { store, open } = await served(fixturePath("global_btree"));
+    const table = await open();
+    await table.scan({ where: "id = 7" }).plan();
+    store.reset();
+    expect(await table.scan({ where: "id = -123456" }).rows()).toEqual([]);
+  });
+
   test("gives no row if the check fails", async () => {
     const { store, runtime, scan } = await beforeLastCommit();
     holdSnapshots(store, isData);

@@ -95,8 +95,10 @@ export class TableImpl implements Table {
       plan: async (metrics, signal, readEarly) => {
         const mayBeLookup = settings.where !== undefined && mayHaveGlobalIndexes(planner.opening.schema.settings);
         if (isRemote(location) && !mayBeLookup) engine.getReadyFor("scan");
-        const onGuess =
-          readEarly && !shard ? (guess: Plan) => readEarly(plannedTable(engine, location, guess)) : undefined;
+        const onGuess = (guess: Plan): void => {
+          if (isRemote(location) && !shard && guess.splits.length > 0)
+            readEarly?.(plannedTable(engine, location, guess));
+        };
         const whole = await context.query(signal, () =>
           (system ?? planner).plan({ ...request, bind, metrics, signal, onGuess }),
         );
