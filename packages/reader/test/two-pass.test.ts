@@ -59,8 +59,8 @@ class ModelSource implements RowSource {
   }
 }
 
-async function read(source: ModelSource, rows: RowSelection, query: Query, settings = {}, remote = false) {
-  const context = { settings, metrics: {}, remote } as never;
+async function read(source: ModelSource, rows: RowSelection, query: Query, settings = {}, remote = false, workers = 2) {
+  const context = { settings, metrics: {}, remote, workers } as never;
   const result: unknown[][] = [];
   for await (const batch of readRows(source, rows, query, context)) {
     expect(batch.rowCount).toBeGreaterThan(0);
@@ -157,12 +157,20 @@ test("slices cover each row once, wherever the row groups end", () => {
   fc.assert(property, seeded(500));
 });
 
-test("a local file is announced a batch ahead, and a remote one whole", async () => {
-  const announcedBeforeReading = async (remote: boolean) => {
+test("a local file is announced a batch ahead, further with many workers, and a remote one whole", async () => {
+  const announcedBeforeReading = async (remote: boolean, workers?: number) => {
     const source = new ModelSource(Array(200).fill([1, 2, 3]), [10, 10]);
-    await read(source, RowSelection.range(0, 200), { columns: FIELDS.slice(0, 1), predicate: TRUE }, {}, remote);
+    await read(
+      source,
+      RowSelection.range(0, 200),
+      { columns: FIELDS.slice(0, 1), predicate: TRUE },
+      {},
+      remote,
+      workers,
+    );
     expect(source.log.filter(({ action }) => action === "early")).toHaveLength(200);
     return source.log.findIndex(({ action }) => action === "read");
   };
   expect([await announcedBeforeReading(false), await announcedBeforeReading(true)]).toEqual([20, 200]);
+  expect(await announcedBeforeReading(false, 8)).toBeGreaterThan(20);
 });

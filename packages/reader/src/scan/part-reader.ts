@@ -9,7 +9,10 @@ import type { ReadContext } from "./read-context.ts";
 
 const BATCH_BYTES = 16 * 1024 * 1024;
 const MAX_BATCH_ROWS = 128 * 1024;
-/** How much of a local file is announced at once, as decoded. More would only wait in the cache, for every column. */
+/**
+ * How much of a local file is announced at once, as decoded. More would only wait in the cache, for every column. It
+ * grows with each worker beyond two, as one thread makes the requests of them all.
+ */
 const LOCAL_STRIDE_BYTES = 16 * 1024 * 1024;
 /** By how much a part is cut that proved too large to read, and how fast parts grow back. */
 const CUT = 8;
@@ -134,7 +137,8 @@ export function* announcedParts(pass: Pass, context: ReadContext): Generator<Row
     // Whole row groups make for few, large requests; the cache's budget decides how soon they leave.
     if (!pass.mayStopEarly && context.remote) horizon = source.rowCount;
     else if (!pass.mayStopEarly && announcedEnd < horizon) {
-      const stride = rows.first(reader.rowsIn(LOCAL_STRIDE_BYTES), announcedEnd);
+      const strideBytes = LOCAL_STRIDE_BYTES * Math.max(1, (context.workers ?? 1) - 1);
+      const stride = rows.first(reader.rowsIn(strideBytes), announcedEnd);
       horizon = Math.max(horizon, Math.min(stride.end, groupEndAfter(source, horizon - 1)));
     }
     while (announcedEnd < horizon) {

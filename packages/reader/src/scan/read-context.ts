@@ -62,6 +62,8 @@ export interface ReadContext {
   mergeBytes?: number | undefined;
   /** The size of batch to aim at, if less than the usual one. */
   batchBytes?: number | undefined;
+  /** How many threads read through the same cache. */
+  workers?: number | undefined;
   blobs?: {
     /** The most that one row may have. */
     rowBytes: number;

@@ -67,6 +67,7 @@ export async function* execute(
     const id = ++lastTask;
     const task = {
       ...common,
+      workers: engine.pool.size,
       id,
       isShort: run.isShort,
       isLookup,

@@ -43,6 +43,8 @@ export interface ReadTask {
   portionSize: PortionSize;
   settings: ReadSettings;
   remote: boolean;
+  /** The size of the pool. */
+  workers: number;
   /** It goes before other tasks, on its worker and in the cache actor. */
   isShort: boolean;
   /** It decodes so little that messages are much of its cost. */

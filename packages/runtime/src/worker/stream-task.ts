@@ -76,6 +76,7 @@ class TaskSender {
       await this.sendPieces({
         ...this.session.context,
         pause: this.turn.pause,
+        workers: this.task.workers,
         batchBytes:
           this.task.reduction || this.task.sink.kind === "count" ? REDUCED_BATCH_BYTES : batchBytesFor(this.task.sink),
       });
