@@ -3,7 +3,7 @@ import { PaimonScanError } from "@paimon-scan/base/errors";
 import { withPauses } from "@paimon-scan/base/steps";
 import { type Batch, batchBytes } from "@paimon-scan/reader/column/column";
 import type { AdmissionQueue } from "../admission/queue.ts";
-import { distinctShare, keysOf, merged, type Run } from "./runs.ts";
+import { distinctShare, fitsWindow, keysOf, merged, type Run } from "./runs.ts";
 import { compareKeys } from "./sort-keys.ts";
 
 /** Runs are shrunk when they have grown to this size, and to twice their last. */
@@ -112,10 +112,9 @@ export class HeldRuns {
   /** Each batch is let go of as its turn comes. */
   async *drain(): AsyncGenerator<Batch> {
     const runs = this.runs.splice(0);
-    const whole = merged(
-      runs.map((run) => this.taken(run)),
-      this.holder.pause,
-    );
+    const taken = runs.map((run) => this.taken(run));
+    const isMerged = runs.length === 1 && runs[0].length === 1 && fitsWindow(runs[0][0]);
+    const whole = isMerged ? taken[0] : merged(taken, this.holder.pause);
     try {
       yield* this.shrink?.(whole) ?? whole;
     } finally {

@@ -3,7 +3,7 @@ import { corrupt } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
 import { spares } from "@paimon-scan/base/spares";
 import { withPauses } from "@paimon-scan/base/steps";
-import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
+import { type Batch, buffersOf, type Column, type DictionaryColumn } from "@paimon-scan/reader/column/column";
 import { sliceBatch } from "@paimon-scan/reader/column/take";
 import { evaluateAll, type SortKey } from "@paimon-scan/reader/expression/answer";
 import { readSplit } from "@paimon-scan/reader/read-split";
@@ -61,11 +61,17 @@ export async function* reduced(
         rowCount <= MAX_GROUPED_ROWS ? batch : sliceBatch(batch, start, Math.min(rowCount, start + MAX_GROUPED_ROWS));
       yield* await withPauses(grouper.add(part), pause);
     }
-    spares.reclaim(
-      buffersOf({ rowCount, columns: columns.filter(({ layout }) => layout === "fixed" || layout === "bytes") }),
-    );
+    spares.reclaim(buffersOf({ rowCount, columns: columns.flatMap(usedUp) }));
   }
   yield* await withPauses(grouper.finish(), pause);
+}
+
+/** What of a grouped column nothing refers to any more. A dictionary serves the next batch too. */
+function usedUp(column: Column | DictionaryColumn): Column[] {
+  const { length } = column;
+  if (column.layout === "dictionary")
+    return [{ layout: "fixed", length, validity: null, width: 4, values: column.codes }];
+  return column.layout === "fixed" || column.layout === "bytes" ? [column] : [];
 }
 
 export async function* readInKeyOrder(

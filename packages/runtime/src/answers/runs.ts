@@ -79,6 +79,11 @@ function hasKey(keys: BytesColumn, wanted: BytesColumn, row: number): boolean {
   return false;
 }
 
+/** Whether merging a run of this batch alone would only copy it. */
+export function fitsWindow(batch: Batch): boolean {
+  return batch.rowCount <= WINDOW.rows && batchBytes(batch) <= WINDOW.bytes;
+}
+
 class Cursor {
   batch!: Batch;
   keys!: BytesColumn;
