@@ -24,11 +24,11 @@ export class SmallFiles {
     private readonly session: SessionState,
     files: readonly FilePart[],
   ) {
-    const small = files.filter(({ path, size }) => size <= SMALL_FILE_BYTES && !isRemote(path));
-    if (small.length < MIN_FILES) return;
+    if (files.reduce((count, file) => count + Number(isSmall(file)), 0) < MIN_FILES) return;
     let bundle = new Bundle(session);
-    for (const { path, fallbackPath, size } of small) {
-      if (this.places.has(path)) continue;
+    for (const file of files) {
+      const { path, fallbackPath, size } = file;
+      if (!isSmall(file) || this.places.has(path)) continue;
       if (bundle.parts.length === BUNDLE.files || bundle.size + size > BUNDLE.bytes) {
         bundle.next = new Bundle(session);
         bundle = bundle.next;
@@ -46,6 +46,10 @@ export class SmallFiles {
     this.places.delete(file.path);
     return new BundledSource(this.session, file, place.bundle, place.offset);
   }
+}
+
+function isSmall({ path, size }: FilePart): boolean {
+  return size <= SMALL_FILE_BYTES && !isRemote(path);
 }
 
 class Bundle {

@@ -105,12 +105,16 @@ export async function layoutOf(state: TableState, splits: readonly Split[]): Pro
   );
   const merge = splits.some(isMerged) ? rulesOf(state) : undefined;
   const layout: PlannedLayout = { ...bare, location: state.branch.root, merge, fileSchemas: {} };
-  const ids = new Set<number>();
-  for (const split of splits) for (const file of split.files) ids.add(file.schemaId);
-  await loadAll([...ids], async (id) => {
+  await loadAll(schemaIdsIn(splits), async (id) => {
     layout.fileSchemas[id] = (id === state.schema.id ? state.schema : await state.branch.schemas.byId(id)).fields;
   });
   return layout;
+}
+
+function schemaIdsIn(splits: readonly Split[]): number[] {
+  const ids = new Set<number>();
+  for (const split of splits) for (const file of split.files) ids.add(file.schemaId);
+  return [...ids];
 }
 
 /** Only a merge gets rules: the layout of other splits may have lost the columns that the options name. */

@@ -1,5 +1,6 @@
 // Readers, buffers and promises for a file of a hundred rows cost more than its pages do. So small files that are read
 // alike are joined into one source, of which they are the row groups.
+import { mapped } from "@paimon-scan/base/arrays";
 import { hasCode } from "@paimon-scan/base/errors";
 import type { Batch } from "../column/column.ts";
 import { sliceBatch } from "../column/take.ts";
@@ -48,11 +49,14 @@ export async function* readRun(
   query: ReadQuery,
   context: ReadContext,
 ): AsyncGenerator<Batch> {
-  const files = run.map((file) => new TableFile(file, split, layout, context, RowSelection.range(0, file.rowCount)));
+  const files = mapped(
+    run,
+    (file) => new TableFile(file, split, layout, context, RowSelection.range(0, file.rowCount)),
+  );
   try {
     // A failure is raised when its file's turn comes.
-    const opened = await Promise.allSettled(files.map((file) => file.open()));
-    const formats = opened.map((outcome) => (outcome.status === "fulfilled" ? outcome.value.format : undefined));
+    const opened = await Promise.allSettled(mapped(files, (file) => file.open()));
+    const formats = mapped(opened, (outcome) => (outcome.status === "fulfilled" ? outcome.value.format : undefined));
     for (let start = 0, end = 1; start < files.length; start = end++) {
       const first = formats[start];
       const follows = (next: FormatFile | undefined, { provenance }: TableFile): boolean =>

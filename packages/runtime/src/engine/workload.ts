@@ -360,8 +360,10 @@ export function narrowLayouts(layouts: TableLayout[], query: Query, splits: read
   // Merges, diffs and the search for moved keys read fields that the query need not name.
   if (splits.some((split) => isMerged(split) || (split.kind === "changes" && split.part))) return layouts;
   const ids = new Set(columnsNamedBy(query).map((field) => field.id));
-  const narrow = (fields: Field[]): Field[] => fields.filter((field) => ids.has(field.id));
+  const isNamed = (field: Field): boolean => ids.has(field.id);
+  const narrow = (fields: Field[]): Field[] => fields.filter(isNamed);
   return layouts.map((layout) => {
+    if ([layout.fields, ...Object.values(layout.fileSchemas)].every((fields) => fields.every(isNamed))) return layout;
     const whole = layout.primaryKeys.length === 0 ? schemasOfOthersFiles(splits) : undefined;
     const fileSchemas = Object.entries(layout.fileSchemas).map(([id, fields]) => [
       id,

@@ -1,3 +1,4 @@
+import { mapped } from "@paimon-scan/base/arrays";
 import { assert, inFile, PaimonScanError } from "@paimon-scan/base/errors";
 import { addMetric } from "@paimon-scan/base/metrics";
 import type { ByteRange, PrefetchPhase } from "@paimon-scan/storage/byte-source";
@@ -33,9 +34,11 @@ export async function openColumns(
   const { metadata } = file;
   const shapes = fields.map((field) => shapeOfField(metadata.schema, field));
   const leaves = leavesOf(shapes);
-  const groups = metadata.groups
-    .filter((group) => rows.overlaps(group.start, group.end))
-    .map((group) => ({ group, chunks: leaves.map(({ leaf }) => metadata.chunk(group, leaf)) }));
+  const groups: GroupRead[] = [];
+  for (const group of metadata.groups) {
+    if (!rows.overlaps(group.start, group.end)) continue;
+    groups.push({ group, chunks: mapped(leaves, ({ leaf }) => metadata.chunk(group, leaf)), walks: undefined });
+  }
   const toLocate: ColumnChunk[] = [];
   const compressions = new Set<Compression>();
   for (const { group, chunks } of groups) {
@@ -58,7 +61,7 @@ interface GroupRead {
   group: RowGroup;
   /** One for each leaf, as are the walks. */
   chunks: ColumnChunk[];
-  walks?: PageWalk[] | undefined;
+  walks: PageWalk[] | undefined;
 }
 
 /** What one read has finished so far. */
@@ -89,7 +92,8 @@ class ParquetColumnsReader implements ColumnsReader {
     private readonly readEnd: number,
   ) {
     this.leaves = leavesOf(shapes);
-    this.readers = this.leaves.map(
+    this.readers = mapped(
+      this.leaves,
       ({ leaf, conversion }) =>
         new LeafReader(leaf, conversion, this.workspace, this.wanted, file.metrics, readEnd, this.allowance),
     );
@@ -320,7 +324,7 @@ class ParquetColumnsReader implements ColumnsReader {
   }
 
   private walksOf(read: GroupRead): PageWalk[] {
-    read.walks ??= read.chunks.map((chunk, i) => {
+    read.walks ??= mapped(read.chunks, (chunk, i) => {
       const codec = this.codecs.get(chunk.compression) as PageCodec;
       const chunkRead = { chunk, firstRow: read.group.start, codec, reader: this.readers[i] };
       const { locations } = chunk;

@@ -1,4 +1,5 @@
 // The decoder is our own because no npm package that we found gives both Arrow's layouts and a selection of rows.
+import { mapped } from "@paimon-scan/base/arrays";
 import { inFile } from "@paimon-scan/base/errors";
 import { mentionsIn, type Predicate } from "../../predicate/predicate.ts";
 import type { RowSelection } from "../../selection/row-selection.ts";
@@ -65,7 +66,7 @@ class ParquetFile implements FormatFile {
   }
 
   join(others: readonly FormatFile[]): FormatFile {
-    return new ParquetFile(FileHandle.joined([this, ...others].map((one) => (one as ParquetFile).file)));
+    return new ParquetFile(FileHandle.joined(mapped([this, ...others], (one) => (one as ParquetFile).file)));
   }
 
   private fail(error: unknown): never {
