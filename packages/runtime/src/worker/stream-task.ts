@@ -147,11 +147,9 @@ class TaskSender {
   private reader(query: ReadQuery, context: ReadContext): (unit: ReadUnit, from?: Place) => AsyncIterable<Batch> {
     const { layouts, settings } = this.task;
     const rowBytes = Math.max(MIN_ROW_BLOB_BYTES, settings.memory.workBytes);
-    const contexts = layouts.map(({ switches }) => ({
-      ...context,
-      switches,
-      blobs: { rowBytes, turns: this.blobTurns },
-    }));
+    const blobs = { rowBytes, turns: this.blobTurns };
+    // Not a spread: one that adds keys has a new shape each time, and the readers' optimized code is thrown away.
+    const contexts = layouts.map(({ switches }) => Object.assign({}, context, { switches, blobs }));
     return (unit, from) => {
       if ("batch" in unit) return Readable.from([unit.batch]);
       if ("file" in unit) return readFile(unit.file, unit.slice, query, context);
