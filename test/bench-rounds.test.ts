@@ -143,7 +143,7 @@ describe("rounds", () => {
   });
 
   test("end undecided at the last heat, when time is up, or when the peer is out", async () => {
-    const ends = [await trial({ ratioIn: onTheBound }), await trial({ ratioIn: onTheBound, turnMs: 1_500 })];
+    const ends = [await trial({ ratioIn: onTheBound }), await trial({ ratioIn: onTheBound, turnMs: 1_000 })];
     ends.push(await trial({ ratioIn: onTheBound, peerLasts: 1 }));
     expect(ends.map(({ counts }) => counts)).toEqual([
       [30, 30, 2],

@@ -1,17 +1,22 @@
 """The checksum that src/runners/checksum.ts defines, over a pyarrow table. uint32 arithmetic wraps as it must."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 
 def checksum(table: pa.Table) -> int:
-    total = 0
-    for batch in table.to_batches(max_chunksize=65536):
-        weights = 2 * batch.column(0).to_numpy().astype(np.uint32) + 1
-        for position, column in enumerate(batch.columns):
-            total += (2 * position + 1) * int((hashes(column) * weights).sum(dtype=np.uint32))
-    return total % 2**32
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return sum(pool.map(batch_sum, table.to_batches(max_chunksize=65536))) % 2**32
+
+
+def batch_sum(batch: pa.RecordBatch) -> int:
+    weights = 2 * batch.column(0).to_numpy().astype(np.uint32) + 1
+    sums_by_column = (int((hashes(column) * weights).sum(dtype=np.uint32)) for column in batch.columns)
+    return sum((2 * position + 1) * each for position, each in enumerate(sums_by_column))
 
 
 def hashes(array: pa.Array) -> np.ndarray:

@@ -2,7 +2,7 @@ import type { Figure } from "../results.ts";
 import { isUndecided } from "./ratio.ts";
 
 /** No heat begins once those after the first have taken this long. */
-const EXTRA_HEATS_MS = 25_000;
+const EXTRA_HEATS_MS = 15_000;
 
 export interface Schedule {
   /** The rounds of a heat. */

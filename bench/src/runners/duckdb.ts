@@ -6,10 +6,8 @@ import { packageVersion } from "./version.ts";
 const settings = { preserve_insertion_order: "false", autoinstall_known_extensions: "false" };
 const connection = await (await DuckDBInstance.create(":memory:", settings)).connect();
 
-const FRACTIONAL = [DuckDBTypeId.FLOAT, DuckDBTypeId.DOUBLE];
-
 function plain(value: DuckDBValue, type: DuckDBTypeId): unknown {
-  if (typeof value === "number") return FRACTIONAL.includes(type) ? hundredths(value) : value;
+  if (typeof value === "number") return type === DuckDBTypeId.DOUBLE ? hundredths(value) : value;
   if (typeof value !== "object" || value === null) return value;
   if ("micros" in value) return value.micros / 1000n;
   if ("days" in value) return value.days;

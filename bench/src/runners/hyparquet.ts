@@ -12,11 +12,7 @@ import { serve } from "./serve.ts";
 import { packageVersion } from "./version.ts";
 
 /** Times stay numbers, which spares it an object a value. */
-const parsers = {
-  timestampFromMilliseconds: (millis: bigint) => millis,
-  timestampFromMicroseconds: (micros: bigint) => micros / 1000n,
-  dateFromDays: (days: number) => days,
-};
+const parsers = { timestampFromMilliseconds: (millis: bigint) => millis, dateFromDays: (days: number) => days };
 
 /** One file's result, column by column, in pieces. */
 interface Part {
@@ -30,7 +26,7 @@ async function readFile(path: string, filter?: Filter): Promise<Part> {
   const options = { file, metadata, compressors, parsers };
   const describe = (piecesOf: (name: string) => DecodedArray[]): Part["columns"] =>
     metadata.schema.slice(1).map(({ name, type, converted_type }) => ({
-      fractional: type === "DOUBLE" || type === "FLOAT" || converted_type === "DECIMAL",
+      fractional: type === "DOUBLE" || converted_type === "DECIMAL",
       pieces: () => piecesOf(name),
     }));
   if (filter) {
@@ -52,8 +48,7 @@ function checksum({ columns }: Part): number {
     let row = 0;
     for (const piece of pieces()) {
       for (const value of piece) {
-        total =
-          (total + weigh(ids[row++], position, hashValue(fractional && value != null ? hundredths(value) : value))) | 0;
+        total = (total + weigh(ids[row++], position, hashValue(fractional ? hundredths(value) : value))) | 0;
       }
     }
   });

@@ -11,6 +11,7 @@ export const PLANNING: Workload[] = [
     query: () => ({ ...equality("many_files", "quantity", 50), kind: "plan" }),
     entrants: [few("ours", 2), few("pypaimon-rust", 1), few("java", 1)],
     figures: () => [],
+    overRival: timeOver,
   }),
   race({
     name: "plan",

@@ -54,7 +54,8 @@ export const SCAN_RULES: Record<ScanName, Rules> = {
     figures: (all) => [timeOver(all, "polars", 1, 0.8)],
   },
   merge: {
-    entrants: ["ours", few("duckdb"), ...PAIMON_READERS],
+    // pypaimon takes 45 s, some 70 times as long as the others.
+    entrants: ["ours", few("duckdb"), few("pypaimon-rust"), few("java")],
     figures: (all) => [timeOver(all, "duckdb", 0.7, 0.3)],
   },
 };

@@ -1,7 +1,8 @@
 import type { Query } from "../protocol.ts";
+import type { RunnerName } from "../setup/runners.ts";
 import { type RaceWorkload, race, type Workload } from "./workload.ts";
 
-/** What a scan workload asks of one set of tables. Its peers and bounds are the same on every set. */
+/** What a scan workload asks of one set of tables. Its bounds are the same on every set. */
 export interface Case extends Omit<Query, "kind"> {
   description: string;
 }
@@ -9,7 +10,7 @@ export interface Case extends Omit<Query, "kind"> {
 export type ScanName = "full" | "stream" | "filter" | "late-local" | "scattered" | "merge";
 export type CliffName = "tiny-files" | "many-columns" | "mostly-null" | "dictionaries" | "snappy" | "in-list";
 
-export type TableSet = Record<ScanName | CliffName, Case> & { prefix: string };
+export type TableSet = Record<ScanName | CliffName, Case> & { prefix: string; without: RunnerName[] };
 
 export function where(column: string, value: number | string): Pick<Query, "filter"> {
   return { filter: { column, op: "=", values: [value] } };
@@ -22,6 +23,7 @@ function amongMany(column: string, count: number, range: number): Pick<Query, "f
 
 export const MAIN: TableSet = {
   prefix: "",
+  without: [],
   full: { description: "All of `events`, by `toArrow()`", table: "events" },
   stream: { description: "`full` by `for await`, dropping batches", table: "events" },
   filter: { description: "1% of `events`, spread evenly", table: "events", ...where("shard", 42) },
@@ -43,6 +45,8 @@ export const MAIN: TableSet = {
 /** The tables of java/bench/HeldOut.java. They show whether a gain is general, so never profile or tune on them. */
 export const HELD_OUT: TableSet = {
   prefix: "held-out-",
+  // They would add over a minute. None is in a target of these workloads, or the fastest on the main tables.
+  without: ["pypaimon", "duckdb-node", "parquet-wasm", "hyparquet"],
   full: { description: "3M orders of 16 columns, by `toArrow()`", table: "held_out_orders" },
   stream: { description: "The same by `for await`", table: "held_out_orders" },
   filter: { description: "2% of the orders, spread evenly", table: "held_out_orders", ...where("region", 17) },
@@ -77,7 +81,8 @@ export function scanRace(name: string, { description, ...query }: Case, rules: R
 
 /** A workload on `set` for each entry of `rules`. */
 export function racesOn(set: TableSet, rules: Partial<Record<ScanName | CliffName, Rules>>): Workload[] {
-  return Object.entries(rules).map(([name, each]) =>
-    scanRace(set.prefix + name, set[name as keyof typeof rules], each),
-  );
+  return Object.entries(rules).map(([name, each]) => {
+    const entrants = each.entrants.filter((one) => !set.without.includes(typeof one === "string" ? one : one.runner));
+    return scanRace(set.prefix + name, set[name as keyof typeof rules], { ...each, entrants });
+  });
 }
