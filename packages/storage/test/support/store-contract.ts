@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
-import type { Store } from "../../src/store.ts";
+import type { BuiltInStore } from "../../src/backend.ts";
 import { contentOf } from "./test-files.ts";
 
 const BIG = 300_000;
@@ -19,7 +19,7 @@ export function writeContractFiles(folder: string): void {
 }
 
 /** What every store must do, on a copy of `writeContractFiles` at `base`. */
-export function storeContract(get: () => { store: Store; base: string }): void {
+export function storeContract(get: () => { store: BuiltInStore; base: string }): void {
   it("reads whole files, ranges and sizes", async () => {
     const { store, base } = get();
     expect(Buffer.compare(await store.read(`${base}/big`), contentOf(0, 0, BIG))).toBe(0);
@@ -49,6 +49,13 @@ export function storeContract(get: () => { store: Store; base: string }): void {
       expect(await store.list(`${base}/odd/${name}`)).toEqual([{ name, isDirectory: false }]);
       expect(await store.read(`${base}/odd/${name}/${name}`)).toEqual(contentOf(i, 0, 20));
     }
+  });
+
+  it("gives the sizes of a few files, if it is an object store", async () => {
+    const { store, base } = get();
+    const sizes = new Map(Object.entries({ big: BIG, empty: 0 }));
+    expect(await store.listIfFew?.(base, 8)).toEqual(/^(s3.?|oss|gs|abfss?|wasbs?):/.test(base) ? sizes : undefined);
+    expect(await store.listIfFew?.(base, 1)).toBeUndefined();
   });
 
   it("tells an absent file from a short one", async () => {
