@@ -11,6 +11,7 @@ const LARGE_BLOCK_BYTES = 32 * MIB;
 /** What a worker holds of batches and spare buffers. */
 const MAX_STAND_IN_BYTES = 96 * MIB;
 const IDLE_MILLIS = 1000;
+const IS_V8 = !process.versions.bun;
 
 /** A resizable buffer is mapped apart from the allocator's memory, so one that is never written takes none. */
 const Mapped = ArrayBuffer as new (size: number, options: { maxByteLength: number }) => ArrayBuffer;
@@ -46,6 +47,7 @@ export class Ballast {
   }
 
   private resize(bytes: number, blockBytes = BLOCK_BYTES): void {
+    if (!IS_V8) return;
     this.wantedBytes = bytes;
     if (bytes >= this.heldBytes && bytes < this.heldBytes + BLOCK_BYTES) return;
     const dropped: ArrayBuffer[] = [];

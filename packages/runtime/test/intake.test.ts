@@ -1,10 +1,11 @@
 import { ballast } from "@paimon-scan/base/ballast";
-import { afterEach, expect, test } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { Intake } from "../src/pool/intake.ts";
 
 const MIB = 1024 * 1024;
 const LIMIT = 512 * MIB;
 
+vi.useFakeTimers();
 afterEach(() => ballast.clear());
 
 /** The ballast in MiB after each of some batches of 16 MiB and 1,000 rows. */
@@ -30,11 +31,19 @@ test("a result that is kept is made room for once, until its scan ends", () => {
 
 test("batches that may be dropped share a part of the memory limit", () => {
   const [one, other] = [new Intake(false, 1e6, LIMIT / 2), new Intake(false, 1e6, LIMIT / 2)];
-  expect([...levels(one, 2), ...levels(other, 3)]).toEqual([48, 32, 16, 0, 48]);
-  ballast.clear();
-  expect(levels(new Intake(false, 1e6, 2 * LIMIT), 1)).toEqual([192]);
+  expect([...levels(one, 3), ...levels(other, 2)]).toEqual([0, 32, 16, 0, 32]);
+});
+
+test.each([
+  [1, [0, 64, 48, 32, 16, 0, 192]],
+  [20, [0, 64, 48, 32, 16, 0, 160]],
+  [100, [0, 64, 48, 32, 16, 0, 64]],
+  [300, [0, 0, 0, 0, 0, 0, 0]],
+])("the ballast follows the pace of a batch every %i ms", (millis, expected) => {
+  const intake = new Intake(false, 1e6, LIMIT);
+  expect(expected.map(() => vi.advanceTimersByTime(millis) && levels(intake, 1)[0])).toEqual(expected);
 });
 
 test("a scan of unknown size is taken to go on as it began", () => {
-  expect(levels(new Intake(false, 0, LIMIT), 4)).toEqual([0, 0, 96, 80]);
+  expect(levels(new Intake(true, 0, LIMIT), 4)).toEqual([0, 0, 96, 80]);
 });

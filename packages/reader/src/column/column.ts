@@ -68,6 +68,8 @@ export interface DictionaryColumn {
 export interface Batch {
   rowCount: number;
   columns: Column[];
+  /** The values of some boolean columns again, as Arrow's bits. */
+  packed?: Map<FixedValues, Uint8Array>;
 }
 
 export interface FixedValuesConstructor<T = FixedValues> {
@@ -140,13 +142,14 @@ export function forEachArray(column: Column, visit: (array: ArrayBufferView) => 
 }
 
 /** The buffers that hold a batch, each once. */
-export function buffersOf({ columns }: Batch): ArrayBuffer[] {
+export function buffersOf({ columns, packed }: Batch): ArrayBuffer[] {
   const buffers = new Set<ArrayBuffer>();
   for (const column of columns) {
     forEachArray(column, (array) => {
       if (array.byteLength > 0) buffers.add(array.buffer as ArrayBuffer);
     });
   }
+  if (packed) for (const bits of packed.values()) buffers.add(bits.buffer as ArrayBuffer);
   return [...buffers];
 }
 

@@ -47,7 +47,7 @@ export abstract class RowSetImpl implements RowSet {
   forEach(callback: (batch: RecordBatch) => unknown): Promise<void> {
     return traced(this.operation("forEach"), async () => {
       if (typeof callback !== "function") throw invalidArgument("forEach() takes a function.");
-      const sink = { kind: "loans" } as const;
+      const sink = { kind: "loans", isForArrow: true } as const;
       const [{ arrowSchema, Loan }, { fields, read }] = await Promise.all([loadArrow(), this.open(sink)]);
       const schema = arrowSchema(fields);
       for await (const { value, lender } of read(sink)) {
@@ -63,7 +63,7 @@ export abstract class RowSetImpl implements RowSet {
 
   toArrow(): Promise<ArrowTable> {
     return traced(this.operation("toArrow"), async () => {
-      const sink = { kind: "batches" } as const;
+      const sink = { kind: "batches", isForArrow: true } as const;
       const [{ arrowBatch, arrowSchema, arrowTable }, { fields, read }] = await Promise.all([
         loadArrow(),
         this.open(sink),
@@ -116,7 +116,7 @@ export abstract class RowSetImpl implements RowSet {
   }
 
   async *#arrowPieces(): AsyncGenerator<{ value: RecordBatch }> {
-    const sink = { kind: "batches" } as const;
+    const sink = { kind: "batches", isForArrow: true } as const;
     const [{ arrowBatch, arrowSchema }, { fields, read }] = await Promise.all([loadArrow(), this.open(sink)]);
     const schema = arrowSchema(fields);
     const wrap = (piece: Piece<Batch>): { value: RecordBatch } => ({ value: arrowBatch(schema, emptied(piece)) });

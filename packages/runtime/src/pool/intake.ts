@@ -11,17 +11,21 @@ import type { Piece } from "./read-task.ts";
 const MIB = 1024 * 1024;
 /** Fewer bytes would start no collection in a large heap, and there one costs most. */
 const MIN_EXPECTED_BYTES = 48 * MIB;
-/**
- * How much comes between two collections. Batches that the consumer has dropped wait as long to be freed. That grows
- * with the memory limit, which is raised for many workers: the collections are serial, and would bound their speed.
- */
-const BETWEEN_COLLECTIONS = { droppedShare: 3 / 16, kept: 1024 * MIB };
+const MAX_KEPT_BYTES = 1024 * MIB;
+/** Dropped batches wait for the next collection, so the ballast is what a scan delivers in this time. */
+const MILLIS_BETWEEN_COLLECTIONS = 200;
+/** A scan that delivers less in that time is left to V8, which collects seldom enough for it. */
+const MIN_PACED_BYTES = 24 * MIB;
+/** What may wait, as shares of the memory limit. That is raised for many workers, whose speed collections would bound. */
+const GARBAGE_SHARE = { least: 1 / 8, most: 3 / 8 };
 
 /** Receives the batches or the encoded bytes of one scan, which become the consumer's own. */
 export class Intake {
   readonly ballast: Ballast;
   private bytes = 0;
   private rows = 0;
+  /** From where its pace is measured. */
+  private mark: { bytes: number; at: number; isFirst: boolean } | undefined;
 
   /** `expectedRows` is 0 if unknown. */
   constructor(
@@ -40,8 +44,8 @@ export class Intake {
     // With no count to go by, as much again as has come.
     const toCome = this.expectedRows > 0 ? this.bytes * (this.expectedRows / this.rows - 1) : this.bytes;
     if (toCome < MIN_EXPECTED_BYTES) return;
-    const { droppedShare, kept } = BETWEEN_COLLECTIONS;
-    const wanted = this.keepsAll ? Math.min(2 * toCome, kept) : droppedShare * this.memoryLimit;
+    const wanted = this.keepsAll ? Math.min(2 * toCome, MAX_KEPT_BYTES) : this.nextGarbageBytes();
+    if (wanted === 0) return;
     // From half the heap's limit on, V8 stops the thread to collect.
     const heapLimit = process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit;
     this.ballast.refill(Math.floor(Math.min(wanted, heapLimit / 4)));
@@ -49,6 +53,21 @@ export class Intake {
 
   close(): void {
     if (this.keepsAll) this.ballast.clear();
+  }
+
+  /** Returns 0 if the scan is not known to be fast. */
+  private nextGarbageBytes(): number {
+    const { bytes, memoryLimit } = this;
+    const at = performance.now();
+    this.mark ??= { bytes: 0, at, isFirst: true };
+    const { mark } = this;
+    if (bytes - mark.bytes < MIN_PACED_BYTES) return 0;
+    this.mark = { bytes, at, isFirst: false };
+    // Every task sends its first piece at once, whatever the consumer's pace.
+    if (mark.isFirst) return at - mark.at < MILLIS_BETWEEN_COLLECTIONS ? memoryLimit * GARBAGE_SHARE.least : 0;
+    const atThisPace = ((bytes - mark.bytes) / (at - mark.at)) * MILLIS_BETWEEN_COLLECTIONS;
+    if (atThisPace < MIN_PACED_BYTES) return 0;
+    return Math.max(memoryLimit * GARBAGE_SHARE.least, Math.min(atThisPace, memoryLimit * GARBAGE_SHARE.most));
   }
 }
 

@@ -63,9 +63,9 @@ function arrowType(type: DataType): arrow.DataType {
 
 const NO_COLUMNS = new arrow.RecordBatch({});
 
-/** Wraps the batch's arrays; only booleans are copied. */
+/** Wraps the batch's arrays; only booleans that no worker has packed are copied. */
 export function arrowBatch(schema: arrow.Schema, batch: Batch, loan?: Loan): arrow.RecordBatch {
-  const children = batch.columns.map((column, i) => arrowData(schema.fields[i].type, column, loan));
+  const children = batch.columns.map((column, i) => arrowData(schema.fields[i].type, column, loan, batch.packed));
   const data = new arrow.Data(new arrow.Struct(schema.fields), 0, batch.rowCount, 0, undefined, children);
   // The constructor would copy the schema and the data, to pad columns that are too short. That doubles the cost.
   return Object.assign(new arrow.RecordBatch(NO_COLUMNS.schema, NO_COLUMNS.data), { schema, data });
@@ -73,7 +73,7 @@ export function arrowBatch(schema: arrow.Schema, batch: Batch, loan?: Loan): arr
 
 const UNKNOWN_NULL_COUNT = -1;
 
-function arrowData(type: arrow.DataType, column: Column, loan: Loan | undefined): arrow.Data {
+function arrowData(type: arrow.DataType, column: Column, loan: Loan | undefined, packed?: Batch["packed"]): arrow.Data {
   const { length } = column;
   if (arrow.DataType.isNull(type)) return arrow.makeData({ type, length });
   const nullCount = column.validity ? UNKNOWN_NULL_COUNT : 0;
@@ -88,8 +88,9 @@ function arrowData(type: arrow.DataType, column: Column, loan: Loan | undefined)
     case "fixed": {
       const { values } = column;
       if (arrow.DataType.isBool(type)) {
-        const bits = packBits(values as Uint8Array);
-        loan?.buffers.push(bits.buffer as ArrayBuffer);
+        const known = packed?.get(values);
+        const bits = known ?? packBits(values as Uint8Array);
+        if (!known) loan?.buffers.push(bits.buffer as ArrayBuffer);
         return make(undefined, bits);
       }
       if (!arrow.DataType.isDecimal(type)) return make(undefined, values);

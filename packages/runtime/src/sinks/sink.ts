@@ -1,5 +1,6 @@
 import type { Pause } from "@paimon-scan/base/abort";
 import { spares } from "@paimon-scan/base/spares";
+import { packBits } from "@paimon-scan/reader/column/bitmap";
 import { type Batch, batchBytes, buffersOf, type Column, type FixedValues } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { type MapCall, mapBatch } from "../map/map-batch.ts";
@@ -23,7 +24,7 @@ export type { PortionSize };
  * ones, as a consumer that pauses within one keeps all of it.
  */
 export type Sink =
-  | { kind: "batches" | "loans" | "rows" }
+  | { kind: "batches" | "loans" | "rows"; isForArrow?: boolean }
   | { kind: "count" }
   /** With `lends`, each output has a `giveBack`. */
   | { kind: "encoded"; format: WorkerFormat; lends?: boolean }
@@ -90,7 +91,8 @@ export async function pour(sink: Sink, fields: readonly Field[], batch: Batch, p
   if (sink.kind === "count") return { value: batch.rowCount, bytes: 0, buffers: [] };
   if (sink.kind === "map") return mapBatch(sink.call, fields, batch, pourer.cancellation);
   if (sink.kind !== "encoded") {
-    const value = isLent(sink) ? batch : { ...batch, columns: batch.columns.map(toKeep) };
+    const rows = isLent(sink) ? batch : { ...batch, columns: batch.columns.map(toKeep) };
+    const value = sink.isForArrow ? withPackedBooleans(fields, rows) : rows;
     return { value, bytes: batchBytes(value), buffers: buffersOf(value) };
   }
   const value = await encodeBatch(sink.format, fields, batch, { pause: pourer.pause, lends: sink.lends });
@@ -100,6 +102,14 @@ export async function pour(sink: Sink, fields: readonly Field[], batch: Batch, p
 
 export function buffersOfParts({ parts }: Encoded): ArrayBuffer[] {
   return parts.map((part) => part.buffer as ArrayBuffer);
+}
+
+/** Were the calling thread to make even one buffer amid so many that arrive, V8 would collect its young objects first. */
+function withPackedBooleans(fields: readonly Field[], batch: Batch): Batch {
+  const flags = batch.columns.flatMap((column, i) =>
+    column.layout === "fixed" && fields[i].type.kind === "boolean" ? [column.values as Uint8Array] : [],
+  );
+  return flags.length === 0 ? batch : { ...batch, packed: new Map(flags.map((values) => [values, packBits(values)])) };
 }
 
 /** The sizes of the buffers that a consumer keeps must not depend on what else the worker has been reading. */
