@@ -98,7 +98,7 @@ export class Engine {
    * starting would take the cores from it between one round trip and the next.
    */
   getReadyFor(work: "scan" | "lookup"): void {
-    if (work === "scan") this.startThreads();
+    if (work === "scan" || !this.pool.home.readsRemote) this.startThreads();
     else setTimeout(() => this.pool.home.prepare(), IDLE_MILLIS).unref();
   }
 

@@ -25,13 +25,20 @@ export class HomeWorker {
 
   constructor(
     private readonly router: StoreRouter,
+    private readonly customSchemes: readonly string[],
     private readonly hear: (notice: Notice) => void,
   ) {}
+
+  /** All runtimes share this thread's footers, and each may have a store of its own under the same scheme. */
+  get readsRemote(): boolean {
+    return !this.isClosed && !IS_IN_SANDBOX && this.customSchemes.length === 0;
+  }
 
   /** Whether the task is small enough. If it is, it must be run, and `leave` called once it has ended. */
   admit(task: ReadTask): (() => void) | undefined {
     if (task.staysHome) return this.admitFiles(0);
-    if (!task.isShort || (task.remote && !task.isLookup) || task.sink.kind === "map") return undefined;
+    if (!task.isShort || (task.remote && !(task.isLookup && this.readsRemote)) || task.sink.kind === "map")
+      return undefined;
     let files = 0;
     for (const unit of task.units) {
       if ("chains" in unit || ("split" in unit && task.isLookup && !wantsFewRows(unit.split))) return undefined;
@@ -43,6 +50,7 @@ export class HomeWorker {
   admitFiles(count: number): (() => void) | undefined {
     // In a sandbox, the copies that ports deliver have classes that the reader does not know.
     if (this.isClosed || this.openFiles + count > MAX_OPEN_FILES || IS_IN_SANDBOX) return undefined;
+    if (this.customSchemes.includes("file")) return undefined;
     this.openFiles += count;
     this.tasks++;
     return () => {
@@ -61,7 +69,6 @@ export class HomeWorker {
 
   /** Loads what nearly every task needs. A failure recurs in the read that needs it. */
   prepare(): void {
-    if (this.isClosed || IS_IN_SANDBOX) return;
     void Promise.allSettled([loadZstd(), import("../worker/serve.ts"), formatByExtension(".parquet")]);
   }
 
