@@ -7,8 +7,11 @@ import { getHeap } from "@paimon-scan/reader/kernels/heap";
 import type { DataType, Field } from "@paimon-scan/reader/types/data-type";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { useStrictHeaps } from "../../../test/support/strict-heap.ts";
 import { resultsOf } from "../src/answers/accumulators.ts";
 import { Grouper } from "../src/answers/grouper.ts";
+
+useStrictHeaps();
 
 type Value = number | bigint | null;
 

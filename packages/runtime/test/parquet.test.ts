@@ -3,6 +3,7 @@ import { ThriftReader } from "@paimon-scan/reader/formats/parquet/thrift";
 import { expect, test } from "vitest";
 import { openBytes, readRows, rowsOfColumns } from "../../../test/support/format-files.ts";
 import { scanRows } from "../../../test/support/scan-file.ts";
+import { useStrictHeaps } from "../../../test/support/strict-heap.ts";
 import { openParquetFile } from "../../reader/src/formats/parquet/parquet-file.ts";
 import { encode } from "../src/sinks/encode.ts";
 import { encodedPortionSize } from "../src/sinks/encoders.ts";
@@ -11,6 +12,8 @@ import { joinSmall } from "../src/worker/portions.ts";
 import { FLAT_TYPES, fieldsOf, NESTED_TYPES, randomColumn, seeded } from "./support/random-columns.ts";
 
 // What is written, read back by our reader. interop/exports.test.ts has other programs do that.
+
+useStrictHeaps();
 
 async function written(fields, batches): Promise<Buffer> {
   const pieces: Uint8Array[] = [];

@@ -1,6 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import { formatFloat32 } from "@paimon-scan/reader/types/format-value";
 import { expect, test } from "vitest";
+import { useStrictHeaps } from "../../../test/support/strict-heap.ts";
 import { escapeControls } from "../src/results/escapes.ts";
 import { cellReader } from "../src/sinks/cells.ts";
 import { encode } from "../src/sinks/encode.ts";
@@ -8,6 +9,8 @@ import { resultAtHand } from "../src/sinks/sink.ts";
 import { FLAT_TYPES, fieldsOf, NESTED_TYPES, randomColumn, seeded } from "./support/random-columns.ts";
 
 // The kernels against JavaScript's own numbers, strings and regular expressions, by way of the table format's cells.
+
+useStrictHeaps();
 
 async function encoded(fields, batches, format) {
   const pieces: Uint8Array[] = [];
