@@ -1,3 +1,5 @@
+import { leadingMask } from "./strings";
+
 const MULTIPLIER: u64 = ((<u64>0x9e3779b9) << 32) | 0x7f4a7c15;
 /** A dictionary whose values collide more than this is given up, so that no input makes the work quadratic. */
 const MAX_PROBES = 128;
@@ -17,12 +19,9 @@ class Dictionary {
   addresses: usize;
 }
 
-/** Sixteen bytes of ones, then zeros. */
-const MASKS = memory.data<i64>([-1, -1, 0, 0], 16);
-
 /** The first `size` of sixteen bytes. */
 function leading(bytes: v128, size: usize): v128 {
-  return v128.and(bytes, v128.load(16 - size, MASKS));
+  return v128.and(bytes, inline.always(leadingMask(size)));
 }
 
 function mix(hash: u64, bytes: v128): u64 {

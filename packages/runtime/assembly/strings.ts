@@ -128,6 +128,11 @@ export function writeText(out: usize, limit: usize, at: usize, end: usize, escap
 /** Sixteen bytes of ones, then zeros. */
 const MASKS = memory.data<i64>([-1, -1, 0, 0], 16);
 
+/** Ones in the first `size` of sixteen bytes. */
+export function leadingMask(size: usize): v128 {
+  return v128.load(16 - size, MASKS);
+}
+
 /** Marks quotes, controls and all that is not ASCII. */
 function needsCare(bytes: v128): v128 {
   // As signed bytes, all that is not ASCII is below a space, and adding one takes DEL there too.
@@ -147,7 +152,7 @@ function copyLooking(out: usize, at: usize, size: usize, byte: u32): Found {
   const sought = i8x16.splat(<i8>byte);
   const last = (size - 1) & ~15;
   const tail = v128.load(at + last);
-  const within = v128.load(last + 16 - size, MASKS);
+  const within = inline.always(leadingMask(size - last));
   let others = v128.and(inline.always(needsCare(tail)), within);
   let matches = v128.and(i8x16.eq(tail, sought), within);
   v128.store(out + last, tail);

@@ -14,6 +14,18 @@ export function isValid(validity: Uint8Array | null, index: number): boolean {
   return validity === null || getBit(validity, index) === 1;
 }
 
+/** How many bits of each byte are set. */
+export const ONES_IN_BYTE: Uint8Array = new Uint8Array(256);
+for (let byte = 1; byte < 256; byte++) ONES_IN_BYTE[byte] = ONES_IN_BYTE[byte >>> 1] + (byte & 1);
+
+/** How many of the first `length` bits are set. */
+export function countBits(bitmap: Uint8Array, length: number): number {
+  let count = 0;
+  for (let i = 0; i < length >>> 3; i++) count += ONES_IN_BYTE[bitmap[i]];
+  for (let i = length & ~7; i < length; i++) count += getBit(bitmap, i);
+  return count;
+}
+
 /** Sets the bits from `start` up to, not including, `end`. */
 export function setBits(bitmap: Uint8Array, start: number, end: number): void {
   let index = start;

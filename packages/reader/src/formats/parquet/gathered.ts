@@ -71,6 +71,12 @@ export class Gathered {
     this.codeCount += runs.count;
   }
 
+  /** It must come before their dictionary is cleared. */
+  lookUpCodes(): void {
+    if (this.codeCount > 0) this.values.appendFrom(this.dictionary, this.codes.address, this.codeCount);
+    this.codeCount = 0;
+  }
+
   /** Where the definition levels of up to `count` more slots go. */
   definitionsRoom(count: number): number {
     return this.leaf.nesting.validLevel > 0 ? this.roomIn(this.definitions, count) : 0;
@@ -148,11 +154,6 @@ export class Gathered {
   private roomIn(levels: Scratch, count: number): number {
     const kept = this.slotCount;
     return levels.reserve(Math.max(kept, this.expectedSlots) + count, kept) + kept;
-  }
-
-  lookUpCodes(): void {
-    if (this.codeCount > 0) this.values.appendFrom(this.dictionary, this.codes.address, this.codeCount);
-    this.codeCount = 0;
   }
 }
 

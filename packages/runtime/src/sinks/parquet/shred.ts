@@ -1,4 +1,4 @@
-import { getBit } from "@paimon-scan/reader/column/bitmap";
+import { countBits, getBit } from "@paimon-scan/reader/column/bitmap";
 import type { BytesColumn, Column, FixedColumn, ListColumn, StructColumn } from "@paimon-scan/reader/column/column";
 import { cannotHold, type Leaf } from "./schema.ts";
 
@@ -8,9 +8,6 @@ import { cannotHold, type Leaf } from "./schema.ts";
 const NO_ENTRY = -1;
 /** What a slot's levels may take in a page. */
 const SLOT_BYTES = 2;
-
-const BITS_IN_BYTE = new Uint8Array(256);
-for (let byte = 1; byte < 256; byte++) BITS_IN_BYTE[byte] = BITS_IN_BYTE[byte >>> 1] + (byte & 1);
 
 export interface Slots {
   count: number;
@@ -116,13 +113,6 @@ export class Shredder {
       picks: valueCount < end - first ? entries.subarray(0, valueCount) : undefined,
     };
   }
-}
-
-function countBits(bitmap: Uint8Array, length: number): number {
-  let count = 0;
-  for (let i = 0; i < length >>> 3; i++) count += BITS_IN_BYTE[bitmap[i]];
-  for (let i = length & ~7; i < length; i++) count += getBit(bitmap, i);
-  return count;
 }
 
 function walkOf(count: number): Walk {

@@ -1,3 +1,4 @@
+import { ONES_IN_BYTE } from "../../../column/bitmap.ts";
 import type { PlainStream } from "./plain-stream.ts";
 
 const LONGEST_RUN = 130;
@@ -53,10 +54,8 @@ export class ByteRuns {
   }
 }
 
-/** For each byte, high bit first: a byte for each bit, as the eight of a double, and how many are set. */
+/** For each byte, high bit first: a byte for each bit, as the eight of a double. */
 const FLAGS_OF_BYTE = new DataView(Uint8Array.from({ length: 8 * 256 }, (_, i) => (i >>> (10 - (i & 7))) & 1).buffer);
-const ONES_IN_BYTE = new Uint8Array(256);
-for (let byte = 1; byte < 256; byte++) ONES_IN_BYTE[byte] = ONES_IN_BYTE[byte >>> 1] + (byte & 1);
 
 /** Returns how many are set. */
 function expandBits(bytes: Uint8Array, flags: DataView, at: number): number {
