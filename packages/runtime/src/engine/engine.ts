@@ -49,6 +49,7 @@ export class Engine {
   private readonly keepAlive = setInterval(() => {}, LONGEST_TIMER_MILLIS).unref();
   /** Starting threads would slow a first small read, so they start when there is nothing else to do, or are needed. */
   private idleTimer: NodeJS.Timeout | undefined;
+  private isReadyForRemote = false;
   private waiters = 0;
   private closing: Promise<void> | undefined;
 
@@ -87,19 +88,20 @@ export class Engine {
       .catch(() => {});
   }
 
-  /** The calling thread will be waiting for the store, so it has time to start the actor. */
-  expectRemote(): void {
-    this.actor.start();
-    this.actor.expectRemote();
-  }
-
   /**
-   * For use while remote metadata is on its way. The calling thread reads a first lookup itself: workers that were
+   * For use while remote metadata is on its way. The calling thread reads a first lookup itself: threads that were
    * starting would take the cores from it between one round trip and the next.
    */
   getReadyFor(work: "scan" | "lookup"): void {
-    if (work === "scan" || !this.pool.home.readsRemote) this.startThreads();
-    else setTimeout(() => this.pool.home.prepare(), IDLE_MILLIS).unref();
+    const { home } = this.pool;
+    if (work === "lookup" && home.readsRemote) {
+      setTimeout(() => home.prepare(), IDLE_MILLIS).unref();
+    } else if (!this.isReadyForRemote) {
+      this.isReadyForRemote = true;
+      this.actor.start();
+      this.actor.expectRemote();
+      this.startThreads();
+    }
   }
 
   /** For one opened table. Tables whose backends have one ID share what is cached. */

@@ -94,7 +94,6 @@ async function openAt(
   signal: AbortSignal,
 ): Promise<OpenedTable> {
   const options = { ...given, backend: { ...given.backend, isOfTable: true } };
-  if (isRemote(location)) engine.expectRemote();
   const context = engine.plannerContext(options.backend);
   const planner = await context.query(signal, () => TablePlanner.open(location, context, options.reading));
   const { primaryKeys, settings } = planner.opening.schema;
