@@ -1,6 +1,8 @@
 // Jest runs the library in a context with classes of its own, while Node makes copies and errors with the outer ones.
 
 export const IS_IN_SANDBOX: boolean = !(structuredClone({}) instanceof Object);
+/** Bun and Deno imitate Node's modules, each in its own way. */
+export const IS_NODE: boolean = !process.versions.bun && !process.versions.deno;
 const ERROR_TAGS = ["[object Error]", "[object DOMException]"];
 
 // Node 20 defines these for the outer context alone, and Jest 29 does not pass them on.

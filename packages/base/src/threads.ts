@@ -3,11 +3,27 @@ import type { Endpoint } from "comlink";
 import type { PaimonScanError } from "./errors.ts";
 import { adopted } from "./realm.ts";
 
+/**
+ * For messages that may hold typed arrays. Before it calls a listener of Node's kind, Deno searches every element of every
+ * array for ports, at 7 MB a second. So there only a message with ports gets that far.
+ */
+export function onMessage<T>(port: MessagePort, listener: (message: T) => void): void {
+  if (process.versions.deno) {
+    port.addEventListener("message", (event) => {
+      const { data, ports } = event as MessageEvent;
+      if (ports.length > 0) return;
+      event.stopImmediatePropagation();
+      listener(data);
+    });
+  }
+  port.on("message", listener);
+}
+
 /** For comlink. A listener of the web's kind would have Node make a `MessageEvent` for each message. */
 export function endpointOf(port: MessagePort): Endpoint {
   return {
     postMessage: (message, transferList) => port.postMessage(message, transferList as never),
-    addEventListener: (_, listener) => port.on("message", (data) => (listener as (event: unknown) => void)({ data })),
+    addEventListener: (_, listener) => onMessage(port, (data) => (listener as (event: unknown) => void)({ data })),
     // comlink calls this once the other end's proxy has been collected, and would then close a bare port.
     removeEventListener: () => port.close(),
   };

@@ -3,6 +3,7 @@ import { MessageChannel, type MessagePort, Worker, workerData } from "node:worke
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { PaimonScanError } from "@paimon-scan/base/errors";
 import { threadOptions } from "@paimon-scan/base/thread-options";
+import { onMessage } from "@paimon-scan/base/threads";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Field } from "@paimon-scan/reader/types/data-type";
 import { entryFile } from "../pool/entry-files.ts";
@@ -55,7 +56,8 @@ export class FunctionThread {
     this.thread.on("exit", (code) => {
       this.end(new PaimonScanError("WORKER_FAILED", `The module ${path} ended its thread, with exit code ${code}.`));
     });
-    this.port = port1.on("message", (reply: FunctionReply) => this.receive(reply));
+    this.port = port1;
+    onMessage(port1, (reply: FunctionReply) => this.receive(reply));
   }
 
   get isIdle(): boolean {

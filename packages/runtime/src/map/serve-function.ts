@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { errorToWire } from "@paimon-scan/base/error-wire";
 import { PaimonScanError } from "@paimon-scan/base/errors";
+import { onMessage } from "@paimon-scan/base/threads";
 import type { RecordBatch } from "apache-arrow";
 import { invalidArgument } from "../api/arguments.ts";
 import { asError, functionFailure } from "./failure.ts";
@@ -25,7 +26,7 @@ export async function serveFunction({ functionModule, port }: ThreadSetup): Prom
     return;
   }
   let current: NonNullable<FunctionRequest["read"]>;
-  port.on("message", async ({ id, batch, read = current }: FunctionRequest) => {
+  onMessage(port, async ({ id, batch, read = current }: FunctionRequest) => {
     current = read;
     let reply: FunctionReply;
     try {

@@ -3,6 +3,7 @@ import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { messageOf, PaimonScanError } from "@paimon-scan/base/errors";
 import type { Metrics } from "@paimon-scan/base/metrics";
 import { adopted } from "@paimon-scan/base/realm";
+import { onMessage } from "@paimon-scan/base/threads";
 import type { Claim, Piece, TaskControl, TaskMessage } from "./read-task.ts";
 
 export function workerFailure(cause?: unknown): PaimonScanError {
@@ -48,7 +49,7 @@ export class TaskChannel {
 
   attach(port: MessagePort): void {
     this.port = port;
-    port.on("message", (copy: TaskMessage) => {
+    onMessage(port, (copy: TaskMessage) => {
       const message = adopted(copy);
       // Until the pool has heard too, it counts the worker as busy and would give the next task to another.
       if (message.kind === "end") void this.running.then(() => this.receive(message));
