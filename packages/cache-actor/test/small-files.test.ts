@@ -1,6 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test } from "vitest";
+import { eventually } from "../../../test/support/eventually.ts";
 import type { Metrics } from "../../base/src/metrics.ts";
 import { settingsOf } from "../../storage/test/support/backends.ts";
 import { contentOf, scratchFolder } from "../../storage/test/support/test-files.ts";
@@ -65,6 +68,21 @@ test("a file that is missing or short fails alone, and one that has moved is fou
     if (i !== 3 && i !== 80) expect(isSecondHalf(await reading, i)).toBe(true);
     else await expect(reading).rejects.toMatchObject({ code: i === 3 ? "NOT_FOUND" : "CORRUPT", file: file.path });
   }
+  await session.close();
+});
+
+test("a file that is never opened keeps no later bundle's bytes", async () => {
+  setFlagsFromString("--expose-gc");
+  const { session } = start();
+  session.expect(files);
+  const memoryOf = async (file: (typeof files)[number]): Promise<WeakRef<object>> =>
+    new WeakRef((await session.open(file).read([{ offset: 0, length: file.size }])).views[0].buffer);
+  const memories: WeakRef<object>[] = [];
+  for (const file of files.slice(1)) memories.push(await memoryOf(file));
+  await eventually(() => {
+    runInNewContext("gc")();
+    expect([memories[0], memories[100]].map((memory) => memory.deref() !== undefined)).toEqual([true, false]);
+  });
   await session.close();
 });
 

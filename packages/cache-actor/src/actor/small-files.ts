@@ -64,6 +64,8 @@ class Bundle {
   bytes(): Promise<Uint8Array | undefined> {
     this.fetching ??= this.fetch();
     if (this.next) this.next.fetching ??= this.next.fetch();
+    // Else one file that is never opened would keep every later bundle's bytes.
+    this.next = undefined;
     return this.fetching;
   }
 
