@@ -71,13 +71,20 @@ async function start(optionsOf = (fake: FakeStore) => fake.options) {
   return { fake, host, options, stage, resume, open, readMany, settled };
 }
 
-it("signs with the calling thread's credentials, and keeps a short session off the threads", async () => {
+it("uses the calling thread's credentials and proxy, and keeps a short session off the threads", async () => {
   vi.stubEnv("AWS_ACCESS_KEY_ID", "of-the-environment");
   vi.stubEnv("AWS_SECRET_ACCESS_KEY", "dummy");
   onTestFinished(() => void vi.unstubAllEnvs());
-  const { fake, readMany } = await start(({ endpoint }) => ({ "s3.endpoint": endpoint }));
+  // The store is its own proxy.
+  const { fake, readMany } = await start(({ endpoint }) => ({
+    "s3.endpoint": endpoint,
+    "s3.proxy.host": endpoint.replace("//", "//me:hush@"),
+  }));
   expect(await readMany(true)).toBe(0);
-  expect(fake.requests.filter(({ headers }) => !headers.authorization?.includes("of-the-environment"))).toEqual([]);
+  for (const { headers } of fake.requests) {
+    expect(headers.authorization).toContain("of-the-environment");
+    expect(headers["proxy-authorization"]).toBe(`Basic ${btoa("me:hush")}`);
+  }
 });
 
 it("lends nobody the slabs of a stuck thread's cancelled fetches", async () => {

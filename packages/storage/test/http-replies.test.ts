@@ -1,9 +1,10 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type AddressInfo, createServer, Socket } from "node:net";
 import fc from "fast-check";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { textBody } from "../src/http/bodies.ts";
+import { PassingFault } from "../src/http/faults.ts";
 import { type ReplyHead, ReplyParser } from "../src/http/reply.ts";
 import { type Target, Transport } from "../src/http/transport.ts";
 import { settingsOf } from "./support/backends.ts";
@@ -137,6 +138,23 @@ describe("a connection", () => {
     expect(await ask()).toBe("hi");
     await once(sockets[1].end(), "close");
     expect([await ask(), sockets.length]).toEqual(["hi", 3]);
+  });
+
+  it("has TCP probe its server, which may go without a word", async () => {
+    const probing = vi.spyOn(Socket.prototype, "setKeepAlive");
+    onTestFinished(() => probing.mockRestore());
+    await (await answering((socket) => socket.write(OK + BODY))).ask();
+    expect(probing).toHaveBeenCalledWith(true, 1000);
+  });
+
+  it("that is closed just as it is reused fails in a way that is retried", async () => {
+    const used = new Set<Socket>();
+    const { ask } = await answering((socket) =>
+      used.has(socket) ? socket.end() : used.add(socket) && socket.write(OK + BODY),
+    );
+    await ask();
+    await expect(ask()).rejects.toBeInstanceOf(PassingFault);
+    expect(await ask()).toBe("hi");
   });
 
   it("may end a body by closing, unless that has a length", async () => {

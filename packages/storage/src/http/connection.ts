@@ -2,6 +2,7 @@ import { lookup } from "node:dns";
 import { connect, isIP, type LookupFunction, type OnReadOpts, type Socket } from "node:net";
 import type { ConnectionOptions } from "node:tls";
 import { assert } from "@paimon-scan/base/errors";
+import { IS_NODE } from "@paimon-scan/base/realm";
 import type { LRUCache } from "lru-cache";
 import { type Reply, type ReplyHead, ReplyParser, type TakeBytes } from "./reply.ts";
 
@@ -12,9 +13,9 @@ export const SLOW_LINKS = { autoSelectFamilyAttemptTimeout: 2000 };
 const KEEP_ALIVE_MILLIS = 15_000;
 /** How long before the time that a server states its connection is given up. */
 const KEEP_ALIVE_MARGIN_MILLIS = 1000;
+/** TCP's probes find a server that has gone without a word. Else each of its idle connections would cost a request an attempt. */
+const PROBE_AFTER_MILLIS = 1000;
 const RECEIVE_BYTES = 256 * 1024;
-/** Other runtimes imitate sockets in their own ways, so they get the plainest use. */
-const IS_NODE = !process.versions.bun && !process.versions.deno;
 
 /** All of a thread's connections receive into it, and have used the bytes before the next read. */
 let received: Buffer | undefined;
@@ -57,10 +58,11 @@ export class Connection {
     private readonly onDestroyed: () => void,
     willTunnel = false,
   ) {
+    // Other runtimes get the plainest use of a socket.
     const onread = IS_NODE && !willTunnel ? this.receiver() : undefined;
     const options = { host: hostOf(server), port: portOf(server), lookup: lookUpHost, onread, ...SLOW_LINKS };
     this.socket = this.heed(server.protocol === "https:" ? this.connectTls(server, options) : connect(options));
-    this.socket.setNoDelay(true);
+    this.socket.setNoDelay(true).setKeepAlive(true, PROBE_AFTER_MILLIS);
   }
 
   /** Hands the reply to `use` as soon as its head has come. */
