@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { seeded } from "../../../test/support/mutate.ts";
+import * as byColumns from "../src/merge/by-columns.ts";
 import {
   activity,
   commits,
@@ -21,6 +22,7 @@ vi.mock("../src/scan/table-file.ts", () => ({ openTableFile: async (file: never)
 afterEach(() => {
   expect(activity.openFiles).toBe(0);
   activity.valuesRead.length = 0;
+  vi.restoreAllMocks();
 });
 
 const COLUMNS = { k: "int32", at: "int32", a: "int32", total: "int32" };
@@ -337,6 +339,94 @@ describe("merging", () => {
       const rows = await read();
       expect(sorted(rows)).toEqual(sorted(runs[RUNS - 1][0].records.map(({ row }) => row)));
       expect(await read()).toEqual(rows);
+    });
+  });
+
+  describe("by columns", () => {
+    /** So large a file, with so large a page, that no allowance here holds one for each run. */
+    const paged = (options: Table["options"], bytesPerRow: number): Table => ({
+      columns: { ...COLUMNS, text: "string" },
+      options,
+      reader: { bytesPerRow, heldBytes: 2000 },
+    });
+    const size = 1_000_000;
+    const FOLDING = ENGINES.filter(([options]) => /partial|aggregation/.test(options["merge-engine"]));
+    const manyRuns = fc.record({
+      engine: fc.constantFrom(...FOLDING),
+      runs: fc.array(
+        fc.record({
+          records: fc.array(fc.tuple(fc.nat(40), records), { minLength: 10, maxLength: 40 }),
+          cuts: fc.tuple(fc.nat(40), fc.nat(40)),
+        }),
+        { minLength: 4, maxLength: 9 },
+      ),
+      interleaved: fc.boolean(),
+      columns: fc.shuffledSubarray([...Object.keys(COLUMNS), "text"], { minLength: 3 }),
+      // Footers may be far off, either way.
+      bytesPerRow: fc.constantFrom(10, 100, 400),
+      textLength: fc.constantFrom(0, 30, 600),
+      mergeBytes: fc.constantFrom(4000, 10_000, 18_000),
+    });
+
+    it("agrees with the model, and gives its rows in one order, however its windows and groups are cut", async () => {
+      const plan = vi.spyOn(byColumns, "planByColumns");
+      const property = fc.asyncProperty(manyRuns, async ({ engine: [options, engine], ...given }) => {
+        const textOf = (k: unknown) => `${k}`.repeat(given.textLength * (1 + ((k as number) % 3)));
+        const runs = given.runs.map(({ records, cuts }, run) => {
+          const stored = records
+            .toSorted(([j, x], [k, y]) => j - k || x.age - y.age)
+            .map(([k, { kind, values, age, deleted }], i) => {
+              const sequence = (given.interleaved ? age * 1000 : 0) + run * 100 + i;
+              return { kind, deleted, sequence, row: { k, ...values, text: textOf(k) } };
+            });
+          const fileOf = ({ row }: (typeof stored)[number]) => cuts.filter((cut) => row.k >= cut).length;
+          const files = [0, 1, 2].map((file) => ({ size, records: stored.filter((one) => fileOf(one) === file) }));
+          return files.filter(({ records }) => records.length > 0);
+        });
+        const expected = model(runs, ["k"], engine)
+          .sort((x, y) => (x.k as number) - (y.k as number))
+          .map((row) => Object.fromEntries(given.columns.map((name) => [name, row[name]])));
+        const table = paged(options, given.bytesPerRow);
+        const rows = await mergedRows(table, runs, { columns: given.columns, mergeBytes: given.mergeBytes });
+        // The model knows no text. A limit makes the merge read whole records.
+        expect(rows.map(({ text, ...others }) => others)).toEqual(expected.map(({ text, ...others }) => others));
+        expect(rows).toEqual(await mergedRows(table, runs, { columns: given.columns, limit: 100 }));
+      });
+      await fc.assert(property, seeded(60));
+      expect(plan.mock.settledResults.filter(({ value }) => value).length).toBeGreaterThan(20);
+    });
+
+    const runs = Array.from({ length: 30 }, (_, sequence) => {
+      const rowOf = (k: number) => ({
+        k,
+        text: `${sequence}`.padEnd(200),
+        more: `${k}`.padEnd(200),
+        last: "".padEnd(200),
+      });
+      return [
+        { size, records: Array.from({ length: 50 }, (_, k) => ({ kind: "+I" as const, sequence, row: rowOf(k) })) },
+      ];
+    });
+    const table = {
+      columns: { k: "int32", text: "string", more: "string", last: "string" },
+      options: { "merge-engine": "partial-update" },
+      reader: { bytesPerRow: 612, heldBytes: 40_000 },
+    };
+
+    it("reads only as much as fits before it gives rows, and closes its files when left early", async () => {
+      const batches = mergedBatches(table, runs, { mergeBytes: 100_000 });
+      await batches.next();
+      await batches.return(undefined);
+      const texts = activity.valuesRead.filter(([name]) => name === "last").length;
+      expect(texts).toBeGreaterThan(0);
+      expect(2 * texts * 200).toBeLessThan(100_000);
+    });
+
+    it("opens each page once where the merged rows fit", async () => {
+      const open = vi.spyOn(MemoryFile.prototype, "openColumns");
+      expect(await mergedRows(table, runs, { mergeBytes: 800_000 })).toEqual(runs[29][0].records.map(({ row }) => row));
+      // And once for each run's size, and once for the column's.
+      expect(open.mock.calls.filter(([fields]) => fields.some(({ name }) => name === "text"))).toHaveLength(2 * 30 + 1);
     });
   });
 

@@ -1,6 +1,6 @@
 import { needed } from "@paimon-scan/base/option-parsers";
 import { isValid } from "../column/bitmap.ts";
-import { allocateFixed, type Batch, type Column } from "../column/column.ts";
+import { allocateFixed, type Column } from "../column/column.ts";
 import { take } from "../column/take.ts";
 import { hasIdOf, type MergeRules, type SequenceGroup } from "../scan/merge-rules.ts";
 import type { Field } from "../types/data-type.ts";
@@ -25,28 +25,43 @@ function isIn({ ordering, members }: SequenceGroup, field: Field): boolean {
   return ordering.some(hasIdOf(field)) || members.some(hasIdOf(field));
 }
 
-/** A row for each key, under an engine that builds it from several records. */
-export function foldRows(
-  window: Records,
-  histories: Histories,
-  rules: MergeRules,
-  fields: readonly Field[],
-  keepRetractions: boolean,
-): Batch {
-  const steps = stepsOf(window, histories, rules, groupsFor(rules, fields));
-  const isKept = new Uint8Array(histories.keyCount);
-  for (let key = 0; key < isKept.length; key++) isKept[key] = +(keepRetractions || !retracts(steps.kinds[key]));
-  const keys = positionsOfOnes(isKept);
-  const newest = new Int32Array(keys.length);
-  for (let row = 0; row < keys.length; row++) newest[row] = histories.records[histories.starts[keys[row] + 1] - 1];
-  const columns = fields.map((field): Column => {
+/** The rows of a window, under an engine that builds each from several records. Their columns can be made one by one. */
+export class Folding {
+  readonly rowCount: number;
+  /** The keys that give a row, as positions among the window's. */
+  private readonly keys: Int32Array;
+  private readonly steps: Steps;
+
+  constructor(
+    window: Records,
+    private readonly histories: Histories,
+    private readonly rules: MergeRules,
+    fields: readonly Field[],
+    keepRetractions: boolean,
+  ) {
+    this.steps = stepsOf(window, histories, rules, groupsFor(rules, fields));
+    const { kinds } = this.steps;
+    const isKept = new Uint8Array(histories.keyCount);
+    for (let key = 0; key < isKept.length; key++) isKept[key] = +(keepRetractions || !retracts(kinds[key]));
+    this.keys = positionsOfOnes(isKept);
+    this.rowCount = this.keys.length;
+  }
+
+  /** `stored` has the field's value in each record of the window. */
+  column(field: Field, stored: Column): Column {
+    const { keys, histories, steps, rules } = this;
     if (field.id === VALUE_KIND.id)
-      return take({ ...allocateFixed(field.type, 0), length: isKept.length, values: steps.kinds }, keys);
+      return take({ ...allocateFixed(field.type, 0), length: histories.keyCount, values: steps.kinds }, keys);
     if (field.id === SEQUENCE_NUMBER.id || rules.constantNames.includes(field.name))
-      return take(window.column(field), newest);
-    return foldField(field, window.column(field), histories, steps, keys, rules);
-  });
-  return { rowCount: keys.length, columns };
+      return take(stored, newestOf(histories, keys));
+    return foldField(field, stored, histories, steps, keys, rules);
+  }
+}
+
+function newestOf({ starts, records }: Histories, keys: Int32Array): Int32Array {
+  const newest = new Int32Array(keys.length);
+  for (let row = 0; row < keys.length; row++) newest[row] = records[starts[keys[row] + 1] - 1];
+  return newest;
 }
 
 function foldField(

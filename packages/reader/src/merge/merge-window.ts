@@ -1,12 +1,12 @@
 import type { Pause } from "@paimon-scan/base/abort";
 import { castColumn, needsCast } from "../cast/cast-column.ts";
 import type { Batch, Column } from "../column/column.ts";
-import { take, takeBatch } from "../column/take.ts";
+import { take } from "../column/take.ts";
 import { columnsByField, selectRows } from "../expression/evaluate.ts";
 import { asMerged, type MergeRules, picksWholeRows } from "../scan/merge-rules.ts";
 import type { Query } from "../scan/read-context.ts";
 import type { Field } from "../types/data-type.ts";
-import { foldRows, groupsFor } from "./fold-rows.ts";
+import { Folding, groupsFor } from "./fold-rows.ts";
 import { historiesOf } from "./histories.ts";
 import { pickRows } from "./pick-rows.ts";
 import type { Records } from "./records.ts";
@@ -34,12 +34,19 @@ export function inputFields({ rules, fields, inAgeOrder }: MergeGoal): Field[] {
 export function mergeWindow(window: Records, { rules, fields, inAgeOrder, keepRetractions }: MergeGoal): Batch {
   const histories = historiesOf(window, rules, inAgeOrder);
   const own = fields.map((field) => asMerged(field, rules));
-  const { rowCount, columns } = picksWholeRows(rules.engine)
-    ? takeBatch({ rowCount: window.count, columns: window.columns(own) }, pickRows(histories, rules, keepRetractions))
-    : foldRows(window, histories, rules, own, keepRetractions);
-  const asWanted = (column: Column, i: number): Column =>
-    isRetyped(fields[i], rules) ? castColumn(column, own[i].type, fields[i].type) : column;
-  return { rowCount, columns: columns.map(asWanted) };
+  if (picksWholeRows(rules.engine)) {
+    const winners = pickRows(histories, rules, keepRetractions);
+    const columns = fields.map((field) => asWanted(take(window.column(field), winners), field, rules));
+    return { rowCount: winners.length, columns };
+  }
+  const folding = new Folding(window, histories, rules, own, keepRetractions);
+  const columns = fields.map((field, i) => asWanted(folding.column(own[i], window.column(field)), field, rules));
+  return { rowCount: folding.rowCount, columns };
+}
+
+/** A merged column, in the type that the query gives its field. */
+export function asWanted(column: Column, field: Field, rules: MergeRules): Column {
+  return isRetyped(field, rules) ? castColumn(column, asMerged(field, rules).type, field.type) : column;
 }
 
 export function isRetyped(field: Field, rules: MergeRules): boolean {

@@ -79,7 +79,7 @@ export class Records<C extends RecordChunk = RecordChunk> {
   }
 }
 
-function freeColumns(columns: Column[]): void {
+export function freeColumns(columns: Column[]): void {
   freeBuffers(buffersOf({ rowCount: 0, columns }).filter((buffer) => buffer.byteLength >= MIN_FREED_BYTES));
 }
 

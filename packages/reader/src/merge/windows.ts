@@ -37,7 +37,7 @@ export async function* windowsOf<C extends Chunk>(
   const cursors = runs.map((chunks, run) => new RunCursor(chunks, run));
   try {
     for (let bound: C | undefined, isLast = false; !isLast; ) {
-      await refillAll(cursors, bound, readsAtOnce);
+      await inLanes(cursors, readsAtOnce, (cursor) => cursor.refill(bound));
       bound = leastLastKey(cursors.flatMap((cursor) => (cursor.isDone ? [] : (cursor.latest ?? []))));
       isLast = bound === undefined;
       const pieces = cursors.flatMap((cursor) => cursor.takeBefore(bound));
@@ -49,37 +49,50 @@ export async function* windowsOf<C extends Chunk>(
 }
 
 /** Waits for all even if one fails, so that nothing is still opening a file when the caller cleans up. */
-async function refillAll<C extends Chunk>(
-  cursors: readonly RunCursor<C>[],
-  bound: C | undefined,
+export async function inLanes<T>(
+  items: readonly T[],
   atOnce: number,
+  visit: (item: T, position: number) => Promise<void>,
 ): Promise<void> {
   let next = 0;
-  const refillSome = async (): Promise<void> => {
-    while (next < cursors.length) await cursors[next++].refill(bound);
+  const visitSome = async (): Promise<void> => {
+    while (next < items.length) await visit(items[next], next++);
   };
-  const lanes = Array.from({ length: Math.min(atOnce, cursors.length) }, () =>
-    refillSome().catch((error) => {
-      next = cursors.length;
+  const lanes = Array.from({ length: Math.min(atOnce, items.length) }, () =>
+    visitSome().catch((error) => {
+      next = items.length;
       throw error;
     }),
   );
   for (const result of await Promise.allSettled(lanes)) if (result.status === "rejected") throw result.reason;
 }
 
-/** Cuts a window at the middle key of its longest piece, until merging each part takes no more than `maxBytes`. */
+/** Cuts a window until merging each part takes no more than `maxBytes`. */
 function* halved<C extends Chunk>(pieces: Piece<C>[], maxBytes: number): Generator<Piece<C>[]> {
-  const lengthOf = ({ start, end }: Piece<C>): number => end - start;
-  const bytesOf = (piece: Piece<C>): number => lengthOf(piece) * mergingBytes(piece.chunk.bytes / piece.chunk.rowCount);
-  if (pieces.reduce((total, piece) => total + bytesOf(piece), 0) <= maxBytes) return yield pieces;
+  const halves = bytesToMerge(pieces) > maxBytes ? halvesOf(pieces) : undefined;
+  if (!halves) return yield pieces;
+  for (const half of halves) yield* halved(half, maxBytes);
+}
+
+export function bytesToMerge(pieces: readonly Piece<Chunk>[]): number {
+  const bytesOf = (piece: Piece<Chunk>): number =>
+    lengthOf(piece) * mergingBytes(piece.chunk.bytes / piece.chunk.rowCount);
+  return pieces.reduce((total, piece) => total + bytesOf(piece), 0);
+}
+
+/** Cuts a window at the middle key of its longest piece. Absent if no key lies before that. */
+export function halvesOf<C extends Chunk>(pieces: readonly Piece<C>[]): Piece<C>[][] | undefined {
   const longest = pieces.reduce((best, piece) => (lengthOf(piece) > lengthOf(best) ? piece : best));
   const cuts = pieces.map((piece) => firstNotBelow(piece, longest.chunk, (longest.start + longest.end) >>> 1));
   const halves = [
     pieces.map((piece, i) => ({ ...piece, end: cuts[i] })).filter(lengthOf),
     pieces.map((piece, i) => ({ ...piece, start: cuts[i] })).filter(lengthOf),
   ];
-  if (halves.some((half) => half.length === 0)) return yield pieces;
-  for (const half of halves) yield* halved(half, maxBytes);
+  return halves.some((half) => half.length === 0) ? undefined : halves;
+}
+
+export function lengthOf({ start, end }: Piece<Chunk>): number {
+  return end - start;
 }
 
 function compareLastKeys(a: Chunk, b: Chunk): number {

@@ -113,6 +113,11 @@ export class MergeBudget {
     this.readsAtOnce = fitting >= runs.length ? runs.length : Math.ceil(some);
   }
 
+  /** Whether the manifest suggests that every run can keep its pages. */
+  get holdsAllRuns(): boolean {
+    return this.wantedBytes <= this.runsBytes;
+  }
+
   /** How many of a run's files could be held whole within its share. */
   filesWithin(run: readonly DataFile[]): number {
     const largest = run.reduce((most, { size }) => Math.max(most, size), 1);
