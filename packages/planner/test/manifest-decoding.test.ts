@@ -1,25 +1,30 @@
 import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { corrupt } from "@paimon-scan/base/errors";
 import { isAvro, readAvroHeader } from "@paimon-scan/reader/formats/avro/container";
 import { AvroCursor } from "@paimon-scan/reader/formats/avro/cursor";
-import { parseAvroSchema } from "@paimon-scan/reader/formats/avro/schema";
+import { type AvroSchema, parseAvroSchema } from "@paimon-scan/reader/formats/avro/schema";
 import { valueReader } from "@paimon-scan/reader/formats/avro/values";
 import type { Store } from "@paimon-scan/storage/store";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { avroLong, avroMutationsOf } from "../../../test/support/damaged-avro.ts";
-import { fixtureFiles, fixturePath } from "../../../test/support/expected.ts";
+import { fixtureFiles, fixtureNames, fixturePath } from "../../../test/support/expected.ts";
 import { checkDamage, jsonMutationsOf, mutationsOf, seeded } from "../../../test/support/mutate.ts";
 import { scratchFolder } from "../../../test/support/scratch.ts";
+import { varint, zigzag } from "../../reader/test/support/varint.ts";
 import { LocalStore } from "../../storage/src/local/local-store.ts";
 import { isRowScalar, readPythonRow, readRow } from "../src/binary-row/read.ts";
 import { writeRow } from "../src/binary-row/write.ts";
-import { decodeManifest } from "../src/manifest/decode-manifest.ts";
+import { decodeManifest, packRecords } from "../src/manifest/decode-manifest.ts";
+import { packDirectly } from "../src/manifest/direct-packer.ts";
 import { readIndexManifest } from "../src/manifest/index-manifest.ts";
 import { readManifestList } from "../src/manifest/manifest-list.ts";
 import { unpackEntries } from "../src/manifest/packed-manifest.ts";
 import { readStats } from "../src/manifest/stats.ts";
 import { wideFieldReader } from "../src/manifest/wide-fields.ts";
+import { writerOf } from "../src/manifest/writers.ts";
 import { MetadataRecord } from "../src/metadata/record.ts";
 import { parseSnapshot } from "../src/metadata/snapshot.ts";
 import { parseTableSchema } from "../src/metadata/table-schema.ts";
@@ -166,6 +171,97 @@ test("large manifests whose buffers are reused give their own entries, and a sho
   }
   truncateSync(manifests[0].copy, 2 ** 20);
   await expect(manifests[0].read()).rejects.toMatchObject({ code: "CORRUPT", file: manifests[0].copy });
+});
+
+async function bothWays(table: string, path: string, bytes: Uint8Array, counts: { added: number; deleted: number }) {
+  const request = { ...counts, path, size: bytes.length, statsFieldIds: undefined };
+  const direct = await packDirectly(bytes, readAvroHeader(bytes), request);
+  const plain = () => packRecords(bytes, request, local, (id) => readSchema(local, fixturePath(table), id));
+  return { direct, plain };
+}
+
+test("every fixture's manifests that are packed directly are as the general way packs them", async () => {
+  let compared = 0;
+  for (const table of fixtureNames()) {
+    const lists = fixtureFiles(table, /^manifest-list/).map((path) =>
+      readManifestList(local, { path, size: undefined }),
+    );
+    for (const meta of new Map((await Promise.all(lists)).flat().map((one) => [one.name, one])).values()) {
+      const path = `${fixturePath(table)}/manifest/${meta.name}`;
+      const bytes = readFileSync(path);
+      if (!isAvro(bytes) || writerOf(readAvroHeader(bytes))) continue;
+      const { direct, plain } = await bothWays(table, path, bytes, meta);
+      if (!direct) continue;
+      expect(direct, path).toEqual(await plain());
+      compared++;
+    }
+  }
+  expect(compared).toBeGreaterThan(100);
+});
+
+test("random entries are packed directly as the general way packs them", async () => {
+  const { path } = await firstManifest("data_evolution");
+  const file = readFileSync(path);
+  const { schema, sync, length } = readAvroHeader(file);
+  const long = (value: bigint) => Buffer.from(varint(zigzag(value)));
+  const sized = (bytes: Uint8Array) => Buffer.concat([avroLong(bytes.length), bytes]);
+  const encoded = (type: AvroSchema, name = ""): fc.Arbitrary<Buffer> => {
+    if (name === "_VERSION" || name === "_KIND") return fc.constant(avroLong(name === "_KIND" ? 0 : 2));
+    if (name.endsWith("_SEQUENCE_NUMBER"))
+      return fc.oneof(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), fc.bigInt(-(2n ** 40n), 2n ** 40n)).map(long);
+    if (type.type === "null") return fc.constant(Buffer.alloc(0));
+    if (type.type === "int") return fc.integer().map(avroLong);
+    if (type.type === "long") return fc.oneof(fc.nat(70), fc.maxSafeNat()).map(avroLong);
+    if (type.type === "string") return fc.string({ maxLength: 2 }).map((text) => sized(Buffer.from(text)));
+    if (type.type === "union")
+      return fc.oneof(
+        ...type.branches.map((one, i) => encoded(one).map((bytes) => Buffer.concat([avroLong(i), bytes]))),
+      );
+    if (type.type === "record")
+      return fc
+        .tuple(...type.fields.map((field) => encoded(field.schema, field.name)))
+        .map((all) => Buffer.concat(all));
+    if (type.type === "array") {
+      const block = fc.array(encoded(type.items), { minLength: 1, maxLength: 4 });
+      const toBytes = (blocks: Buffer[][]) => blocks.flatMap((items) => [avroLong(items.length), ...items]);
+      return fc.array(block, { maxLength: 2 }).map((blocks) => Buffer.concat([...toBytes(blocks), avroLong(0)]));
+    }
+    return fc
+      .oneof(
+        fc.uint8Array({ maxLength: 9 }),
+        fc.nat(300).map((n) => Uint8Array.from(Array(n).keys())),
+      )
+      .map(sized);
+  };
+  const blocks = fc.array(
+    fc.tuple(fc.array(encoded(schema), { minLength: 1, maxLength: 4 }), fc.constantFrom(1, 100)),
+    {
+      minLength: 1,
+      maxLength: 4,
+    },
+  );
+  const plainHeader = Buffer.from(
+    file.subarray(0, length).toString("latin1").replace("\x12zstandard", "\x08null"),
+    "latin1",
+  );
+  const property = fc.asyncProperty(blocks, async (all) => {
+    const grown = all.map(([entries, copies]): Buffer[] => Array(copies).fill(entries).flat());
+    const body = grown.flatMap((entries) => [avroLong(entries.length), sized(Buffer.concat(entries)), sync]);
+    const counts = { added: grown.flat().length, deleted: 0 };
+    const { direct, plain } = await bothWays("data_evolution", path, Buffer.concat([plainHeader, ...body]), counts);
+    expect(isDeepStrictEqual(direct, await plain())).toBe(true);
+  });
+  await fc.assert(property, seeded(40));
+});
+
+test("a damaged manifest is packed directly only if the general way reads the same", async () => {
+  const { path, meta } = await firstManifest("data_evolution");
+  const outcomes = await checkDamage(await avroMutationsOf(readFileSync(path)), 400, async (bytes) => {
+    const { direct, plain } = await bothWays("data_evolution", path, bytes, meta);
+    if (!direct) throw corrupt("Left to the general way.");
+    expect(direct).toEqual(await plain().catch(String));
+  });
+  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(0);
 });
 
 test("statistics that are cut down to some columns say what the whole ones do", async () => {

@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { writeRow } from "../src/binary-row/write.ts";
 import { type Entry, MetadataCache, type Sized } from "../src/cache/metadata-cache.ts";
+import { type ManifestEntry, partitionKeyOf } from "../src/manifest/entry.ts";
 import { groupFiles } from "../src/manifest/live-files.ts";
 
 const MB = 1e6;
@@ -62,4 +64,26 @@ test("a bucket whose files are unchanged is the same array in the next set", asy
   const [old, next] = [before, after].map(({ partitions }) => [...[...partitions.values()][0].buckets.values()]);
   expect(next.map((files, i) => files === old[i])).toEqual([true, false, false]);
   expect(next.map((files) => files.length)).toEqual([1, 2, 1]);
+});
+
+test("files that are added to an earlier set are grouped as they are afresh, and leave that set as it was", async () => {
+  const field = { id: 0, name: "p", type: { kind: "int32", nullable: true } } as const;
+  const files = fc.array(fc.tuple(fc.nat(2), fc.nat(2), fc.nat(2)));
+  const property = fc.asyncProperty(files, fc.nat(10), fc.nat(1), async (all, count, removed) => {
+    const entries = all.map(([value, bucket, schemaId], i) => {
+      const partition = writeRow([field.type], [value]);
+      return {
+        fileName: `${i}`,
+        bucket,
+        schemaId,
+        partition,
+        partitionKey: partitionKeyOf(partition),
+      } as ManifestEntry;
+    });
+    const earlier = await groupFiles(entries.slice(0, count), [field]);
+    const live = entries.slice(removed);
+    expect(await groupFiles(live, [field], earlier)).toEqual(await groupFiles(live, [field]));
+    expect(earlier).toEqual(await groupFiles(entries.slice(0, count), [field]));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 100 });
 });

@@ -102,7 +102,7 @@ export function readPythonRow(row: Uint8Array, fields: readonly Field[]): (Scala
   });
 }
 
-function int32At(bytes: Uint8Array, at: number): number {
+export function int32At(bytes: Uint8Array, at: number): number {
   return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
 }
 

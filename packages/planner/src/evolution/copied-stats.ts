@@ -10,7 +10,10 @@ import { readStats } from "../manifest/stats.ts";
 /** Milliseconds that were taken for microseconds end before this, and nanoseconds lie beyond it. */
 const LIKELY_SECONDS = { min: BigInt(Date.UTC(1980, 0) / 1000), max: BigInt(Date.UTC(10_000, 0) / 1000) };
 
-export type StatsHolder = Pick<ManifestEntry, "fileName" | "minSequence" | "maxSequence" | "valueStats" | "rowCount">;
+export type StatsHolder = Pick<
+  ManifestEntry,
+  "fileName" | "minSequence" | "maxSequence" | "valueStats" | "rowCount" | "isOrdinary"
+>;
 
 /** Whether the statistics of these columns may be a bad copy. */
 export function mayBeMiscopied(entry: StatsHolder, columns: readonly { type: DataType; position: number }[]): boolean {

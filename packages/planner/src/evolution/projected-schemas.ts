@@ -50,7 +50,7 @@ export class ProjectedSchemaCache {
     const projection = this.ofLayout(file);
     const { withStats } = projection;
     if (withStats.length === 0 || !("fileName" in file)) return projection;
-    if (!isSideFile(file) && !mayBeMiscopied(file, withStats)) return projection;
+    if (file.isOrdinary || (!isSideFile(file) && !mayBeMiscopied(file, withStats))) return projection;
     return this.ofLayout({ schemaId: file.schemaId, writtenColumns: file.writtenColumns, statsColumns: NO_COLUMNS });
   }
 

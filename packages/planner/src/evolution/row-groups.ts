@@ -70,6 +70,11 @@ export function isSideFile(file: { fileName: string }): boolean {
   return file.fileName.endsWith(".blob") || file.fileName.endsWith(".video") || isVectorFile(file);
 }
 
+/** False if none of these names, joined end to end, is a side file's. */
+export function mayNameSideFiles(names: string): boolean {
+  return /\.(blob|video|vector\.)/.test(names);
+}
+
 export function isVectorFile({ fileName }: { fileName: string }): boolean {
   return fileName.includes(".vector.");
 }

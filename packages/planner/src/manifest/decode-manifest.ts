@@ -1,14 +1,15 @@
 // Statistics stay bytes until a filter asks for a field's, so that a wide table costs little more than a narrow one.
 import { corrupt, unsupported } from "@paimon-scan/base/errors";
-import type { AvroHeader } from "@paimon-scan/reader/formats/avro/container";
+import { type AvroHeader, isAvro, readAvroHeader } from "@paimon-scan/reader/formats/avro/container";
 import { memoized } from "@paimon-scan/reader/predicate/meaning";
 import type { Store } from "@paimon-scan/storage/store";
 import type { MetadataRecord } from "../metadata/record.ts";
 import type { TableSchema } from "../metadata/table-schema.ts";
 import { PartitionFinder } from "../paths/partition-finder.ts";
 import { correctionsOf } from "./corrections.ts";
+import { packDirectly } from "./direct-packer.ts";
 import { type ColumnInfo, ManifestPacker, type PackedManifest } from "./packed-manifest.ts";
-import { forEachRecord } from "./records.ts";
+import { visitRecords, withFileBytes } from "./records.ts";
 import { type EncodedStats, statsOfRecord } from "./stats.ts";
 import { StatsCutter } from "./stats-cutter.ts";
 import { wideFieldReader } from "./wide-fields.ts";
@@ -27,7 +28,28 @@ export interface ManifestRequest {
 const NO_STATS: EncodedStats = { minValues: new Uint8Array(0), maxValues: new Uint8Array(0), nullCounts: [] };
 const NO_COLUMNS: readonly string[] = [];
 
-export async function decodeManifest(
+/** Fewer entries are decoded sooner by the code that has just read their list. */
+const MIN_DIRECT_ENTRIES = 256;
+
+export function decodeManifest(
+  request: ManifestRequest,
+  store: Store,
+  schemaOf: (id: number) => Promise<TableSchema>,
+): Promise<PackedManifest> {
+  return withFileBytes(store, request, async (bytes) => {
+    const keepsAll = request.statsFieldIds === undefined;
+    if (keepsAll && request.added + request.deleted >= MIN_DIRECT_ENTRIES && isAvro(bytes)) {
+      const header = readAvroHeader(bytes);
+      const packed = !writerOf(header) && (await packDirectly(bytes, header, request));
+      if (packed) return packed;
+    }
+    return packRecords(bytes, request, store, schemaOf);
+  });
+}
+
+/** For any writer's manifest. */
+export async function packRecords(
+  bytes: Uint8Array,
   request: ManifestRequest,
   store: Store,
   schemaOf: (id: number) => Promise<TableSchema>,
@@ -67,7 +89,7 @@ export async function decodeManifest(
     return correcting.then((corrections) => packer.add(entry, file, columns, corrections));
   }
 
-  await forEachRecord(store, request, add, wideFieldReader);
+  await visitRecords(bytes, request.path, add, wideFieldReader);
   if (packer.added !== request.added || packer.deleted !== request.deleted) {
     const found = `${packer.added} added and ${packer.deleted} deleted files`;
     throw corrupt(

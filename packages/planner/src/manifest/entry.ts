@@ -21,6 +21,8 @@ export interface ManifestEntry extends BucketedFile {
   readonly deleted: boolean;
   /** `partitionKey` before any correction, which is how other entries refer to this one. */
   readonly statedPartitionKey: string;
+  /** A quick sign that it is no side file, and that Paimon numbered its rows. False says nothing. */
+  readonly isOrdinary?: boolean;
   readonly totalBuckets: number;
   readonly schemaId: number;
   readonly level: number;

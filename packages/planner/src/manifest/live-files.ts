@@ -2,8 +2,10 @@ import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { COUNT_BYTES, headerBytes, readRow } from "../binary-row/read.ts";
 import { writeRow } from "../binary-row/write.ts";
-import { forEachIn, forEachPaced } from "../pacing.ts";
+import { forEachIn, forEachPaced, pause } from "../pacing.ts";
 import { type ManifestEntry, partitionKeyOf } from "./entry.ts";
+
+type Entries = readonly ManifestEntry[];
 
 export interface Partition {
   key: string;
@@ -32,11 +34,12 @@ export function fileSetBytes({ entries, partitions }: FileSet): number {
   return bytes;
 }
 
-/** The added files that no entry deletes. */
-export async function liveEntriesOf(manifests: readonly (readonly ManifestEntry[])[]): Promise<ManifestEntry[]> {
+/** The added files that no entry deletes. `deleting` are those of the manifests that delete any. */
+export async function liveEntriesOf(manifests: readonly Entries[], deleting: readonly Entries[]): Promise<Entries> {
+  if (deleting.length === 0) return joined(manifests);
   const deletedNames = new Set<string>();
   const deleted = new Set<string>();
-  await forEachIn(manifests, (entry) => {
+  await forEachIn(deleting, (entry) => {
     if (!entry.deleted) return;
     deletedNames.add(entry.fileName);
     deleted.add(fileIdentity(entry));
@@ -45,9 +48,26 @@ export async function liveEntriesOf(manifests: readonly (readonly ManifestEntry[
     entry.deleted || (deletedNames.has(entry.fileName) && deleted.has(fileIdentity(entry)));
   const live: ManifestEntry[] = [];
   await forEachIn(manifests, (entry) => {
-    if (deleted.size === 0 || !isGone(entry)) live.push(entry);
+    if (!isGone(entry)) live.push(entry);
   });
   return live;
+}
+
+/** Not `concat` or `flat`, which take many times as long. */
+async function joined(lists: readonly Entries[]): Promise<Entries> {
+  const all = new Array<ManifestEntry>(lists.reduce((count, { length }) => count + length, 0));
+  let at = 0;
+  for (const list of lists) {
+    at = copyInto(all, at, list);
+    const turn = pause();
+    if (turn) await turn;
+  }
+  return all;
+}
+
+function copyInto(target: ManifestEntry[], start: number, entries: Entries): number {
+  for (let i = 0; i < entries.length; i++) target[start + i] = entries[i];
+  return start + entries.length;
 }
 
 /** The name is not enough: moving a file up a level deletes and adds the same name. */
@@ -59,10 +79,29 @@ export function fileIdentity(entry: ManifestEntry): string {
 
 /** A bucket whose files are as in `earlier` is the same array, so that what was worked out for it still holds. */
 export async function groupFiles(
-  entries: readonly ManifestEntry[],
+  entries: Entries,
   partitionFields: readonly Field[],
   earlier?: FileSet,
 ): Promise<FileSet> {
+  if (!earlier || !startsWith(entries, earlier.entries)) return groupAnew(entries, partitionFields, earlier);
+  // Most commits only add files.
+  const added = await groupAnew(entries.slice(earlier.entries.length), partitionFields);
+  const partitions = new Map(earlier.partitions);
+  await forEachPaced([...added.partitions.values()], (partition) => {
+    const buckets = new Map(partitions.get(partition.key)?.buckets);
+    for (const [bucket, files] of partition.buckets) buckets.set(bucket, [...(buckets.get(bucket) ?? []), ...files]);
+    partitions.set(partition.key, { ...partition, buckets });
+  });
+  return { entries, partitions, schemaIds: new Set([...earlier.schemaIds, ...added.schemaIds]) };
+}
+
+function startsWith(entries: Entries, first: Entries): boolean {
+  if (first.length > entries.length) return false;
+  for (let i = 0; i < first.length; i++) if (entries[i] !== first[i]) return false;
+  return true;
+}
+
+async function groupAnew(entries: Entries, partitionFields: readonly Field[], earlier?: FileSet): Promise<FileSet> {
   const partitions = new Map<string, Partition>();
   const byStoredKey = new Map<string, Partition>();
   const types = partitionFields.map(({ type }) => type);
@@ -85,7 +124,7 @@ export async function groupFiles(
   await forEachPaced(earlier ? [...partitions.values()] : [], ({ key, buckets }) => {
     for (const [bucket, old] of earlier?.partitions.get(key)?.buckets ?? []) {
       const files = buckets.get(bucket);
-      if (files?.length === old.length && files.every((entry, i) => entry === old[i])) buckets.set(bucket, old);
+      if (files?.length === old.length && startsWith(files, old)) buckets.set(bucket, old);
     }
   });
   return { entries, partitions, schemaIds };

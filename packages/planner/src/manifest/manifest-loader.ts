@@ -16,7 +16,7 @@ import type { IndexManifestEntry, ManifestEntry } from "./entry.ts";
 import { readIndexManifest } from "./index-manifest.ts";
 import { type FileSet, fileSetBytes, groupFiles, liveEntriesOf } from "./live-files.ts";
 import { type ManifestMeta, readManifestList } from "./manifest-list.ts";
-import { type PackedManifest, unpackEntries, unpackedBytes } from "./packed-manifest.ts";
+import { deletesAny, type PackedManifest, unpackEntries, unpackedBytes } from "./packed-manifest.ts";
 
 /** Below this, a trip to a worker costs about as much as the decoding. */
 const OFFLOAD_BYTES = 128 * 1024;
@@ -37,6 +37,8 @@ export interface LoaderSetup {
 interface HeldManifest {
   packed: PackedManifest;
   entries?: readonly ManifestEntry[];
+  /** Known once `entries` are. */
+  deletes?: boolean;
 }
 
 /** One query's access to a table's manifests, through the caches. */
@@ -91,7 +93,11 @@ export class ManifestLoader {
       const parts = await new ManifestLoader({ ...this.setup, signal }).held(chosen);
       // The same filter chooses the same first manifest of the next snapshot, as a rule.
       const line = this.setKey(isAll ? "all" : chosen[0]?.name);
-      const entries = await liveEntriesOf(await entriesOf(parts));
+      const lists = await entriesOf(parts);
+      const entries = await liveEntriesOf(
+        lists,
+        lists.filter((_, i) => parts[i].value.deletes),
+      );
       const value = await this.group(entries, partitionFields, metadata.newestIn<FileSet>(line));
       return { value, bytes: fileSetBytes(value), parts, version: { line, rank: snapshot.id } };
     });
@@ -194,6 +200,7 @@ async function entriesOf(manifests: readonly Entry<HeldManifest>[]): Promise<(re
   for (const { value } of manifests) {
     if (!value.entries) await pause();
     value.entries ??= unpackEntries(value.packed);
+    value.deletes ??= deletesAny(value.packed);
     lists.push(value.entries);
   }
   return lists;

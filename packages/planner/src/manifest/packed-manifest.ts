@@ -1,5 +1,6 @@
 import { corrupt } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
+import { mayNameSideFiles } from "../evolution/row-groups.ts";
 import type { MetadataRecord } from "../metadata/record.ts";
 import type { Corrections } from "./corrections.ts";
 import { type ManifestEntry, partitionKeyOf } from "./entry.ts";
@@ -23,44 +24,48 @@ export interface PackedManifest {
   lists: (readonly string[])[];
 }
 
-// Positions within an entry's numbers.
-const FILE_SIZE = 0;
-const ROW_COUNT = 1;
-const CREATION_TIME = 2;
-const DELETE_ROW_COUNT = 3;
-const FIRST_ROW_ID = 4;
-const NUMBERS = 5;
+/** Positions within an entry's numbers. */
+export const NUMBER = {
+  fileSize: 0,
+  rowCount: 1,
+  creationTime: 2,
+  deleteRowCount: 3,
+  firstRowId: 4,
+} as const;
+export const NUMBERS = 5;
 
-// Positions within an entry's words.
-const DELETED = 0;
-const PARTITION = 1;
-const BUCKET = 2;
-const TOTAL_BUCKETS = 3;
-const SCHEMA_ID = 4;
-const LEVEL = 5;
-const SOURCE = 6;
-const STATS_COLUMNS = 7;
-const WRITTEN_COLUMNS = 8;
-const EXTRA_FILES = 9;
-const EXTERNAL_PATH = 10;
-const WRITER = 11;
-const STATED_PARTITION = 12;
-// Each of these holds where a range of `blobs` starts. It ends where the next one starts.
-const MIN_KEY = 13;
-const MAX_KEY = 14;
-const KEY_BOUNDS = 15;
-const VALUE_BOUNDS = 17;
-const EMBEDDED_INDEX = 19;
-const BLOBS_END = 20;
-// Likewise for `nullCounts`.
-const KEY_COUNTS = 21;
-const VALUE_COUNTS = 22;
-const COUNTS_END = 23;
-// And for `fileNames`.
-const NAME_START = 24;
-const NAME_END = 25;
-const WORDS = 26;
-const ABSENT = -1;
+/** Positions within an entry's words. */
+export const WORD = {
+  deleted: 0,
+  partition: 1,
+  bucket: 2,
+  totalBuckets: 3,
+  schemaId: 4,
+  level: 5,
+  source: 6,
+  statsColumns: 7,
+  writtenColumns: 8,
+  extraFiles: 9,
+  externalPath: 10,
+  writer: 11,
+  statedPartition: 12,
+  // Each of these holds where a range of `blobs` starts. It ends where the next one starts.
+  minKey: 13,
+  maxKey: 14,
+  keyBounds: 15,
+  valueBounds: 17,
+  embeddedIndex: 19,
+  blobsEnd: 20,
+  // Likewise for `nullCounts`.
+  keyCounts: 21,
+  valueCounts: 22,
+  countsEnd: 23,
+  // And for `fileNames`.
+  nameStart: 24,
+  nameEnd: 25,
+} as const;
+export const WORDS = 26;
+export const ABSENT = -1;
 
 // As V8 lays them out: an entry and its slot in an array; a string less its characters; a typed array with its buffer.
 const ENTRY_OBJECT_BYTES = 48;
@@ -122,23 +127,23 @@ export class ManifestPacker {
     if (kind === 0) this.added++;
     else if (kind === 1) this.deleted++;
     else throw corrupt(`A manifest entry has the unknown kind ${kind}.`);
-    row[DELETED] = kind;
-    row[STATED_PARTITION] = intern(this.partitions, partitionKeyOf(entry.bytes("_PARTITION")));
-    row[PARTITION] = corrections
+    row[WORD.deleted] = kind;
+    row[WORD.statedPartition] = intern(this.partitions, partitionKeyOf(entry.bytes("_PARTITION")));
+    row[WORD.partition] = corrections
       ? intern(this.partitions, partitionKeyOf(corrections.partition))
-      : row[STATED_PARTITION];
-    row[BUCKET] = entry.number("_BUCKET");
-    row[TOTAL_BUCKETS] = entry.number("_TOTAL_BUCKETS");
+      : row[WORD.statedPartition];
+    row[WORD.bucket] = entry.number("_BUCKET");
+    row[WORD.totalBuckets] = entry.number("_TOTAL_BUCKETS");
     const name = file.string("_FILE_NAME");
     this.fileNames.push(name);
-    row[NAME_START] = row[NAME_END];
-    row[NAME_END] += name.length;
+    row[WORD.nameStart] = row[WORD.nameEnd];
+    row[WORD.nameEnd] += name.length;
     this.sequences.push(BigInt(file.long("_MIN_SEQUENCE_NUMBER")), BigInt(file.long("_MAX_SEQUENCE_NUMBER")));
     this.addNumbers(file, corrections);
-    row[SCHEMA_ID] = file.number("_SCHEMA_ID");
-    row[LEVEL] = file.number("_LEVEL");
-    row[SOURCE] = file.optionalNumber("_FILE_SOURCE") ?? ABSENT;
-    row[WRITER] = corrections ? WRITERS.indexOf(corrections.writer) : ABSENT;
+    row[WORD.schemaId] = file.number("_SCHEMA_ID");
+    row[WORD.level] = file.number("_LEVEL");
+    row[WORD.source] = file.optionalNumber("_FILE_SOURCE") ?? ABSENT;
+    row[WORD.writer] = corrections ? WRITERS.indexOf(corrections.writer) : ABSENT;
     this.addLists(file, columns);
     this.addBinary(file, statsOfRecord(file.record("_KEY_STATS")), columns.valueStats);
     this.words.append(row);
@@ -158,20 +163,21 @@ export class ManifestPacker {
       sequences: BigInt64Array.from(this.sequences),
       blobs: this.blobs.finish(),
       nullCounts: this.nullCounts.finish(),
-      partitions: [...this.partitions.keys()].map((key) => new Uint8Array(Buffer.from(key, "latin1"))),
+      partitions: partitionsOf(this.partitions),
       lists: [...this.lists.keys()],
     };
   }
 
   private addNumbers(file: MetadataRecord, corrections: Corrections | undefined): void {
     const row = this.numberRow;
-    row[FILE_SIZE] = file.number("_FILE_SIZE");
-    row[ROW_COUNT] = file.number("_ROW_COUNT");
-    if (row[FILE_SIZE] < 0 || row[ROW_COUNT] < 0) throw corrupt("A manifest entry has a negative size or row count.");
-    row[CREATION_TIME] = file.optionalNumber("_CREATION_TIME") ?? Number.NaN;
-    row[DELETE_ROW_COUNT] = file.optionalNumber("_DELETE_ROW_COUNT") ?? Number.NaN;
-    if (corrections?.hidesRetractions) row[DELETE_ROW_COUNT] = Number.NaN;
-    row[FIRST_ROW_ID] = file.optionalNumber("_FIRST_ROW_ID") ?? Number.NaN;
+    row[NUMBER.fileSize] = file.number("_FILE_SIZE");
+    row[NUMBER.rowCount] = file.number("_ROW_COUNT");
+    if (row[NUMBER.fileSize] < 0 || row[NUMBER.rowCount] < 0)
+      throw corrupt("A manifest entry has a negative size or row count.");
+    row[NUMBER.creationTime] = file.optionalNumber("_CREATION_TIME") ?? Number.NaN;
+    row[NUMBER.deleteRowCount] = file.optionalNumber("_DELETE_ROW_COUNT") ?? Number.NaN;
+    if (corrections?.hidesRetractions) row[NUMBER.deleteRowCount] = Number.NaN;
+    row[NUMBER.firstRowId] = file.optionalNumber("_FIRST_ROW_ID") ?? Number.NaN;
     this.numbers.append(row);
   }
 
@@ -179,29 +185,33 @@ export class ManifestPacker {
     const { row, lists } = this;
     const extraFiles = file.strings("_EXTRA_FILES");
     const externalPath = file.optionalString("_EXTERNAL_PATH");
-    row[STATS_COLUMNS] = statsColumns ? intern(lists, statsColumns) : ABSENT;
-    row[WRITTEN_COLUMNS] = writtenColumns ? intern(lists, writtenColumns) : ABSENT;
-    row[EXTRA_FILES] = extraFiles.length > 0 ? intern(lists, extraFiles) : ABSENT;
-    row[EXTERNAL_PATH] = externalPath ? intern(lists, [externalPath]) : ABSENT;
+    row[WORD.extraFiles] = extraFiles.length > 0 ? intern(lists, extraFiles) : ABSENT;
+    row[WORD.statsColumns] = statsColumns ? intern(lists, statsColumns) : ABSENT;
+    row[WORD.externalPath] = externalPath ? intern(lists, [externalPath]) : ABSENT;
+    row[WORD.writtenColumns] = writtenColumns ? intern(lists, writtenColumns) : ABSENT;
   }
 
   private addBinary(file: MetadataRecord, keyStats: EncodedStats, valueStats: EncodedStats): void {
     const { row, blobs, nullCounts } = this;
-    row[MIN_KEY] = blobs.append(file.bytes("_MIN_KEY"));
-    row[MAX_KEY] = blobs.append(file.bytes("_MAX_KEY"));
-    row[KEY_BOUNDS] = blobs.append(keyStats.minValues);
-    row[KEY_BOUNDS + 1] = blobs.append(keyStats.maxValues);
-    row[VALUE_BOUNDS] = blobs.append(valueStats.minValues);
-    row[VALUE_BOUNDS + 1] = blobs.append(valueStats.maxValues);
-    row[EMBEDDED_INDEX] = blobs.append(file.optionalBytes("_EMBEDDED_FILE_INDEX") ?? []);
-    row[BLOBS_END] = blobs.length;
-    row[KEY_COUNTS] = nullCounts.append(keyStats.nullCounts);
-    row[VALUE_COUNTS] = nullCounts.append(valueStats.nullCounts);
-    row[COUNTS_END] = nullCounts.length;
+    row[WORD.minKey] = blobs.append(file.bytes("_MIN_KEY"));
+    row[WORD.maxKey] = blobs.append(file.bytes("_MAX_KEY"));
+    row[WORD.keyBounds] = blobs.append(keyStats.minValues);
+    row[WORD.keyBounds + 1] = blobs.append(keyStats.maxValues);
+    row[WORD.valueBounds] = blobs.append(valueStats.minValues);
+    row[WORD.valueBounds + 1] = blobs.append(valueStats.maxValues);
+    row[WORD.embeddedIndex] = blobs.append(file.optionalBytes("_EMBEDDED_FILE_INDEX") ?? []);
+    row[WORD.blobsEnd] = blobs.length;
+    row[WORD.keyCounts] = nullCounts.append(keyStats.nullCounts);
+    row[WORD.valueCounts] = nullCounts.append(valueStats.nullCounts);
+    row[WORD.countsEnd] = nullCounts.length;
   }
 }
 
-function intern<T>(positions: Map<T, number>, value: T): number {
+export function partitionsOf(positionsByKey: ReadonlyMap<string, number>): Uint8Array[] {
+  return [...positionsByKey.keys()].map((key) => new Uint8Array(Buffer.from(key, "latin1")));
+}
+
+export function intern<T>(positions: Map<T, number>, value: T): number {
   const known = positions.get(value);
   if (known !== undefined) return known;
   positions.set(value, positions.size);
@@ -212,8 +222,27 @@ export function unpackEntries(packed: PackedManifest): ManifestEntry[] {
   // Not a spread, whose shape would differ after a trip between threads, and slow down the getters of all entries.
   const { fileNames, numbers, words, sequences, blobs, nullCounts, partitions, lists } = packed;
   const partitionKeys = partitions.map(partitionKeyOf);
-  const manifest = { fileNames, numbers, words, sequences, blobs, nullCounts, partitions, partitionKeys, lists };
-  return Array.from({ length: words.length / WORDS }, (_, index) => new PackedEntry(manifest, index));
+  const hasOnlyMainFiles = !mayNameSideFiles(fileNames);
+  const manifest = {
+    fileNames,
+    numbers,
+    words,
+    sequences,
+    blobs,
+    nullCounts,
+    partitions,
+    partitionKeys,
+    lists,
+    hasOnlyMainFiles,
+  };
+  const entries = new Array<ManifestEntry>(words.length / WORDS);
+  for (let index = 0; index < entries.length; index++) entries[index] = new PackedEntry(manifest, index);
+  return entries;
+}
+
+export function deletesAny({ words }: PackedManifest): boolean {
+  for (let at = WORD.deleted; at < words.length; at += WORDS) if (words[at] === 1) return true;
+  return false;
 }
 
 /** An estimate of the memory that the manifest and its unpacked entries take. */
@@ -233,52 +262,57 @@ export function unpackedBytes({ fileNames, partitions, lists, ...arrays }: Packe
 /** It keeps next to nothing of its own, as a table may have hundreds of thousands. */
 class PackedEntry implements ManifestEntry {
   constructor(
-    private readonly manifest: PackedManifest & { partitionKeys: readonly string[] },
+    private readonly manifest: PackedManifest & { partitionKeys: readonly string[]; hasOnlyMainFiles: boolean },
     private readonly index: number,
   ) {}
 
   get fileName(): string {
-    return this.manifest.fileNames.slice(this.word(NAME_START), this.word(NAME_END));
+    return this.manifest.fileNames.slice(this.word(WORD.nameStart), this.word(WORD.nameEnd));
   }
 
   get deleted(): boolean {
-    return this.word(DELETED) === 1;
+    return this.word(WORD.deleted) === 1;
+  }
+
+  get isOrdinary(): boolean {
+    const { hasOnlyMainFiles, sequences } = this.manifest;
+    return hasOnlyMainFiles && sequences[2 * this.index] !== sequences[2 * this.index + 1];
   }
 
   get partition(): Uint8Array {
-    return this.manifest.partitions[this.word(PARTITION)];
+    return this.manifest.partitions[this.word(WORD.partition)];
   }
 
   get partitionKey(): string {
-    return this.manifest.partitionKeys[this.word(PARTITION)];
+    return this.manifest.partitionKeys[this.word(WORD.partition)];
   }
 
   get statedPartitionKey(): string {
-    return this.manifest.partitionKeys[this.word(STATED_PARTITION)];
+    return this.manifest.partitionKeys[this.word(WORD.statedPartition)];
   }
 
   get bucket(): number {
-    return this.word(BUCKET);
+    return this.word(WORD.bucket);
   }
 
   get totalBuckets(): number {
-    return this.word(TOTAL_BUCKETS);
+    return this.word(WORD.totalBuckets);
   }
 
   get fileSize(): number {
-    return this.number(FILE_SIZE);
+    return this.number(NUMBER.fileSize);
   }
 
   get rowCount(): number {
-    return this.number(ROW_COUNT);
+    return this.number(NUMBER.rowCount);
   }
 
   get schemaId(): number {
-    return this.word(SCHEMA_ID);
+    return this.word(WORD.schemaId);
   }
 
   get level(): number {
-    return this.word(LEVEL);
+    return this.word(WORD.level);
   }
 
   get minSequence(): bigint {
@@ -290,59 +324,59 @@ class PackedEntry implements ManifestEntry {
   }
 
   get statsColumns(): readonly string[] | undefined {
-    return this.itemOf(this.manifest.lists, STATS_COLUMNS);
+    return this.itemOf(this.manifest.lists, WORD.statsColumns);
   }
 
   get writtenColumns(): readonly string[] | undefined {
-    return this.itemOf(this.manifest.lists, WRITTEN_COLUMNS);
+    return this.itemOf(this.manifest.lists, WORD.writtenColumns);
   }
 
   get extraFiles(): readonly string[] {
-    return this.itemOf(this.manifest.lists, EXTRA_FILES) ?? NO_FILES;
+    return this.itemOf(this.manifest.lists, WORD.extraFiles) ?? NO_FILES;
   }
 
   get externalPath(): string | undefined {
-    return this.itemOf(this.manifest.lists, EXTERNAL_PATH)?.[0];
+    return this.itemOf(this.manifest.lists, WORD.externalPath)?.[0];
   }
 
   get deleteRowCount(): number | undefined {
-    return this.optional(DELETE_ROW_COUNT);
+    return this.optional(NUMBER.deleteRowCount);
   }
 
   get source(): number | undefined {
-    return this.word(SOURCE) === ABSENT ? undefined : this.word(SOURCE);
+    return this.word(WORD.source) === ABSENT ? undefined : this.word(WORD.source);
   }
 
   get firstRowId(): number | undefined {
-    return this.optional(FIRST_ROW_ID);
+    return this.optional(NUMBER.firstRowId);
   }
 
   get creationTime(): number | undefined {
-    return this.optional(CREATION_TIME);
+    return this.optional(NUMBER.creationTime);
   }
 
   get writer(): Writer | undefined {
-    return this.itemOf(WRITERS, WRITER);
+    return this.itemOf(WRITERS, WORD.writer);
   }
 
   get minKey(): Uint8Array {
-    return this.blob(MIN_KEY);
+    return this.blob(WORD.minKey);
   }
 
   get maxKey(): Uint8Array {
-    return this.blob(MAX_KEY);
+    return this.blob(WORD.maxKey);
   }
 
   get keyStats(): EncodedStats {
-    return this.stats(KEY_BOUNDS, KEY_COUNTS);
+    return this.stats(WORD.keyBounds, WORD.keyCounts);
   }
 
   get valueStats(): EncodedStats {
-    return this.stats(VALUE_BOUNDS, VALUE_COUNTS);
+    return this.stats(WORD.valueBounds, WORD.valueCounts);
   }
 
   get embeddedIndex(): Uint8Array | undefined {
-    return this.word(EMBEDDED_INDEX) < this.word(BLOBS_END) ? this.blob(EMBEDDED_INDEX) : undefined;
+    return this.word(WORD.embeddedIndex) < this.word(WORD.blobsEnd) ? this.blob(WORD.embeddedIndex) : undefined;
   }
 
   private word(position: number): number {

@@ -16,23 +16,19 @@ import { pause } from "../pacing.ts";
 export type RecordVisitor = (record: MetadataRecord, header?: AvroHeader) => Promise<void> | undefined;
 
 /** Visits the records of a manifest, a manifest list or an index manifest, in Avro or ORC. Errors name the file. */
-export async function forEachRecord(
-  store: Store,
-  file: MetadataFile,
+export function forEachRecord(store: Store, file: MetadataFile, visit: RecordVisitor): Promise<void> {
+  return withFileBytes(store, file, (bytes) => visitRecords(bytes, file.path, visit));
+}
+
+export async function visitRecords(
+  bytes: Uint8Array,
+  path: string,
   visit: RecordVisitor,
   override?: FieldOverride,
 ): Promise<void> {
-  const { path } = file;
-  await withFileBytes(store, file, async (bytes) => {
-    try {
-      if (isAvro(bytes)) await visitAvro(bytes, visit, override);
-      else if (String.fromCharCode(...bytes.subarray(0, 3)) !== "ORC")
-        throw corrupt("The file is neither Avro nor ORC.");
-      else await (await import("./orc-records.ts")).visitOrc(bytes, path, visit);
-    } catch (error) {
-      throw inFile(error, path);
-    }
-  });
+  if (isAvro(bytes)) return visitAvro(bytes, visit, override);
+  if (String.fromCharCode(...bytes.subarray(0, 3)) !== "ORC") throw corrupt("The file is neither Avro nor ORC.");
+  await (await import("./orc-records.ts")).visitOrc(bytes, path, visit);
 }
 
 async function visitAvro(bytes: Uint8Array, visit: RecordVisitor, override: FieldOverride | undefined): Promise<void> {
@@ -64,22 +60,26 @@ export interface MetadataFile {
 /** Left to the collector, the buffers of large manifests would pile up to several times those in use. */
 const spare: WeakRef<Buffer>[] = [];
 
-/** The bytes are valid until `use` settles. */
-async function withFileBytes(
+/** The bytes are valid until `use` settles, and its errors name the file. */
+export async function withFileBytes<T>(
   store: Store,
   { path, size }: MetadataFile,
-  use: (bytes: Uint8Array) => Promise<void>,
-): Promise<void> {
+  use: (bytes: Uint8Array) => Promise<T>,
+): Promise<T> {
+  const named = (error: unknown): never => {
+    throw inFile(error, path);
+  };
   if (size === undefined || size < MIN_REUSED_BYTES || size > MAX_REUSED_BYTES) {
     const bytes = await store.read(path);
-    if (size === undefined || size === bytes.length) return use(bytes);
+    if (size === undefined || size === bytes.length) return use(bytes).catch(named);
     throw corrupt(`The file has ${bytes.length} bytes, but the table's metadata promises ${size}.`, path);
   }
   const buffer = takeSpare(size) ?? Buffer.allocUnsafeSlow(2 ** Math.ceil(Math.log2(size)));
   const bytes = new Uint8Array(buffer.buffer, 0, size);
   await store.readInto(path, 0, bytes);
-  await use(bytes);
+  const result = await use(bytes).catch(named);
   spare.push(new WeakRef(buffer));
+  return result;
 }
 
 function takeSpare(size: number): Buffer | undefined {

@@ -17,10 +17,10 @@ export interface EncodedStats {
 /** Statistics that lie in a manifest's arrays. To make views of them would cost several times as much as to read one. */
 export class StatsInPlace implements EncodedStats {
   constructor(
-    private readonly arrays: { blobs: Uint8Array; nullCounts: Float64Array },
-    private readonly minStart: number,
-    private readonly maxStart: number,
-    private readonly maxEnd: number,
+    readonly arrays: { blobs: Uint8Array; nullCounts: Float64Array },
+    readonly minStart: number,
+    readonly maxStart: number,
+    readonly maxEnd: number,
     private readonly countsStart: number,
     private readonly countsEnd: number,
   ) {}

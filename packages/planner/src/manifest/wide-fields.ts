@@ -11,7 +11,7 @@ export function wideFieldReader({ name, schema }: AvroField): ReadValue | undefi
 }
 
 /** Returns the very same value for bytes seen lately. No encoding is a prefix of another, so a match is exact. */
-function rememberingReader(read: ReadValue): ReadValue {
+export function rememberingReader(read: ReadValue): ReadValue {
   const recent: { encoded: Buffer; value: unknown }[] = [];
   return (cursor) => {
     const { bytes, position } = cursor;
@@ -37,6 +37,7 @@ function nullCountsReader(schema: AvroSchema): ReadValue | undefined {
   let scratch = new Float64Array(0);
   return (cursor) => {
     if (optional && cursor.choice(2) === 0) return null;
+    const view = new DataView(cursor.bytes.buffer, cursor.bytes.byteOffset, cursor.bytes.length);
     let used = 0;
     for (let count = cursor.itemCount(); count > 0; count = cursor.itemCount()) {
       if (used + count > scratch.length) {
@@ -44,16 +45,15 @@ function nullCountsReader(schema: AvroSchema): ReadValue | undefined {
         larger.set(scratch);
         scratch = larger;
       }
-      readCounts(cursor, scratch, used, used + count);
+      readCounts(cursor, view, scratch, used, used + count);
       used += count;
     }
     return scratch.subarray(0, used);
   };
 }
 
-function readCounts(cursor: AvroCursor, counts: Float64Array, start: number, end: number): void {
-  const { bytes } = cursor;
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+/** `view` is of the cursor's bytes. */
+export function readCounts(cursor: AvroCursor, view: DataView, counts: Float64Array, start: number, end: number): void {
   for (let i = start; i < end; ) {
     let at = cursor.position;
     // Nearly always: the union's second branch, then a count below 64 in one byte. Two of those make a word.

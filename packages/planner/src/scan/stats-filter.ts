@@ -13,8 +13,9 @@ import type { Field } from "@paimon-scan/reader/types/data-type";
 import type { Scalar } from "@paimon-scan/reader/types/scalar";
 import { type ProjectedSchema, ProjectedSchemaCache } from "../evolution/projected-schemas.ts";
 import type { ManifestEntry } from "../manifest/entry.ts";
-import { readStats } from "../manifest/stats.ts";
+import { readStats, StatsInPlace } from "../manifest/stats.ts";
 import type { FileStats } from "../plan.ts";
+import { integerSpansOf, liesOutside } from "./integer-spans.ts";
 import { restrictTo } from "./partition-filter.ts";
 import type { ScanScope } from "./scope.ts";
 
@@ -27,6 +28,7 @@ export class StatsFilter {
   private readonly predicate: Predicate;
   private readonly projections: ProjectedSchemaCache;
   private readonly tests = new Map<ProjectedSchema, (entry: ManifestEntry) => boolean>();
+  private last: { projection: ProjectedSchema; test: (entry: ManifestEntry) => boolean } | undefined;
 
   constructor(
     private readonly scope: ScanScope,
@@ -39,8 +41,10 @@ export class StatsFilter {
   mayMatch(entry: ManifestEntry): boolean {
     if (this.predicate.op === "true") return true;
     const projection = this.projections.of(entry);
-    const test = this.tests.get(projection) ?? this.testFor(projection);
-    return test(entry);
+    if (projection !== this.last?.projection) {
+      this.last = { projection, test: this.tests.get(projection) ?? this.testFor(projection) };
+    }
+    return this.last.test(entry);
   }
 
   /** Settles all that files of one layout share, as a plan may test hundreds of thousands. */
@@ -58,7 +62,18 @@ export class StatsFilter {
       column.entry = current;
       return column.stats;
     };
+    const spans = integerSpansOf(predicate, ({ field }) => {
+      const state = projection.states.get(field.id);
+      const isPartition = this.scope.schema.fields.some(
+        ({ id, name }) => id === field.id && this.scope.schema.partitionKeys.includes(name),
+      );
+      return state?.kind === "stats" && !isPartition ? state.position : undefined;
+    });
     const test = (entry: ManifestEntry): boolean => {
+      for (let i = 0; i < spans.length; i++) {
+        const stats = entry.valueStats;
+        if (stats instanceof StatsInPlace && liesOutside(stats, spans[i], entry.rowCount)) return false;
+      }
       current = entry;
       return judge(predicate, statsOf) !== "none";
     };
