@@ -17,7 +17,15 @@ export {
   valuesOfRanks,
 } from "./groups";
 export { decodeCodes, decodeLevels, unpackBytes } from "./hybrid";
-export { appendRanks, findRankStarts, mergeRanks, numberRecords, rankBytes, rankIntegers } from "./key-ranks";
+export {
+  appendRanks,
+  findRankStarts,
+  flagLastOfRanks,
+  mergeRanks,
+  numberRecords,
+  rankBytes,
+  rankIntegers,
+} from "./key-ranks";
 export { countChecked, countLevel, entryLevels, listOffsets, packValidity } from "./levels";
 export { decompressLz4, decompressSnappy } from "./lz77";
 export { decodeIntegerRuns, endOfIntegerRuns } from "./orc-integers";

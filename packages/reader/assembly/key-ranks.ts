@@ -117,3 +117,16 @@ export function findRankStarts(ranks: usize, count: u32, starts: usize): i32 {
   store<u32>(starts + found * 4, count);
   return found;
 }
+
+/** Writes a byte for each record: 1 if it is the last of its rank, else 0. False if a rank falls. */
+export function flagLastOfRanks(ranks: usize, records: usize, count: u32, flags: usize): bool {
+  if (count === 0) return true;
+  for (let at: u32 = 1; at < count; at++) {
+    const before = load<i64>(ranks + at * 8 - 8);
+    const rank = load<i64>(ranks + at * 8);
+    if (rank < before) return false;
+    store<u8>(flags + load<u32>(records + at * 4 - 4), <u8>(rank > before));
+  }
+  store<u8>(flags + load<u32>(records + count * 4 - 4), 1);
+  return true;
+}

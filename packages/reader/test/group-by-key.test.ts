@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { seeded } from "../../../test/support/mutate.ts";
 import { columnFromValues } from "../src/column/values.ts";
-import { groupByKey } from "../src/merge/group-by-key.ts";
+import { flagLastOfKeys, groupByKey } from "../src/merge/group-by-key.ts";
 import { compareScalars, type Scalar } from "../src/types/scalar.ts";
 import { typeOf } from "./support/merge-table.ts";
 
@@ -49,6 +49,7 @@ const scenarios = fc.array(fc.constantFrom(...COLUMNS), { minLength: 1, maxLengt
 });
 
 it("groups as a plain stable sort does, and notices any run that is out of order", () => {
+  let flagged = 0;
   const agrees = fc.property(scenarios, ({ types, runs: drawn, unsortedRun }) => {
     const runs = drawn.map((run, i) => (i === unsortedRun ? run : run.toSorted(compare)));
     const keys = runs.flat();
@@ -58,12 +59,10 @@ it("groups as a plain stable sort does, and notices any run that is out of order
         keys.map((key) => key[i]),
       ),
     );
-    const groups = groupByKey(
-      columns,
-      runs.map((_, i) => runs.slice(0, i + 1).flat().length),
-    );
+    const runEnds = runs.map((_, i) => runs.slice(0, i + 1).flat().length);
+    const [groups, flags] = [groupByKey(columns, runEnds), flagLastOfKeys(columns, runEnds)];
     if (runs.some((run) => run.some((key, i) => i > 0 && compare(run[i - 1], key) > 0))) {
-      return void expect(groups).toBeUndefined();
+      return void expect([groups, flags]).toEqual([undefined, undefined]);
     }
     const records = [...keys.keys()].sort((a, b) => compare(keys[a], keys[b]));
     const starts = [...keys.keys()].filter((at) => at === 0 || compare(keys[records[at - 1]], keys[records[at]]) < 0);
@@ -71,6 +70,10 @@ it("groups as a plain stable sort does, and notices any run that is out of order
       records,
       [...starts, keys.length],
     ]);
+    if (!flags) return;
+    expect([...flags]).toEqual(keys.map((key, i) => +(keys.findLastIndex((other) => compare(key, other) === 0) === i)));
+    flagged++;
   });
   fc.assert(agrees, seeded(1000));
+  expect(flagged).toBeGreaterThan(100);
 });

@@ -11,6 +11,7 @@ export interface Kernels {
   numberRecords(records: number, count: number): void;
   mergeRanks(ranks: number, records: number, middle: number, count: number, spare: number): void;
   findRankStarts(ranks: number, count: number, starts: number): number;
+  flagLastOfRanks(ranks: number, records: number, count: number, flags: number): number;
   convertDecimals(data: number, offsets: number, width: number, count: number, out: number): number;
   convertInt96(at: number, count: number, nanosPerUnit: number, out: number): number;
   rescaleTimes(at: number, count: number, factor: number, divisor: number, out: number): number;

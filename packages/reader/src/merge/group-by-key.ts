@@ -15,27 +15,57 @@ export interface KeyGroups {
 
 /** Merges sorted runs that lie end to end; `runEnds` says where each ends. Undefined if one is not sorted. */
 export function groupByKey(keys: readonly Column[], runEnds: readonly number[]): KeyGroups | undefined {
-  const count = runEnds[runEnds.length - 1];
+  return withRanks(keys, (ranked, workspace) => {
+    const { ranks, records, spare, count, isExact } = ranked;
+    mergeRuns(ranked, runEnds, workspace);
+    const keyCount = workspace.kernels.findRankStarts(ranks, count, spare);
+    if (keyCount < 0) return undefined;
+    const starts = workspace.copyOutWords(spare, keyCount + 1);
+    const byRank = { keyCount, starts, records: workspace.copyOutWords(records, count) };
+    return isExact ? byRank : splitRanks(byRank, rowOrder(keys), runEnds);
+  });
+}
+
+/** For each record, 1 if it is the last of its group. Undefined if ranks alone cannot tell, or a run is not sorted. */
+export function flagLastOfKeys(keys: readonly Column[], runEnds: readonly number[]): Uint8Array | undefined {
+  return withRanks(keys, (ranked, workspace) => {
+    const { ranks, records, spare, count, isExact } = ranked;
+    if (!isExact) return undefined;
+    mergeRuns(ranked, runEnds, workspace);
+    const isSorted = workspace.kernels.flagLastOfRanks(ranks, records, count, spare) !== 0;
+    return isSorted ? workspace.heap.copyOut(spare, count) : undefined;
+  });
+}
+
+/** Addresses, with room for `count` records and one more. */
+interface Ranked {
+  ranks: number;
+  records: number;
+  spare: number;
+  count: number;
+  isExact: boolean;
+}
+
+function withRanks<T>(keys: readonly Column[], use: (ranked: Ranked, workspace: Workspace) => T): T {
+  const count = keys[0].length;
   const workspace = new Workspace();
-  const { kernels } = workspace;
   try {
     const [ranks, records, spare] = [8, 4, 12].map((width) => workspace.scratch().reserve(width * (count + 1)));
     let isExact = rankColumn(keys[0], ranks, workspace);
     for (let i = 1; i < keys.length && isExact; i++) {
       const isMinorExact = rankColumn(keys[i], spare, workspace);
-      isExact = kernels.appendRanks(ranks, spare, count) !== 0 && isMinorExact;
+      isExact = workspace.kernels.appendRanks(ranks, spare, count) !== 0 && isMinorExact;
     }
-    kernels.numberRecords(records, count);
-    for (const [start, middle, end] of mergesOf([0, ...runEnds])) {
-      kernels.mergeRanks(ranks + 8 * start, records + 4 * start, middle - start, end - start, spare);
-    }
-    const keyCount = kernels.findRankStarts(ranks, count, spare);
-    if (keyCount < 0) return undefined;
-    const starts = workspace.copyOutWords(spare, keyCount + 1);
-    const byRank = { keyCount, starts, records: workspace.copyOutWords(records, count) };
-    return isExact ? byRank : splitRanks(byRank, rowOrder(keys), runEnds);
+    return use({ ranks, records, spare, count, isExact }, workspace);
   } finally {
     workspace.release();
+  }
+}
+
+function mergeRuns({ ranks, records, spare, count }: Ranked, runEnds: readonly number[], { kernels }: Workspace): void {
+  kernels.numberRecords(records, count);
+  for (const [start, middle, end] of mergesOf([0, ...runEnds])) {
+    kernels.mergeRanks(ranks + 8 * start, records + 4 * start, middle - start, end - start, spare);
   }
 }
 

@@ -1,6 +1,9 @@
+import type { FixedColumn } from "../column/column.ts";
 import { type MergeRules, refusedRetraction } from "../scan/merge-rules.ts";
+import { VALUE_KIND } from "../types/system-fields.ts";
+import { flagLastOfKeys } from "./group-by-key.ts";
 import type { Histories } from "./histories.ts";
-import { retracts } from "./records.ts";
+import { type Records, retracts } from "./records.ts";
 
 /** The records that stand for their keys, in key order, under an engine that keeps whole rows. */
 export function pickRows(histories: Histories, rules: MergeRules, keepRetractions: boolean): Int32Array {
@@ -14,6 +17,20 @@ export function pickRows(histories: Histories, rules: MergeRules, keepRetraction
     if (winner >= 0 && (keepRetractions || !retracts(kinds[winner]))) winners[count++] = winner;
   }
   return winners.subarray(0, count);
+}
+
+/** Whether, among runs in order of age, `pickRows` always takes a key's last record, unless that is a retraction. */
+export function picksLast({ engine, sequenceFields, lookup, ignoreDelete }: MergeRules): boolean {
+  return engine === "deduplicate" && sequenceFields.length === 0 && !lookup && !ignoreDelete;
+}
+
+/** Where it `picksLast`: for each record, 1 if it is picked. Undefined if that takes the keys' histories. */
+export function flagLastRows(window: Records, rules: MergeRules): Uint8Array | undefined {
+  const flags = flagLastOfKeys(window.columns(rules.keys), window.runEnds());
+  if (!flags || window.pieces.every(({ chunk }) => chunk.file.deleteRowCount === 0)) return flags;
+  const kinds = (window.column(VALUE_KIND) as FixedColumn).values as Int8Array;
+  for (let record = 0; record < flags.length; record++) flags[record] &= +!retracts(kinds[record]);
+  return flags;
 }
 
 /** -1 if every record is ignored. */
@@ -31,9 +48,8 @@ function pickAmong({ starts, records, kinds, superseded }: Histories, key: numbe
   return winner;
 }
 
-/** Counted from `first`. */
-export function positionsOfOnes(flags: Uint8Array, first = 0): Int32Array {
-  const positions = new Int32Array(flags.length);
+/** Counted from `first`. They are written to `positions`, which has room for one for each flag. */
+export function positionsOfOnes(flags: Uint8Array, first = 0, positions = new Int32Array(flags.length)): Int32Array {
   let count = 0;
   for (let i = 0; i < flags.length; i++) {
     positions[count] = first + i;

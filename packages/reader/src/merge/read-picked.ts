@@ -7,7 +7,7 @@ import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { DataFile } from "../scan/split.ts";
 import type { TableFile } from "../scan/table-file.ts";
 import { type Histories, historiesOf } from "./histories.ts";
-import { pickRows, positionsOfOnes } from "./pick-rows.ts";
+import { flagLastRows, pickRows, picksLast, positionsOfOnes } from "./pick-rows.ts";
 import { Records } from "./records.ts";
 import { areInAgeOrder, locateRun, type RunRequest } from "./sorted-runs.ts";
 import { windowsOf } from "./windows.ts";
@@ -21,7 +21,7 @@ export async function* readPicked(
   runs: readonly DataFile[][],
   request: RunRequest,
   query: Query,
-  pick: Picker = (histories) => pickRows(histories, request.rules, false),
+  pick?: Picker,
 ): AsyncGenerator<Batch> {
   const { rules, context } = request;
   const wanted = [...query.columns, ...fieldsOf(query.predicate)];
@@ -32,19 +32,29 @@ export async function* readPicked(
   const currentFiles: TableFile[] = [];
   const budget = new MergeBudget(runs, { columnCount: request.fields.length, picksRows: true }, context);
   const chunks = runs.map((files) => locateRun(files, request, budget, open));
+  let takesLast = !pick && inAgeOrder && picksLast(rules);
+  let positions = new Int32Array(0);
   try {
     for await (const pieces of windowsOf(chunks, budget)) {
       await context.pause?.();
       const window = new Records(pieces);
-      const wins = flagsAt(pick(historiesOf(window, rules, inAgeOrder), window), window.count);
+      let wins: Uint8Array | undefined = takesLast ? flagLastRows(window, rules) : undefined;
+      if (!wins) {
+        // The next window's keys will be no easier to rank.
+        takesLast = false;
+        const histories = historiesOf(window, rules, inAgeOrder);
+        wins = flagsAt(pick?.(histories, window) ?? pickRows(histories, rules, false), window.count);
+      }
       let firstRecord = 0;
       for (const { chunk, run, start, end } of pieces) {
         const winners = waiting.get(chunk.source) ?? new Winners(chunk.source, heldFields);
         waiting.set(chunk.source, winners);
-        winners.add(chunk, positionsOfOnes(wins.subarray(firstRecord, firstRecord + end - start), start));
+        if (positions.length < end - start) positions = new Int32Array(chunk.rowCount);
+        winners.add(chunk, positionsOfOnes(wins.subarray(firstRecord, firstRecord + end - start), start, positions));
         firstRecord += end - start;
         currentFiles[run] = chunk.source;
       }
+      window.free();
       const bytes = [...waiting.values()].reduce((total, winners) => total + winners.bytes, 0);
       // Each round of reading starts its columns afresh, so rounds should be few.
       const readsAll = query.limit !== undefined || bytes > budget.winnersBytes;

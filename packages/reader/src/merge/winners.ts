@@ -5,7 +5,7 @@ import { hasIdOf } from "../scan/merge-rules.ts";
 import type { Query, ReadContext } from "../scan/read-context.ts";
 import type { TableFile } from "../scan/table-file.ts";
 import { readRows } from "../scan/two-pass.ts";
-import { type RowSelection, RowSelectionBuilder } from "../selection/row-selection.ts";
+import { RowSelection } from "../selection/row-selection.ts";
 import { type ColumnsReader, withColumnsFrom } from "../source/row-source.ts";
 import type { Field } from "../types/data-type.ts";
 import { copyOfRows } from "./records.ts";
@@ -18,7 +18,7 @@ const BYTES_PER_WINNER = 16;
 /** The rows of one file that won their keys and are yet to be read, with the values that the merge already has. */
 export class Winners {
   bytes = 0;
-  private readonly rows = new RowSelectionBuilder();
+  private readonly rowParts: RowSelection[] = [];
   private readonly heldParts: Batch[] = [];
 
   constructor(
@@ -27,7 +27,7 @@ export class Winners {
   ) {}
 
   add(chunk: LocatedChunk, positions: Int32Array): void {
-    addRows(this.rows, chunk.rows, positions);
+    if (positions.length > 0) this.rowParts.push(rowsAt(chunk.rows, positions));
     const columns = this.heldFields.map(({ id }) => take(chunk.columns.get(id) as Column, positions));
     const held = { rowCount: positions.length, columns };
     this.heldParts.push(held);
@@ -36,7 +36,7 @@ export class Winners {
 
   /** Only winners meet the filter, and only those that pass it have their other columns fetched. */
   async *read(query: Query, context: ReadContext, maxBytes: number): AsyncGenerator<Batch> {
-    const all = this.rows.build();
+    const all = RowSelection.concat(this.rowParts);
     const held = concatBatches(this.heldParts);
     const source = withColumnsFrom(this.source, async (fields, rows) =>
       inBatchesOf(maxBytes, await this.openColumns(fields, rows, all, held)),
@@ -69,15 +69,19 @@ export class Winners {
   }
 }
 
-/** Adds the rows at these ascending positions among `rows`. */
-function addRows(builder: RowSelectionBuilder, rows: RowSelection, positions: Int32Array): void {
-  const bounds = rows.bounds.length === 2 ? runsAmong(positions, rows.start) : rows.pick(positions).bounds;
-  for (let at = 0; at < bounds.length; at += 2) builder.addRange(bounds[at], bounds[at + 1]);
+/** Of `runsAmong`, whose result is copied at once. */
+let runBounds = new Int32Array(0);
+
+/** The rows at these ascending positions among `rows`. */
+function rowsAt(rows: RowSelection, positions: Int32Array): RowSelection {
+  if (rows.bounds.length !== 2) return rows.pick(positions);
+  return new RowSelection(new Float64Array(runsAmong(positions, rows.start)), positions.length);
 }
 
 /** The bounds of the runs of consecutive positions, counted from `base`. No branch depends on where a run ends. */
 function runsAmong(positions: Int32Array, base: number): Int32Array {
-  const bounds = new Int32Array(2 * positions.length + 2);
+  if (runBounds.length < 2 * positions.length + 2) runBounds = new Int32Array(2 * positions.length + 2);
+  const bounds = runBounds;
   let used = 0;
   for (let i = 0, end = -1; i < positions.length; i++) {
     const row = base + positions[i];
