@@ -14,15 +14,21 @@ pool.read = (task, listener) => read({ ...task, units: task.units.map((unit) => 
 
 const MERGED = /^(pk_(dedup|aggr|partial|sequence|first|changelog_lookup)|flink_(aggr|partial)|py14_keys|altered_aggr)/;
 
+async function expectJavasRows(name: string, bytes: number) {
+  mergeBytes = bytes;
+  const expected = loadExpected(name);
+  const subject = { ...expected, reads: expected.reads.slice(0, 2), seed: 1, path: fixturePath(name) };
+  const { differences, refusals } = await new Trial(runtime, { ...subject, favoured: [], unordered: [] }, 1).run();
+  expect([...differences, ...refusals]).toEqual([]);
+}
+
 test.each(fixtureNames().filter((name) => MERGED.test(name)))(
   "merges and diffs that cannot keep their pages give the rows of %s",
-  async (name) => {
-    const expected = loadExpected(name);
-    const subject = { ...expected, reads: expected.reads.slice(0, 2), seed: 1, path: fixturePath(name) };
-    const { differences, refusals } = await new Trial(runtime, { ...subject, favoured: [], unordered: [] }, 1).run();
-    expect([...differences, ...refusals]).toEqual([]);
-  },
+  (name) => expectJavasRows(name, 256),
 );
+
+// Its rows are wide enough for that to read fewer pages, in a few windows.
+test("a merge by columns gives the rows of pk_aggregation", () => expectJavasRows("pk_aggregation", 2048));
 
 test("pages are read again only where they do not fit", async () => {
   const table = await runtime.openTable(fixturePath("pk_partial_update"));

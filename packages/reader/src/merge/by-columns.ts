@@ -2,6 +2,7 @@
 // reads and folds a few columns at a time. So it holds merged rows, not every version, and comes back to a page only
 // for the next window.
 import { assert } from "@paimon-scan/base/errors";
+import { type Metrics, mergeMetrics } from "@paimon-scan/base/metrics";
 import { type Batch, batchBytes, type Column } from "../column/column.ts";
 import { concatColumns } from "../column/concat.ts";
 import { sliceBatch } from "../column/take.ts";
@@ -109,8 +110,15 @@ async function withLargest<T>(
   use: (source: TableFile) => Promise<T>,
 ): Promise<T> {
   const { deletionVector, ...largest } = files.reduce((best, file) => (file.size > best.size ? file : best));
-  const source = await openTableFile(largest, split, layout, context);
-  return use(source).finally(() => source.close());
+  const metrics: Metrics = {};
+  const source = await openTableFile(largest, split, layout, { ...context, metrics });
+  try {
+    return await use(source);
+  } finally {
+    source.close();
+    // The file counts once its rows are read.
+    mergeMetrics(context.metrics, { ...metrics, "read.files": 0 });
+  }
 }
 
 async function closedReader(source: TableFile, fields: readonly Field[]): Promise<ColumnsReader> {

@@ -92,6 +92,8 @@ export class MergeBudget {
   /** How many runs may be in the midst of a read, when each holds all its pages and dictionaries. */
   readonly readsAtOnce: number;
   readonly runCount: number;
+  /** Whether the manifest suggests that every run can keep its pages. */
+  readonly holdsAllRuns: boolean;
   private readonly runsBytes: number;
   private readonly wantedBytes: number;
 
@@ -102,6 +104,7 @@ export class MergeBudget {
   ) {
     this.runCount = runs.length;
     this.wantedBytes = runs.reduce((total, run) => total + runBytes(run, width), 0);
+    this.holdsAllRuns = this.wantedBytes / RUN_GROWTH <= (allowance * 2) / 3;
     // Each window has a piece of every column of every run, so more runs need larger ones.
     this.windowBytes = Math.max(Math.min(USUAL_WINDOW_BYTES, allowance / 3), allowance / 5);
     const rest = allowance - this.windowBytes;
@@ -111,11 +114,6 @@ export class MergeBudget {
     // A remote read mostly waits, and holds only compressed pages meanwhile.
     const some = remote ? Math.max(LEAST_REMOTE_READS, 2 * fitting) : fitting / 4;
     this.readsAtOnce = fitting >= runs.length ? runs.length : Math.ceil(some);
-  }
-
-  /** Whether the manifest suggests that every run can keep its pages. */
-  get holdsAllRuns(): boolean {
-    return this.wantedBytes <= this.runsBytes;
   }
 
   /** How many of a run's files could be held whole within its share. */
