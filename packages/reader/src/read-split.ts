@@ -2,7 +2,7 @@ import type { Batch } from "./column/column.ts";
 import { passes } from "./expression/evaluate.ts";
 import { testScalar } from "./predicate/meaning.ts";
 import { allOf, FALSE, mapLeaves, type Predicate, TRUE } from "./predicate/predicate.ts";
-import { readRun, runAt } from "./scan/joined-files.ts";
+import { readJoined, runAt } from "./scan/joined-files.ts";
 import type { ReadContext, ReadQuery } from "./scan/read-context.ts";
 import { mayRetract, rowsOfSlice, type Slice, type Split, type TableLayout } from "./scan/split.ts";
 import { narrowedToKeys, sortKeyOf } from "./scan/split-keys.ts";
@@ -115,7 +115,7 @@ async function* readEachFile(
     const run = slice || split.kind !== "plain" ? [] : runAt(next, split, layout, asked, context);
     next += Math.max(1, run.length);
     if (run.length > 0) {
-      yield* readRun(run, split, layout, asked, context);
+      yield* readJoined(run, split, layout, asked, context);
       continue;
     }
     const source = await openTableFile(file, split, layout, context);

@@ -1,12 +1,15 @@
+import { corrupt } from "@paimon-scan/base/errors";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { openBytes, rowsOfColumns } from "../../../test/support/format-files.ts";
 import { MemorySource } from "../../../test/support/memory-source.ts";
+import { decodeDictionary } from "../src/column/take.ts";
 import { FileHandle } from "../src/formats/parquet/footer.ts";
 import { openParquetFile } from "../src/formats/parquet/parquet-file.ts";
 import { getHeap } from "../src/kernels/heap.ts";
 import { type Predicate, TRUE } from "../src/predicate/predicate.ts";
 import { readSplit } from "../src/read-split.ts";
+import { PartReader } from "../src/scan/part-reader.ts";
 import type { ReadContext } from "../src/scan/read-context.ts";
 import type { DataFile, Split, TableLayout } from "../src/scan/split.ts";
 import type { Field } from "../src/types/data-type.ts";
@@ -34,12 +37,13 @@ interface Asked {
   columns?: Field[];
   predicate?: Predicate;
   batchBytes?: number;
+  takesCodes?: boolean;
   /** Gets the rows, even if the read goes on to fail. */
   rows?: Value[][];
 }
 
 async function read(given: Given[], fields: Field[], asked: Asked = {}): Promise<Value[][]> {
-  const { columns = fields, predicate = TRUE, batchBytes, rows = [] } = asked;
+  const { columns = fields, predicate = TRUE, batchBytes, takesCodes = false, rows = [] } = asked;
   const files = given.map(({ bytes, rowCount, entry }, i) => {
     return { path: pathOf(i), size: bytes.length, rowCount, schemaId: 0, maxSequence: 1n, ...entry };
   });
@@ -48,8 +52,8 @@ async function read(given: Given[], fields: Field[], asked: Asked = {}): Promise
   const open: ReadContext["open"] = ({ path }) =>
     new MemorySource(given[files.findIndex((file) => file.path === path)].bytes, path);
   const context = { open, settings: {}, metrics: {}, batchBytes } as ReadContext;
-  for await (const batch of readSplit(split, layout, { columns, predicate }, context)) {
-    rows.push(...rowsOfColumns(batch.columns, columns));
+  for await (const batch of readSplit(split, layout, { columns, predicate, takesCodes }, context)) {
+    rows.push(...rowsOfColumns(batch.columns.map(decodeDictionary), columns));
   }
   return rows;
 }
@@ -128,4 +132,21 @@ test.each([
     await expect(read(given, [X], { batchBytes, rows })).rejects.toMatchObject({ code: "CORRUPT", file: pathOf(9) });
     expect(rows.flat()).toEqual([...Array(18).keys()]);
   }
+});
+
+test("a grouping's read that fails within a file goes on from the next row, though the file has dictionaries", async () => {
+  const [bytes, rows] = [pyarrowFile("flat-dictionary"), pyarrowRows("flat-dictionary")];
+  const fields = [...(await openBytes(openParquetFile, bytes)).file.fields];
+  const given = Array.from({ length: 8 }, () => ({ bytes, rowCount: rows.length }));
+  const { joined } = FileHandle;
+  vi.spyOn(FileHandle, "joined").mockImplementation((files) => {
+    vi.spyOn(PartReader.prototype, "read").mockImplementationOnce(async function* (this: PartReader, part, decode) {
+      yield* this.read(part.first(7), decode);
+      throw corrupt("A page is damaged.");
+    });
+    return joined(files);
+  });
+  const found = JSON.stringify(portable(await read(given, fields, { takesCodes: true, batchBytes: 20_000 })));
+  expect(FileHandle.joined).toHaveBeenCalled();
+  expect(found === JSON.stringify(given.flatMap(() => rows))).toBe(true);
 });

@@ -29,3 +29,11 @@ test("each file keeps its place and all that its split said of it", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 10 });
 });
+
+test.each(["bytes", "descriptor"])("blobs as %s keep their splits, from whose folders they are found", (blob) => {
+  const splits = Array.from({ length: 300 }, (_, i) => {
+    return { kind: "plain", layout: 0, partition: [], files: [{ path: `/t/${i}.parquet`, size: 2000 }] } as never;
+  });
+  const columns = [{ id: 0, name: "b", type: { kind: "binary", nullable: true, blob } }];
+  expect(withSmallSplitsJoined(splits, { columns, predicate: { op: "true" } } as never, 2)).toEqual(splits);
+});

@@ -42,7 +42,7 @@ export function runAt(
 }
 
 /** The rows of a run's files, in order. */
-export async function* readRun(
+export async function* readJoined(
   run: readonly DataFile[],
   split: Split,
   layout: TableLayout,
@@ -63,8 +63,10 @@ export async function* readRun(
         next !== undefined && provenance === files[start].provenance && first?.isJoinable?.(next) === true;
       while (end < files.length && follows(formats[end], files[end])) end++;
       const format = end - start > 1 ? first?.join?.(formats.slice(start + 1, end) as FormatFile[]) : undefined;
-      const alone = (): AsyncGenerator<Batch> => readEach(files.slice(start, end), query, context);
-      yield* format ? orAlone(readEach([files[start].joinedAs(format)], query, context), alone) : alone();
+      const alike = files.slice(start, end);
+      yield* format
+        ? readOrAlone(files[start].joinedAs(format), alike, query, context)
+        : readEach(alike, query, context);
     }
   } finally {
     for (const file of files) file.close();
@@ -76,16 +78,22 @@ async function* readEach(files: readonly TableFile[], query: ReadQuery, context:
 }
 
 /** Only a file that is read alone can be named in an error. And its own indexes may spare it a page that fails. */
-async function* orAlone(joined: AsyncGenerator<Batch>, alone: () => AsyncGenerator<Batch>): AsyncGenerator<Batch> {
+async function* readOrAlone(
+  joined: TableFile,
+  files: readonly TableFile[],
+  query: ReadQuery,
+  context: ReadContext,
+): AsyncGenerator<Batch> {
   let givenRows = 0;
   try {
-    for await (const batch of joined) {
+    for await (const batch of readRows(joined, joined.liveRows, query, context)) {
       givenRows += batch.rowCount;
       yield batch;
     }
   } catch (error) {
     if (hasCode(error, "ABORTED") || hasCode(error, "CLOSED")) throw error;
-    for await (const batch of alone()) {
+    // A batch of dictionary codes cannot be cut.
+    for await (const batch of readEach(files, { ...query, takesCodes: false }, context)) {
       const dropped = Math.min(givenRows, batch.rowCount);
       givenRows -= dropped;
       if (dropped < batch.rowCount) yield dropped === 0 ? batch : sliceBatch(batch, dropped, batch.rowCount);

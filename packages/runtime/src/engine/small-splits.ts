@@ -1,5 +1,6 @@
-import { fetchesBlobs, type Query } from "@paimon-scan/reader/scan/read-context";
+import type { Query } from "@paimon-scan/reader/scan/read-context";
 import { isSmallAndWhole, RUN_FILES, type Split } from "@paimon-scan/reader/scan/split";
+import { holdsType, isBlob } from "@paimon-scan/reader/types/data-type";
 import { isRemote } from "@paimon-scan/storage/paths";
 
 /** So that tasks can still be made of about one size. */
@@ -11,7 +12,9 @@ const SPLITS_PER_WORKER = 8;
  */
 export function withSmallSplitsJoined(splits: Split[], { columns, limit }: Query, workers: number): Split[] {
   const mostFiles = Math.min(RUN_FILES.most, Math.floor(splits.length / (workers * SPLITS_PER_WORKER)));
-  if (mostFiles < RUN_FILES.least || limit !== undefined || fetchesBlobs(columns)) return splits;
+  if (mostFiles < RUN_FILES.least || limit !== undefined) return splits;
+  // A blob's pack is looked for, and a bad descriptor reported, by the path of its split's first file.
+  if (columns.some(({ type }) => holdsType(type, isBlob))) return splits;
   const joined: Split[] = [];
   let open: Split | undefined;
   for (const split of splits) {
