@@ -16,7 +16,9 @@ const SEED = Number(process.env.ANSWER_SEED ?? 0);
 const USUAL_TABLES = `types_parquet types_orc types_avro nested_parquet pages_parquet nan_orc empty partitions_typed
   evolution_casts fallback_branch row_tracking data_evolution_dv global_btree char_indexes dv_append_64 pk_deduplicate
   pk_char_mixed pk_julian_orc pk_dv_32 pk_partitioned pk_first_row pk_sequence_groups pk_aggregation pk_btree_orc
-  py13_bounds py13_floats py20_keys rust03_sums spark_migrated_orc spark_moved_keys flink_types`.split(/\s+/);
+  py13_bounds py13_floats py20_keys rust03_sums spark_migrated_orc spark_moved_keys flink_types small_files`.split(
+  /\s+/,
+);
 const TABLES = process.env.ANSWER_ROUNDS ? fixtureNames() : USUAL_TABLES;
 
 const runtime = await createRuntime({ workers: 1 });
