@@ -9,13 +9,17 @@ import type { Workload } from "../engine/workload.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { executeOrRecall, wantsFewRows } from "./index-rows.ts";
 
+/** No budget counts the rows that wait. After this much, the read pauses as for any slow consumer. */
+const MAX_WAITING_BYTES = 1024 * 1024;
+
 /**
  * An index lookup's read of a plan that is only a guess, made while the check for a new commit is under way. That saves
  * a round trip. Its rows wait here, and are dropped unless the check confirms the plan.
  */
 export class EarlyRead {
   private readonly dropping = new AbortController();
-  private readonly pieces: Promise<Piece[]>;
+  private readonly read: AsyncGenerator<Piece>;
+  private readonly waiting: Promise<Piece[]>;
 
   private constructor(
     engine: Engine,
@@ -24,10 +28,11 @@ export class EarlyRead {
     private readonly execution: Execution,
   ) {
     const signals = [...execution.signals, this.dropping.signal];
-    this.pieces = inBackground(collected(executeOrRecall(engine, workload, { ...execution, signals })));
+    this.read = executeOrRecall(engine, workload, { ...execution, signals });
+    this.waiting = inBackground(firstPiecesOf(this.read));
   }
 
-  /** Nothing if no time would be saved, or if the rows may be too many to hold. */
+  /** Nothing unless it is a lookup of a few remote rows. */
   static start(engine: Engine, guess: Plan, workload: Workload, execution: Execution): EarlyRead | undefined {
     const isWorthIt = workload.remotePath !== undefined && !guess.query.answer && wantsFewRows(workload);
     return isWorthIt ? new EarlyRead(engine, guess, workload, execution) : undefined;
@@ -43,19 +48,31 @@ export class EarlyRead {
   }
 
   async *take({ metrics, signals }: Execution): AsyncGenerator<Piece> {
-    for (const piece of await this.pieces.finally(() => mergeMetrics(metrics, this.execution.metrics))) {
-      for (const signal of signals) throwIfAborted(signal);
-      yield piece;
+    try {
+      for (const piece of await this.waiting) {
+        for (const signal of signals) throwIfAborted(signal);
+        yield piece;
+      }
+      yield* this.read;
+    } finally {
+      await this.read.return(undefined);
+      mergeMetrics(metrics, this.execution.metrics);
     }
   }
 
   drop(): void {
     this.dropping.abort(UNWANTED);
+    inBackground(this.read.return(undefined));
   }
 }
 
-async function collected(pieces: AsyncIterable<Piece>): Promise<Piece[]> {
-  const all: Piece[] = [];
-  for await (const piece of pieces) all.push(piece);
-  return all;
+async function firstPiecesOf(read: AsyncGenerator<Piece>): Promise<Piece[]> {
+  const pieces: Piece[] = [];
+  for (let bytes = 0; bytes < MAX_WAITING_BYTES; ) {
+    const { done, value } = await read.next();
+    if (done) break;
+    pieces.push(value);
+    bytes += value.bytes;
+  }
+  return pieces;
 }
