@@ -1,5 +1,5 @@
 // Requests that go side by side. Each test holds one reply back until the other request has come, or would hang.
-import { readdirSync, renameSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { Scan, Table } from "../packages/runtime/src/api/types.ts";
@@ -7,7 +7,7 @@ import { expectedRead, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
 import { FakeStore, type Fault, type StoreKind } from "./support/fake-store.ts";
-import { expectNothingLeft } from "./support/leftovers.ts";
+import { eventually, expectNothingLeft } from "./support/leftovers.ts";
 import { createRuntime } from "./support/runtime.ts";
 import { scratchTable } from "./support/scratch.ts";
 
@@ -76,6 +76,61 @@ describe("the first plan of a table", () => {
     const { store, open } = await served(fixturePath("pk_deduplicate"));
     store.intercept = ({ key }) => (key.endsWith("/manifest/") ? fault : undefined);
     await expectRowsOf(await open(), "pk_deduplicate");
+  });
+
+  /** A first query asks for all the manifests, and does not need the newest list, which meets `fault`. */
+  async function afterFirstQuery(folder: string, fault: Fault) {
+    const { store, open } = await served(folder);
+    const all = readdirSync(join(folder, "manifest"));
+    holdSnapshots(store, () => manifestsAsked(store).length === all.length);
+    const hold = store.intercept;
+    store.intercept = async (request) =>
+      (await hold(request)) ?? (request.key.endsWith(lastListOf(folder)) ? fault : undefined);
+    const table = await open();
+    await table.scan({ snapshot: 1 }).plan();
+    return { store, table };
+  }
+
+  const lastListOf = (folder: string): string => {
+    const latest = readFileSync(join(folder, "snapshot", "LATEST"), "utf8");
+    return JSON.parse(readFileSync(join(folder, "snapshot", `snapshot-${latest}`), "utf8")).deltaManifestList;
+  };
+
+  test("leaves no failure behind for a later query", async () => {
+    const folder = fixturePath("pk_deduplicate");
+    const { store, table } = await afterFirstQuery(folder, "absent");
+    await eventually(() => expect(store.openRequests).toBe(0));
+    store.reset();
+    await expectRowsOf(table, "pk_deduplicate");
+  });
+
+  test("leaves no lost request for the retry of a query that gave up", async () => {
+    const folder = fixturePath("pk_deduplicate");
+    const { store, table } = await afterFirstQuery(folder, "stall");
+    store.reset();
+    // While this one waits, the table's shared requests go on.
+    const { promise: released, resolve } = withResolvers();
+    store.intercept = ({ key }) => (key.includes("/tag/") ? released : undefined);
+    const waiting = table.scan({ tag: "absent" }).plan();
+    await expect(table.scan({ snapshot: 99 }).plan()).rejects.toThrow();
+    await expectRowsOf(table, "pk_deduplicate");
+    resolve();
+    await expect(waiting).rejects.toThrow();
+  });
+
+  test.each([0, 100])("does not use the first %i bytes of a file that was still being written", async (length) => {
+    const folder = scratchTable("pk_deduplicate");
+    const path = join(folder, "manifest", lastListOf(folder));
+    const whole = readFileSync(path);
+    writeFileSync(path, whole.subarray(0, length));
+    const { store, open } = await served(folder);
+    const others = readdirSync(dirname(path)).filter((name) => name !== basename(path));
+    holdSnapshots(store, () => others.every((name) => manifestsAsked(store).includes(name)));
+    const table = await open();
+    await table.scan({ snapshot: 1 }).plan();
+    await eventually(() => expect(store.openRequests).toBe(0));
+    writeFileSync(path, whole);
+    await expectRowsOf(table, "pk_deduplicate");
   });
 
   test("takes no second page of the listing", async () => {

@@ -19,6 +19,10 @@ const MAX_FILE_BYTES = 64 * 1024;
 /** What the first query has not taken by then is let go. */
 const KEPT_MILLIS = 5000;
 
+type Listed = [name: string, size: number];
+/** By path. One that a plan has asked for is here as `undefined`. */
+type Files = Map<string, { size: number; bytes: Promise<Uint8Array | undefined> } | undefined>;
+
 /** The folders that a runtime has listed. A table that is opened again finds its manifests in the cache. */
 const listedFolders = new WeakMap<MetadataCache, LRUCache<string, true>>();
 
@@ -28,9 +32,10 @@ const listedFolders = new WeakMap<MetadataCache, LRUCache<string, true>>();
  */
 export class EarlyManifests {
   private readonly folder: string;
-  private listing: Promise<string[]> | undefined;
-  /** A file that a plan has asked for is here with no bytes. */
-  private files: Map<string, Promise<Uint8Array | undefined> | undefined> | undefined;
+  private listing: Promise<Listed[]> | undefined;
+  private files: Files | undefined;
+  /** The context's, when the files were asked for. */
+  private giveUps = 0;
 
   constructor(
     private readonly context: PlannerContext,
@@ -54,35 +59,45 @@ export class EarlyManifests {
   fetch(settings: TableSettings): void {
     const { listing, folder } = this;
     if (!listing) return;
-    const files: NonNullable<typeof this.files> = new Map();
-    [this.listing, this.files] = [undefined, files];
-    void listing.then((names) => {
+    const files: Files = new Map();
+    [this.listing, this.files, this.giveUps] = [undefined, files, this.context.giveUps];
+    void listing.then((listed) => {
       const usesIndexes = orRefusal(() => settings.deletionVectors || settings.dataEvolution) === true;
-      for (const name of names.filter((name) => usesIndexes || !INDEX_MANIFEST.test(name))) {
+      for (const [name, size] of listed.filter(([name]) => usesIndexes || !INDEX_MANIFEST.test(name))) {
         const path = joinPath(folder, name);
-        if (this.files && !files.has(path)) files.set(path, inBackground(this.read(path)));
+        if (this.files && !files.has(path))
+          files.set(path, { size, bytes: inBackground(this.read(path, size, files)) });
       }
     });
     setTimeout(() => (this.files = undefined), KEPT_MILLIS).unref();
   }
 
-  /** Nothing if the caller must read the file itself. */
-  take(path: string): Promise<Uint8Array | undefined> | undefined {
-    const bytes = this.files?.get(path);
+  /** Nothing if the caller must read the file itself. `size` is what the file's parent promised, if it did. */
+  take(path: string, size: number | undefined): Promise<Uint8Array | undefined> | undefined {
+    if (this.context.giveUps !== this.giveUps) this.files = undefined;
+    const file = this.files?.get(path);
     this.files?.set(path, undefined);
-    return bytes;
+    return size === undefined || size === file?.size ? file?.bytes : undefined;
   }
 
-  /** The request ends when the table's queries give up, but another handle's may be waiting for the same load. */
-  private read(path: string): Promise<Uint8Array | undefined> {
+  private async read(path: string, listedSize: number, files: Files): Promise<Uint8Array | undefined> {
     const { store, sharedSignal } = this.context;
-    return store.read(path, sharedSignal).catch((error) => (sharedSignal.aborted ? undefined : Promise.reject(error)));
+    try {
+      const bytes = await store.read(path, sharedSignal);
+      return bytes.length === listedSize ? bytes : undefined;
+    } catch (error) {
+      // A failure is only that of a plan that waited for it. The request also ends when the table's queries give up,
+      // though another handle's may be waiting for the same load.
+      if (files.get(path) || sharedSignal.aborted) return undefined;
+      throw error;
+    }
   }
 }
 
-function worthFetching(sizes: ReadonlyMap<string, number> = new Map()): string[] {
+/** Some stores show a file while it is written: as empty, or shorter than its parent will promise. */
+function worthFetching(sizes: ReadonlyMap<string, number> = new Map()): Listed[] {
   return KINDS.flatMap(({ pattern, most }) => {
-    const files = [...sizes].filter(([name]) => pattern.test(name));
-    return files.length <= most && files.every(([, size]) => size <= MAX_FILE_BYTES) ? files.map(([name]) => name) : [];
+    const files = [...sizes].filter(([name, size]) => size > 0 && pattern.test(name));
+    return files.length <= most && files.every(([, size]) => size <= MAX_FILE_BYTES) ? files : [];
   });
 }

@@ -51,7 +51,7 @@ export class ManifestLoader {
 
   async list({ name, size }: ManifestListRef): Promise<readonly ManifestMeta[]> {
     const path = this.pathOf(name);
-    const read: Load<ManifestMeta[]> = (signal) => readManifestList(this.storeUntil(signal), { path, size });
+    const read: Load<ManifestMeta[]> = (signal) => readManifestList(this.storeUntil(signal, size), { path, size });
     const loaded = await this.cached(path, read, (value) => ({ value, bytes: RECORD_BYTES * value.length }));
     return loaded.value;
   }
@@ -139,15 +139,17 @@ export class ManifestLoader {
   private decode(request: ManifestRequest, signal: AbortSignal): Promise<PackedManifest> {
     const { context, folder, schemas } = this.setup.branch;
     if (request.size >= OFFLOAD_BYTES) return context.offload({ ...request, branchFolder: folder }, signal);
+    const store = this.storeUntil(signal, request.size);
     // The load may outlive this table's queries, for those of another handle.
-    return decodeManifest(request, this.storeUntil(signal), (id) => context.query(signal, () => schemas.byId(id)));
+    return decodeManifest(request, store, (id) => context.query(signal, () => schemas.byId(id)));
   }
 
-  private storeUntil(signal: AbortSignal): Store {
+  /** For one file, of the `size` that its parent promised, if it did. */
+  private storeUntil(signal: AbortSignal, size?: number): Store {
     const { context, earlyManifests } = this.setup.branch;
     const store = withSignal(context.store, signal);
     const read = async (path: string): Promise<Uint8Array> => {
-      const early = earlyManifests?.take(path);
+      const early = earlyManifests?.take(path, size);
       return (early && (await untilAborted(early, signal))) ?? store.read(path);
     };
     return { ...store, read };
