@@ -50,19 +50,23 @@ function manifestsAsked({ requests }: FakeStore): string[] {
 describe("the first plan of a table", () => {
   const manifestsOf = (fixture: string) => readdirSync(join(fixturePath(fixture), "manifest")).sort();
 
-  test.each(["s3", "gcs", "azure"] as const)(
-    "with few commits gets all manifests with the snapshot: %s",
-    async (kind) => {
-      const { store, open } = await served(fixturePath("pk_deduplicate"), kind);
-      const all = manifestsOf("pk_deduplicate");
-      holdSnapshots(store, () => manifestsAsked(store).length === all.length);
-      await expectRowsOf(await open(), "pk_deduplicate");
-      expect(manifestsAsked(store).sort()).toEqual(all);
-      store.reset();
-      await expectRowsOf(await open(), "pk_deduplicate");
-      expect(store.requests.filter(({ key }) => key.includes("/manifest/"))).toEqual([]);
-    },
-  );
+  test.each(["s3", "gcs"] as const)("with few commits gets all manifests with the snapshot: %s", async (kind) => {
+    const { store, open } = await served(fixturePath("pk_deduplicate"), kind);
+    const all = manifestsOf("pk_deduplicate");
+    holdSnapshots(store, () => manifestsAsked(store).length === all.length);
+    await expectRowsOf(await open(), "pk_deduplicate");
+    expect(manifestsAsked(store).sort()).toEqual(all);
+    store.reset();
+    await expectRowsOf(await open(), "pk_deduplicate");
+    expect(store.requests.filter(({ key }) => key.includes("/manifest/"))).toEqual([]);
+  });
+
+  test("asks for none early where one could be half written", async () => {
+    const { store, open } = await served(fixturePath("pk_deduplicate"), "azure");
+    await expectRowsOf(await open(), "pk_deduplicate");
+    expect(manifestsAsked(store).filter((name) => name.includes("list"))).toHaveLength(2);
+    expect(store.requests.filter(({ key }) => key.endsWith("/manifest/"))).toEqual([]);
+  });
 
   test("with more commits reads only the two lists that it needs", async () => {
     const { store, open } = await served(fixturePath("history"));

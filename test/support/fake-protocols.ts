@@ -108,11 +108,10 @@ const azure: Protocol = {
     const [status, code] = AZURE_REFUSALS[refusal];
     return reply(status, xmlError(code), { "x-ms-error-code": code });
   },
-  listing(prefix, names, next = "", sizeOf) {
+  listing(prefix, names, next = "") {
     const items = names.map((name) => {
       const element = `<Name Encoded="true">${encodeURIComponent(prefix + name)}</Name>`;
-      const properties = `<Properties><Content-Length>${sizeOf(name)}</Content-Length></Properties>`;
-      if (!isFolder(name)) return `<Blob>${element}${properties}<Metadata/></Blob>`;
+      if (!isFolder(name)) return `<Blob>${element}<Metadata/></Blob>`;
       const marker = `<Blob>${element.replace("%2F<", "<")}<Metadata><hdi_isfolder>true</hdi_isfolder></Metadata></Blob>`;
       return `${marker}<BlobPrefix>${element}</BlobPrefix>`;
     });

@@ -45,7 +45,7 @@ export interface CatalogAccess {
 }
 
 export interface BuiltInStore extends Store {
-  /** The sizes of a folder's files by name, in one request. Nothing if it has more children, or the store cannot say. */
+  /** The sizes of a folder's finished files by name, in one request. Nothing if it has more, or the store cannot say. */
   listIfFew?(path: string, most: number, signal?: AbortSignal): Promise<Map<string, number> | undefined>;
 }
 

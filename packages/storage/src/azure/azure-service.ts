@@ -34,6 +34,7 @@ const MEANINGS = new Map<string | undefined, Refusal["meaning"]>([
 
 /** A container of Azure Storage, through the Blob API, which accounts with a hierarchical namespace serve too. */
 export class AzureService implements Service<string> {
+  readonly showsUnfinishedFiles = true;
   readonly signIn: GrantRequest | undefined;
   private readonly account: string;
   private readonly origin: URL;
@@ -102,10 +103,8 @@ export class AzureService implements Service<string> {
     const root = rootOf(xml);
     const [blobs] = childrenOf(root, "Blobs");
     if (root?.name !== "EnumerationResults" || !blobs) throw badReply(file, "not a whole listing");
-    const objects = childrenOf(blobs, "Blob");
-    const sizes = objects.map((blob) => Number(textOf(childrenOf(blob, "Properties")[0], "Content-Length")));
-    const keys = [...objects, ...childrenOf(blobs, "BlobPrefix")].map(keyOf);
-    return { keys, sizes, nextToken: textOf(root, "NextMarker") || undefined };
+    const keys = [...childrenOf(blobs, "Blob"), ...childrenOf(blobs, "BlobPrefix")].map(keyOf);
+    return { keys, nextToken: textOf(root, "NextMarker") || undefined };
   }
 
   isFolder({ headers }: Reply): boolean {
@@ -122,13 +121,12 @@ export class AzureService implements Service<string> {
   }
 }
 
-function listingParameters({ prefix, pageToken, maxKeys }: ListingAsk): Record<string, string | undefined> {
+function listingParameters({ prefix, pageToken }: ListingAsk): Record<string, string | undefined> {
   return {
     comp: "list",
     delimiter: "/",
     include: "metadata",
     marker: pageToken,
-    maxresults: maxKeys?.toString(),
     prefix: prefix || undefined,
     restype: "container",
   };

@@ -24,7 +24,7 @@ export interface ListingPage {
   /** Whole keys. A folder's ends in a slash. */
   keys: (string | undefined)[];
   /** Of the objects, which come first in `keys`. NaN where the service does not say. */
-  sizes: number[];
+  sizes?: number[];
   /** Set if more pages follow. */
   nextToken: string | undefined;
 }
@@ -53,6 +53,8 @@ export interface Service<Granted = unknown> {
   refusal(reply: Reply, body: string): Refusal;
   /** A partial listing must be refused: it would hide snapshots. */
   page(text: string, file: string): ListingPage;
+  /** A file may be listed and read while it is still being written. */
+  readonly showsUnfinishedFiles?: boolean;
   /** For a service where a folder may be an empty object under its own name. It gets the reply to a whole read. */
   isFolder?(reply: Reply): boolean;
 }
@@ -132,10 +134,11 @@ export class ObjectStore implements BuiltInStore {
     throw badReply(file, "a listing that goes round in a circle");
   }
 
-  listIfFew(file: string, maxKeys: number, signal?: AbortSignal): Promise<Map<string, number> | undefined> {
+  async listIfFew(file: string, maxKeys: number, signal?: AbortSignal): Promise<Map<string, number> | undefined> {
+    if (this.serviceOf(splitRemote(file).authority).showsUnfinishedFiles) return undefined;
     const prefix = prefixOf(file);
     return this.get(file, { prefix, maxKeys }, signal, async (reply, service) => {
-      const { keys, sizes, nextToken } = service.page(await textBody(reply, file), file);
+      const { keys, sizes = [], nextToken } = service.page(await textBody(reply, file), file);
       if (nextToken !== undefined || keys.length > maxKeys) return undefined;
       const named = sizes.map((size, at) => ({ ...entriesOf([keys[at]], prefix, file)[0], size }));
       return new Map(named.filter(({ isDirectory }) => isDirectory === false).map(({ name, size }) => [name, size]));
