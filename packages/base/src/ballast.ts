@@ -65,8 +65,13 @@ export class Ballast {
   }
 
   private addBlocks(size: number): void {
-    for (; this.heldBytes + size <= this.wantedBytes; this.heldBytes += size) {
-      this.blocks.push(new Mapped(size, { maxByteLength: size }));
+    try {
+      for (; this.heldBytes + size <= this.wantedBytes; this.heldBytes += size) {
+        this.blocks.push(new Mapped(size, { maxByteLength: size }));
+      }
+    } catch {
+      // Some systems count untouched memory against a limit. A scan only collects more often without it.
+      this.wantedBytes = this.heldBytes;
     }
   }
 }

@@ -47,3 +47,22 @@ test("it stands in for only so much", () => {
   expect(ballast.heldBytes).toBe(96 * MIB);
   ballast.clear();
 });
+
+test("it makes do with what the system grants", async () => {
+  let granted = 2;
+  vi.stubGlobal(
+    "ArrayBuffer",
+    new Proxy(ArrayBuffer, {
+      construct(target, [size, options]) {
+        if (options && granted-- <= 0) throw new RangeError("Array buffer allocation failed");
+        return new target(size, options);
+      },
+    }),
+  );
+  vi.resetModules();
+  const { ballast } = await import("../src/ballast.ts").finally(vi.unstubAllGlobals);
+  ballast.refill(500 * MIB);
+  expect(ballast.heldBytes).toBe(64 * MIB);
+  expect([ballast.makeWay(32 * MIB), ballast.heldBytes]).toEqual([true, 32 * MIB]);
+  ballast.clear();
+});
