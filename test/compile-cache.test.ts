@@ -17,8 +17,8 @@ function install() {
   writeFileSync(join(folder, "worker.cjs"), "");
   const cache = join(temporary, `paimon-scan-compile-cache-${process.geteuid?.() ?? "user"}`);
   const files = () => readdirSync(cache).map((name) => join(cache, name));
-  const run = async () => {
-    const { stdout, stderr } = await runNode([join(folder, "cli.cjs")]);
+  const run = async (...flags: string[]) => {
+    const { stdout, stderr } = await runNode([...flags, join(folder, "cli.cjs")]);
     return (stdout + stderr).trim();
   };
   return { release, cache, files, run };
@@ -52,4 +52,15 @@ test("the command runs with no cache if that is turned off, or cannot be made", 
   vi.stubEnv("NODE_DISABLE_COMPILE_CACHE", "");
   writeFileSync(cache, "");
   expect(await run()).toBe("old false");
+});
+
+test("nothing is compiled for a disk that cannot take it", async () => {
+  const { files, run } = install();
+  await run();
+  const preload = join(scratchFolder(), "preload.cjs");
+  const spy = 'require("node:v8").setFlagsFromString = () => console.log("compiling");';
+  writeFileSync(preload, `${spy} require("node:fs").writeFileSync = () => { throw new Error("ENOSPC"); };`);
+  expect([await run("--require", preload), files().length]).toEqual(["old false", 2]);
+  writeFileSync(preload, spy);
+  expect(await run("--require", preload)).toContain("compiling");
 });

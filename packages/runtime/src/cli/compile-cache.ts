@@ -51,7 +51,10 @@ export function saveCompiled(bundles: readonly Bundle[]): void {
       // Others may be reading it, or saving it too.
       const draft = `${file}.${process.pid}`;
       try {
-        fs.writeFileSync(draft, fs.existsSync(file) ? compiled(path) : "", { mode: 0o600 });
+        const isMarked = fs.existsSync(file);
+        // On a full or read-only disk, every run would compile for nothing. So this fails first.
+        fs.writeFileSync(draft, Buffer.alloc(isMarked ? fs.statSync(path).size : 0), { mode: 0o600 });
+        if (isMarked) fs.writeFileSync(draft, compiled(path));
         fs.renameSync(draft, file);
       } finally {
         fs.rmSync(draft, { force: true });
