@@ -116,7 +116,7 @@ function sideBytes(split: Split, withBlobs: boolean): number {
   }, 0);
 }
 
-function isBlobFile({ isSide, path }: DataFile): boolean {
+export function isBlobFile({ isSide, path }: DataFile): boolean {
   return isSide === true && extensionOf(path) === "blob";
 }
 

@@ -76,7 +76,7 @@ export class WorkerPool {
     this.entry = entryFile(settings.isCommand ? "cli-worker.cjs" : "worker.cjs");
     if (settings.isCommand) spares.limitBytes = spareBytes(settings.memoryLimit, settings.size);
     this.placement = new Placement(settings.size);
-    this.home = new HomeWorker(settings.router, settings.setup.customSchemes, (notice) => this.hear(notice, true));
+    this.home = new HomeWorker(settings, (notice) => this.hear(notice, true));
     this.queue = new AdmissionQueue(settings.memoryLimit);
   }
 

@@ -1,7 +1,7 @@
 import { corrupt, ifWellFormed, unsupported } from "@paimon-scan/base/errors";
 import { checkLimit } from "@paimon-scan/base/limits";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
-import { LRUCache } from "lru-cache";
+import { type HeldPart, heldParts } from "../../source/held-parts.ts";
 import { Compression, expandMetadata } from "./compression.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { ProtoReader, unsignedFields } from "./protobuf.ts";
@@ -40,17 +40,20 @@ export interface Tail {
   calendar?: "legacy" | "gregorian" | undefined;
 }
 
-const tails = new LRUCache<string, Tail>({ maxSize: 32 * KIB * KIB });
+interface HeldTail extends HeldPart {
+  tail: Tail;
+}
 
 export async function loadTail(file: FileBytes): Promise<Tail> {
   const { cacheKey, size } = file.source;
-  const cached = cacheKey === undefined ? undefined : tails.get(cacheKey);
-  if (cached) return cached;
+  const key = cacheKey && `${cacheKey}\0tail`;
+  const cached = key && (heldParts.get(key) as HeldTail | undefined);
+  if (cached) return cached.tail;
   const tail = await readTail(file);
   // The stripes' footers and indexes join the entry as they are read, so it is charged for them from the start.
   const stored = tail.stripes.reduce((sum, { index, footer }) => sum + index.length + footer.length, 0);
-  const charge = KIB + PARSED_GROWTH * (stored + size - tail.metadata.offset);
-  if (cacheKey !== undefined) tails.set(cacheKey, tail, { size: charge });
+  const held: HeldTail = { tail, weight: KIB + PARSED_GROWTH * (stored + size - tail.metadata.offset) };
+  if (key) heldParts.set(key, held);
   return tail;
 }
 

@@ -60,11 +60,11 @@ export interface Runtime extends AsyncDisposable {
 }
 
 export interface RuntimeStats {
-  /** Decode threads that have been started. */
+  /** Decode threads that have been started: none until the runtime is first idle, or a read needs them. */
   workers: number;
   /**
    * The first that is there of Node's own (22.15 and later), the package `zstd-napi`, and WebAssembly, with which a scan
-   * takes nearly twice as long. `null` until a worker has loaded one.
+   * takes nearly twice as long. `null` until one is loaded.
    */
   zstd: "node" | "zstd-napi" | "wasm" | null;
   /** Work in progress, against `memory-limit`. */
