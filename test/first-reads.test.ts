@@ -10,7 +10,7 @@ import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
 import { heldStore } from "./support/held-store.ts";
 import { copyOfBuild } from "./support/installed.ts";
-import { CLI, createRuntime } from "./support/runtime.ts";
+import { CLI, createUsualRuntime } from "./support/runtime.ts";
 import { scratchFolder } from "./support/scratch.ts";
 
 const TABLE = "codecs_parquet";
@@ -60,7 +60,7 @@ describe("while no worker has started", () => {
 });
 
 test("workers start by themselves, and then take over", async () => {
-  const runtime = await createRuntime({ workers: 1 });
+  const runtime = await createUsualRuntime({ workers: 1 });
   onTestFinished(() => runtime.close());
   await expectWholeTable(runtime, TABLE);
   await eventually(() => expect(runtime.stats().workers).toBe(1));

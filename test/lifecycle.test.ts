@@ -6,7 +6,7 @@ import { expectedRead, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
 import { sortedLines } from "./support/expected-values.ts";
 import { heldStore } from "./support/held-store.ts";
-import { createRuntime } from "./support/runtime.ts";
+import { createHomeRuntime, createRuntime } from "./support/runtime.ts";
 
 const TABLE = "codecs_parquet";
 const ROWS = expectedRead(TABLE).rows;
@@ -17,10 +17,14 @@ async function expectWholeTable(table) {
 
 async function expectNothingHeld(runtime) {
   expect(await runtime.engine.actor.stats()).toMatchObject({ sessions: 0, rounds: 0, leases: 0, parkedReads: 0 });
+  await eventually(() => expect(runtime.stats().work).toMatchObject({ heldBytes: 0, tasks: 0 }));
 }
 
-describe("a scan that ends early", async () => {
-  const runtime = await createRuntime({ workers: 2 });
+describe.each([
+  ["workers", createRuntime],
+  ["the calling thread", createHomeRuntime],
+])("a scan on %s that ends early", async (_, create) => {
+  const runtime = await create({ workers: 2 });
   const table = await runtime.openTable(fixturePath(TABLE));
   afterAll(() => runtime.close());
 
