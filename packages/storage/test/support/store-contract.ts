@@ -51,10 +51,10 @@ export function storeContract(get: () => { store: BuiltInStore; base: string }):
     }
   });
 
-  it("gives the sizes of a few files, if it is an object store", async () => {
+  it("gives the sizes of a few files, if it shows only finished ones", async () => {
     const { store, base } = get();
     const sizes = new Map(Object.entries({ big: BIG, empty: 0 }));
-    expect(await store.listIfFew?.(base, 8)).toEqual(/^(s3.?|oss|gs|abfss?|wasbs?):/.test(base) ? sizes : undefined);
+    expect(await store.listIfFew?.(base, 8)).toEqual(/^(s3.?|oss|gs):/.test(base) ? sizes : undefined);
     expect(await store.listIfFew?.(base, 1)).toBeUndefined();
   });
 
