@@ -422,6 +422,22 @@ describe("merging", () => {
       expect(2 * texts * 200).toBeLessThan(100_000);
     });
 
+    it("holds only some files of a long run open, however few their keys", async () => {
+      const plan = vi.spyOn(byColumns, "planByColumns");
+      const rows = Array.from({ length: 1000 }, (_, k) => ({ k, text: "new", more: "new", last: `${k}` }));
+      const long = rows.map((row) => ({ size, records: [{ kind: "+I" as const, sequence: 30, row }] }));
+      const reader = { bytesPerRow: 612, heldBytes: 1_000_000 };
+      const all = [...runs.map(([file]) => [{ ...file, reader }]), long];
+      const [narrow, read] = [{ ...table, reader: { bytesPerRow: 20 } }, { mergeBytes: 1_300_000 }];
+      let mostOpen = 0;
+      for await (const _ of mergedBatches(narrow, all, read)) {
+        mostOpen = Math.max(mostOpen, activity.openFiles);
+      }
+      expect(plan.mock.settledResults[0].value).toBeDefined();
+      expect(mostOpen).toBeLessThan(400);
+      expect(await mergedRows(narrow, all, read)).toEqual(rows);
+    });
+
     it("opens each page once where the merged rows fit", async () => {
       const open = vi.spyOn(MemoryFile.prototype, "openColumns");
       expect(await mergedRows(table, runs, { mergeBytes: 800_000 })).toEqual(runs[29][0].records.map(({ row }) => row));

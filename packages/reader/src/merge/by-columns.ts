@@ -36,6 +36,8 @@ const READS_AT_ONCE = 16;
 const GROUP_MARGIN = 1.1;
 /** Well below what one column can hold. */
 const MAX_GROUP_BYTES = 2 ** 29;
+/** A window's files stay open until it is done, each with its footer, however few keys they have. */
+const WINDOW_FILES = { perRun: 3, more: 256 };
 
 type Window = Piece<LocatedChunk>[];
 
@@ -150,8 +152,9 @@ class MergeByColumns {
     const open = new Set<TableFile>();
     const currentFiles: TableFile[] = [];
     const chunks = runs.map((files) => locateRun(files, { ...request, fields }, budget, open));
+    const maxFiles = WINDOW_FILES.perRun * runs.length + WINDOW_FILES.more;
     try {
-      for await (const window of joined(windowsOf(chunks, budget), mergeBytes)) {
+      for await (const window of joined(windowsOf(chunks, budget), mergeBytes, maxFiles)) {
         yield* this.readWindow(window);
         for (const { run, chunk } of window) {
           if (currentFiles[run] !== chunk.source && open.delete(currentFiles[run])) currentFiles[run].close();
@@ -272,10 +275,11 @@ class MergedRows {
   }
 }
 
-/** Joins neighbouring windows, as far as merging their keys takes no more than `maxBytes`. */
-async function* joined(windows: AsyncIterable<Window>, maxBytes: number): AsyncGenerator<Window> {
+/** Joins neighbouring windows, as far as merging their keys takes no more than `maxBytes`, in about `maxFiles`. */
+async function* joined(windows: AsyncIterable<Window>, maxBytes: number, maxFiles: number): AsyncGenerator<Window> {
   let held: Window[] = [];
   let bytes = 0;
+  const files = new Set<TableFile>();
   const takeHeld = (): Window => {
     const pieces: Window = [];
     for (const piece of held.flat().sort((a, b) => a.run - b.run)) {
@@ -284,11 +288,13 @@ async function* joined(windows: AsyncIterable<Window>, maxBytes: number): AsyncG
       else pieces.push({ ...piece });
     }
     [held, bytes] = [[], 0];
+    files.clear();
     return pieces;
   };
   for await (const window of windows) {
-    if (held.length > 0 && bytes + bytesToMerge(window) > maxBytes) yield takeHeld();
+    if (held.length > 0 && (bytes + bytesToMerge(window) > maxBytes || files.size >= maxFiles)) yield takeHeld();
     held.push(window);
+    for (const { chunk } of window) files.add(chunk.source);
     bytes += bytesToMerge(window);
   }
   if (held.length > 0) yield takeHeld();
