@@ -4,6 +4,8 @@ import { Intake } from "../src/pool/intake.ts";
 
 const MIB = 1024 * 1024;
 const LIMIT = 512 * MIB;
+/** It counts as its whole buffer. */
+const PART = new Uint8Array(16 * MIB).subarray(0, 15 * MIB);
 
 vi.useFakeTimers();
 afterEach(() => ballast.clear());
@@ -11,7 +13,7 @@ afterEach(() => ballast.clear());
 /** The ballast in MiB after each of some batches of 16 MiB and 1,000 rows. */
 function levels(intake: Intake, count: number): number[] {
   return Array.from({ length: count }, () => {
-    intake.receive({ bytes: 16 * MIB, rowCount: 1000 });
+    intake.receive({ value: { parts: [PART] }, rowCount: 1000 });
     return intake.ballast.heldBytes / MIB;
   });
 }

@@ -1,7 +1,7 @@
 // How pieces enter the calling thread's heap without having it collected for each.
 
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { Ballast, ballast } from "@paimon-scan/base/ballast";
+import { Ballast, ballast, sizeOf } from "@paimon-scan/base/ballast";
 import { adopted } from "@paimon-scan/base/realm";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Encoded } from "../sinks/encoders.ts";
@@ -37,7 +37,10 @@ export class Intake {
     this.ballast = keepsAll ? new Ballast() : ballast;
   }
 
-  receive({ bytes, rowCount }: Pick<Piece, "bytes" | "rowCount">): void {
+  receive(piece: Pick<Piece, "value" | "rowCount">): void {
+    const { rowCount } = piece;
+    // V8 counts whole buffers, which are often longer than the rows in them.
+    const bytes = sizeOf(buffersIn(piece));
     this.bytes += bytes;
     this.rows += rowCount;
     if (this.ballast.makeWay(bytes)) return;
@@ -71,15 +74,19 @@ export class Intake {
   }
 }
 
+function buffersIn(piece: Pick<Piece, "value">): ArrayBuffer[] {
+  const value = piece.value as Batch | Encoded;
+  return "parts" in value ? buffersOfParts(value) : buffersOf(value);
+}
+
 /** Smaller pieces seldom add up to a collection: a task stops when a few megabytes of them wait. */
 const MIN_PARKED_BYTES = 1024 * 1024;
 
 /** Moves a loan that must wait out of the heap again. A batch from each of a scan's tasks would start a collection. */
 export function parked(piece: Piece): Piece {
   if (piece.lender === undefined || piece.bytes < MIN_PARKED_BYTES) return piece;
-  const value = piece.value as Batch | Encoded;
   const { port1, port2 } = new MessageChannel();
-  port2.postMessage(value, "parts" in value ? buffersOfParts(value) : buffersOf(value));
+  port2.postMessage(piece.value, buffersIn(piece));
   return { ...piece, value: undefined, parked: port1 };
 }
 
