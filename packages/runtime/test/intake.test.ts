@@ -11,9 +11,9 @@ vi.useFakeTimers();
 afterEach(() => ballast.clear());
 
 /** The ballast in MiB after each of some batches of 16 MiB and 1,000 rows. */
-function levels(intake: Intake, count: number): number[] {
+function levels(intake: Intake, count: number, isAwaited = true): number[] {
   return Array.from({ length: count }, () => {
-    intake.receive({ value: { parts: [PART] }, rowCount: 1000 });
+    intake.receive({ value: { parts: [PART] }, rowCount: 1000 }, isAwaited);
     return intake.ballast.heldBytes / MIB;
   });
 }
@@ -32,18 +32,20 @@ test("a result that is kept is made room for once, until its scan ends", () => {
 });
 
 test("batches that may be dropped share a part of the memory limit", () => {
-  const [one, other] = [new Intake(false, 1e6, LIMIT / 2), new Intake(false, 1e6, LIMIT / 2)];
-  expect([...levels(one, 3), ...levels(other, 2)]).toEqual([0, 32, 16, 0, 32]);
+  const [one, other] = [new Intake(false, 1e6, LIMIT / 4), new Intake(false, 1e6, LIMIT / 4)];
+  expect([...levels(one, 3), ...levels(other, 3)]).toEqual([0, 48, 32, 16, 0, 48]);
 });
 
 test.each([
-  [1, [0, 64, 48, 32, 16, 0, 192]],
-  [20, [0, 64, 48, 32, 16, 0, 160]],
-  [100, [0, 64, 48, 32, 16, 0, 64]],
-  [300, [0, 0, 0, 0, 0, 0, 0]],
-])("the ballast follows the pace of a batch every %i ms", (millis, expected) => {
+  [1, true, 192],
+  [1, false, 48],
+  [100, true, 128],
+  [900, true, 0],
+])("with a batch every %i ms (awaited: %s), %i MiB may wait for the collector", (millis, isAwaited, mebibytes) => {
   const intake = new Intake(false, 1e6, LIMIT);
-  expect(expected.map(() => vi.advanceTimersByTime(millis) && levels(intake, 1)[0])).toEqual(expected);
+  levels(intake, 1, isAwaited);
+  vi.advanceTimersByTime(millis);
+  expect(levels(intake, 1, isAwaited)).toEqual([mebibytes]);
 });
 
 test("a scan of unknown size is taken to go on as it began", () => {

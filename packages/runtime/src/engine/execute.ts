@@ -79,7 +79,7 @@ export async function* execute(
     const pieces: Piece[] = [];
     kept?.push(pieces);
     const receive: typeof listener.receive = (message) => {
-      if (message.kind === "piece") intake?.receive(message);
+      if (message.kind === "piece") intake?.receive(message, run.isAwaited);
       if (message.kind === "piece" && kept) pieces.push(message);
       else listener.receive(message);
     };

@@ -78,6 +78,10 @@ export class ScanRun implements Applicant {
     return this.tasks.size + this.stopping.size > 0;
   }
 
+  get isAwaited(): boolean {
+    return this.state === "waiting";
+  }
+
   /** The consumer asks for a piece. After "wait" it must ask again at the next change. */
   take(): Piece | "wait" | "done" {
     const { queue, workload } = this.setup;
@@ -149,7 +153,7 @@ export class ScanRun implements Applicant {
     if (message.kind === "claim") {
       task.claimed = message.rowCount;
     } else {
-      const isNext = this.state === "waiting" && !this.setup.workload.ordered;
+      const isNext = this.isAwaited && !this.setup.workload.ordered;
       task.pieces.push(isNext ? message : parked(message));
       task.workMillis = message.workMillis;
       this.account(task);

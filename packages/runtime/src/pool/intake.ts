@@ -13,11 +13,11 @@ const MIB = 1024 * 1024;
 const MIN_EXPECTED_BYTES = 48 * MIB;
 const MAX_KEPT_BYTES = 1024 * MIB;
 /** Dropped batches wait for the next collection, so the ballast is what a scan delivers in this time. */
-const MILLIS_BETWEEN_COLLECTIONS = 200;
+const MILLIS_BETWEEN_COLLECTIONS = 400;
 /** A scan that delivers less in that time is left to V8, which collects seldom enough for it. */
-const MIN_PACED_BYTES = 24 * MIB;
+const MIN_PACED_BYTES = 32 * MIB;
 /** What may wait, as shares of the memory limit. That is raised for many workers, whose speed collections would bound. */
-const GARBAGE_SHARE = { least: 1 / 8, most: 3 / 8 };
+const GARBAGE_SHARE = { slowConsumer: 3 / 32, fastConsumer: 3 / 8 };
 
 /** Receives the batches or the encoded bytes of one scan, which become the consumer's own. */
 export class Intake {
@@ -25,7 +25,7 @@ export class Intake {
   private bytes = 0;
   private rows = 0;
   /** From where its pace is measured. */
-  private mark: { bytes: number; at: number; isFirst: boolean } | undefined;
+  private mark: { bytes: number; at: number } | undefined;
 
   /** `expectedRows` is 0 if unknown. */
   constructor(
@@ -37,7 +37,8 @@ export class Intake {
     this.ballast = keepsAll ? new Ballast() : ballast;
   }
 
-  receive(piece: Pick<Piece, "value" | "rowCount">): void {
+  /** `isAwaited` if the consumer has taken all that came before. */
+  receive(piece: Pick<Piece, "value" | "rowCount">, isAwaited: boolean): void {
     const { rowCount } = piece;
     // V8 counts whole buffers, which are often longer than the rows in them.
     const bytes = sizeOf(buffersIn(piece));
@@ -47,7 +48,7 @@ export class Intake {
     // With no count to go by, as much again as has come.
     const toCome = this.expectedRows > 0 ? this.bytes * (this.expectedRows / this.rows - 1) : this.bytes;
     if (toCome < MIN_EXPECTED_BYTES) return;
-    const wanted = this.keepsAll ? Math.min(2 * toCome, MAX_KEPT_BYTES) : this.nextGarbageBytes();
+    const wanted = this.keepsAll ? Math.min(2 * toCome, MAX_KEPT_BYTES) : this.nextGarbageBytes(isAwaited);
     if (wanted === 0) return;
     // From half the heap's limit on, V8 stops the thread to collect.
     const heapLimit = process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit;
@@ -59,18 +60,17 @@ export class Intake {
   }
 
   /** Returns 0 if the scan is not known to be fast. */
-  private nextGarbageBytes(): number {
+  private nextGarbageBytes(isAwaited: boolean): number {
     const { bytes, memoryLimit } = this;
     const at = performance.now();
-    this.mark ??= { bytes: 0, at, isFirst: true };
+    this.mark ??= { bytes: 0, at };
     const { mark } = this;
     if (bytes - mark.bytes < MIN_PACED_BYTES) return 0;
-    this.mark = { bytes, at, isFirst: false };
-    // Every task sends its first piece at once, whatever the consumer's pace.
-    if (mark.isFirst) return at - mark.at < MILLIS_BETWEEN_COLLECTIONS ? memoryLimit * GARBAGE_SHARE.least : 0;
+    this.mark = { bytes, at };
     const atThisPace = ((bytes - mark.bytes) / (at - mark.at)) * MILLIS_BETWEEN_COLLECTIONS;
     if (atThisPace < MIN_PACED_BYTES) return 0;
-    return Math.max(memoryLimit * GARBAGE_SHARE.least, Math.min(atThisPace, memoryLimit * GARBAGE_SHARE.most));
+    // Workers that wait for their consumer leave the collector time enough.
+    return Math.min(atThisPace, memoryLimit * (isAwaited ? GARBAGE_SHARE.fastConsumer : GARBAGE_SHARE.slowConsumer));
   }
 }
 
