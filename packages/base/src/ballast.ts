@@ -1,7 +1,7 @@
 // V8 collects a thread's whole heap whenever its buffers exceed their lowest total since the last collection by 10 to
 // 64 MB. Left alone, it does so for nearly every batch, which takes as long as decoding them.
 
-import { MessageChannel, type MessagePort } from "node:worker_threads";
+import { detach, sizeOf } from "./bytes.ts";
 
 const MIB = 1024 * 1024;
 /** Smaller changes wait until they add up. */
@@ -78,18 +78,3 @@ export class Ballast {
 
 /** This thread's. */
 export const ballast: Ballast = new Ballast();
-
-export function sizeOf(buffers: readonly ArrayBuffer[]): number {
-  return buffers.reduce((total, buffer) => total + buffer.byteLength, 0);
-}
-
-let closedPort: MessagePort | undefined;
-
-export function detach(buffers: readonly ArrayBuffer[]): void {
-  if (buffers.length === 0) return;
-  if (!closedPort) {
-    closedPort = new MessageChannel().port1;
-    closedPort.close();
-  }
-  closedPort.postMessage(null, buffers);
-}

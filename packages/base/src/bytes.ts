@@ -1,3 +1,4 @@
+import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { IS_NODE } from "./realm.ts";
 
 /** Memory that is not cleared and belongs to no pool, so it can be transferred. The caller must overwrite all of it. */
@@ -14,4 +15,20 @@ export function copyBytes(source: Uint8Array, target: Uint8Array, offset: number
 
 export function bytesOf(array: ArrayBufferView): Uint8Array {
   return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+}
+
+export function sizeOf(buffers: readonly ArrayBuffer[]): number {
+  return buffers.reduce((total, buffer) => total + buffer.byteLength, 0);
+}
+
+let closedPort: MessagePort | undefined;
+
+/** Frees the buffers now, by sending them nowhere. */
+export function detach(buffers: readonly ArrayBuffer[]): void {
+  if (buffers.length === 0) return;
+  if (!closedPort) {
+    closedPort = new MessageChannel().port1;
+    closedPort.close();
+  }
+  closedPort.postMessage(null, buffers);
 }

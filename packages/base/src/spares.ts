@@ -1,5 +1,5 @@
-import { ballast, detach, sizeOf } from "./ballast.ts";
-import { allocateBytes } from "./bytes.ts";
+import { ballast } from "./ballast.ts";
+import { allocateBytes, detach, sizeOf } from "./bytes.ts";
 
 /** The allocator keeps smaller blocks mapped, so nothing is gained by keeping them here. */
 export const MIN_SPARE_BYTES = 32 * 1024;

@@ -1,7 +1,8 @@
 // How pieces enter the calling thread's heap without having it collected for each.
 
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { Ballast, ballast, sizeOf } from "@paimon-scan/base/ballast";
+import { Ballast, ballast } from "@paimon-scan/base/ballast";
+import { sizeOf } from "@paimon-scan/base/bytes";
 import { adopted } from "@paimon-scan/base/realm";
 import { type Batch, buffersOf } from "@paimon-scan/reader/column/column";
 import type { Encoded } from "../sinks/encoders.ts";

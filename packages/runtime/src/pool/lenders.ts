@@ -1,5 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
-import { detach } from "@paimon-scan/base/ballast";
+import { detach } from "@paimon-scan/base/bytes";
 import { MIN_SPARE_BYTES } from "@paimon-scan/base/spares";
 import type { LenderNotice } from "./protocol.ts";
 

@@ -1,5 +1,5 @@
 import type { Pause } from "@paimon-scan/base/abort";
-import { detach } from "@paimon-scan/base/ballast";
+import { detach } from "@paimon-scan/base/bytes";
 import { assert } from "@paimon-scan/base/errors";
 import { addMetric, type Metrics } from "@paimon-scan/base/metrics";
 import { MIN_SPARE_BYTES } from "@paimon-scan/base/spares";
