@@ -8,7 +8,8 @@ import type { TableSchema } from "../metadata/table-schema.ts";
 import { PartitionFinder } from "../paths/partition-finder.ts";
 import { correctionsOf } from "./corrections.ts";
 import { packDirectly } from "./direct-packer.ts";
-import { type ColumnInfo, ManifestPacker, type PackedManifest } from "./packed-manifest.ts";
+import type { PackedManifest } from "./packed-manifest.ts";
+import { type ColumnInfo, RecordPacker } from "./record-packer.ts";
 import { visitRecords, withFileBytes } from "./records.ts";
 import { type EncodedStats, statsOfRecord } from "./stats.ts";
 import { StatsCutter } from "./stats-cutter.ts";
@@ -54,7 +55,7 @@ export async function packRecords(
   store: Store,
   schemaOf: (id: number) => Promise<TableSchema>,
 ): Promise<PackedManifest> {
-  const packer = new ManifestPacker();
+  const packer = new RecordPacker();
   const lists = new ColumnLists();
   const schemas = new Map<number, TableSchema>();
   const cutters = new Map<number, StatsCutter | undefined>();

@@ -2,7 +2,7 @@ import type { DataType } from "@paimon-scan/reader/types/data-type";
 import { writeRow } from "../binary-row/write.ts";
 import { heldColumns } from "../evolution/written-columns.ts";
 import { impliedStatsColumns, type TableSchema } from "../metadata/table-schema.ts";
-import type { ColumnInfo } from "./packed-manifest.ts";
+import type { ColumnInfo } from "./record-packer.ts";
 import { readStats } from "./stats.ts";
 
 /** The wanted columns that a list of statistics has. */
