@@ -4,7 +4,7 @@ import type { Filter } from "@paimon-scan/reader/sql/filter";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import type { ScanImpl } from "../packages/runtime/src/api/scan.ts";
-import { filesOf } from "../packages/runtime/src/engine/workload.ts";
+import { filesOf } from "../packages/runtime/src/engine/split-sizes.ts";
 import { runCli } from "./support/cli.ts";
 import { expectedRead, fixtureFiles, fixturePath, loadExpected } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { isShort, type Share, tableWorkload, taskBytes, unitsWithinCharge } from "../src/engine/workload.ts";
+import { tableWorkload } from "../src/engine/cut-tasks.ts";
+import { isShort, type Share, taskBytes, unitsWithinCharge } from "../src/engine/workload.ts";
 
 const field = { id: 0, name: "a", type: { kind: "int32", nullable: true } } as const;
 const layout = { fields: [field], fileSchemas: {}, primaryKeys: [], partitionKeys: [], options: {} };

@@ -10,7 +10,8 @@ import type { Split } from "@paimon-scan/reader/scan/split";
 import { sortKeyOf } from "@paimon-scan/reader/scan/split-keys";
 import { type Field, isFloat, isNested, mayLosePadding } from "@paimon-scan/reader/types/data-type";
 import { compareScalars, type Scalar } from "@paimon-scan/reader/types/scalar";
-import { type Capacity, keyOrderedWorkload, type Workload } from "../engine/workload.ts";
+import { keyOrderedWorkload } from "../engine/cut-tasks.ts";
+import type { Capacity, Workload } from "../engine/workload.ts";
 import { MAX_KEPT_ROWS } from "./ranker.ts";
 import { splitStats } from "./reading.ts";
 

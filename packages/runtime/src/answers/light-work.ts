@@ -3,8 +3,8 @@
 import type { Plan } from "@paimon-scan/planner/plan";
 import { hasResidual } from "@paimon-scan/reader/predicate/predicate";
 import { columnsNamedBy, fetchesBlobs } from "@paimon-scan/reader/scan/read-context";
+import { wantedRows } from "../engine/split-sizes.ts";
 import type { Workload } from "../engine/workload.ts";
-import { wantedRows } from "../pool/home-worker.ts";
 import type { PoolSettings } from "../pool/worker-pool.ts";
 import { MAX_KEPT_ROWS } from "./ranker.ts";
 import type { Reduction } from "./reduce.ts";

@@ -7,7 +7,7 @@ import type { LoadProgress } from "@paimon-scan/planner/changes/position";
 import { storedRowCount } from "@paimon-scan/planner/row-count";
 import type { Slice, Split } from "@paimon-scan/reader/scan/split";
 import { invalidArgument } from "../api/arguments.ts";
-import { isWorthSlicing } from "../engine/workload.ts";
+import { isWorthSlicing } from "../engine/cut-tasks.ts";
 
 const DIGEST_LENGTH = 16;
 

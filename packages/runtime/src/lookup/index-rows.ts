@@ -14,7 +14,8 @@ import { type Field, holdsType, isBlob } from "@paimon-scan/reader/types/data-ty
 import { POSITION } from "@paimon-scan/reader/types/system-fields";
 import type { Engine } from "../engine/engine.ts";
 import { type Execution, execute } from "../engine/execute.ts";
-import { splitBytes, type Workload } from "../engine/workload.ts";
+import { splitBytes } from "../engine/split-sizes.ts";
+import type { Workload } from "../engine/workload.ts";
 import type { Piece } from "../pool/read-task.ts";
 import { givesBatches, pour } from "../sinks/sink.ts";
 import { type LookupCache, Slot, weightOf } from "./cache.ts";

@@ -8,7 +8,7 @@ import { fetchesBlobs } from "@paimon-scan/reader/scan/read-context";
 import type { DataFile, Split } from "@paimon-scan/reader/scan/split";
 import { heldParts } from "@paimon-scan/reader/source/held-parts";
 import type { StoreRouter } from "@paimon-scan/storage/router";
-import { filesOf, isBlobFile } from "../engine/workload.ts";
+import { filesOf, isBlobFile, wantedRows } from "../engine/split-sizes.ts";
 import type { Connections } from "../worker/connections.ts";
 import type { Notice, WorkerSetup } from "./protocol.ts";
 import type { ReadTask, WorkerRequest } from "./read-task.ts";
@@ -119,8 +119,4 @@ function wantsFewRows(split: Split): boolean {
   // A long list of keys has been packed, and has no length.
   if (split.keys) return split.keys[0]?.length <= MAX_WANTED_ROWS;
   return filesOf(split).every((file) => file.isSide || wantedRows(file) <= MAX_WANTED_ROWS);
-}
-
-export function wantedRows({ rows, rowCount }: DataFile): number {
-  return rows?.reduce((total, bound, i) => total + (i % 2 ? bound : -bound), 0) ?? rowCount;
 }

@@ -2,7 +2,7 @@ import type { Plan } from "@paimon-scan/planner/plan";
 import { fileCount } from "@paimon-scan/planner/scan/snapshot-scan";
 import { checkSettings, invalidArgument, wholeNumber } from "../api/arguments.ts";
 import type { Shard } from "../api/types.ts";
-import { splitBytes } from "../engine/workload.ts";
+import { splitBytes } from "../engine/split-sizes.ts";
 
 export function checkShard(shard: Shard | undefined): Shard | undefined {
   if (shard === undefined) return undefined;
