@@ -24,7 +24,8 @@ test.each(["README.md", "docs/performance.md", "docs/performance.svg", "docs/sca
 );
 
 test("every saved result has a row with a figure", () => {
-  const rows = report["docs/performance.md"].matchAll(/^\| `([\w-]+)` \| [^|]+ \| \d/gm);
+  const tables = fillSections(report["docs/performance.md"], { saturation: "" });
+  const rows = tables.matchAll(/^\| `([\w-]+)` \| [^|]+ \| \d/gm);
   const saved = loadResults().map(({ name }) => name);
   expect([...rows].map(([, name]) => name).sort()).toEqual(saved.sort());
 });
