@@ -49,9 +49,12 @@ type Occasion = Pick<Result, "date" | "machine" | "zstd" | "run">;
 async function measure(workload: Workload, settings: Settings, occasion: Occasion): Promise<Result> {
   const { name, description } = workload;
   const start = performance.now();
-  const outcome = await workload
-    .run(settings)
-    .catch((error: Error): Outcome => ({ measurements: {}, problems: [`failed: ${error.message}`] }));
+  let outcome: Outcome;
+  try {
+    outcome = await workload.run(settings);
+  } catch (error) {
+    outcome = { measurements: {}, problems: [`failed: ${(error as Error).message}`] };
+  }
   const figures = workload.figures(outcome.measurements);
   const seconds = Math.round((performance.now() - start) / 1000);
   return { format: 1, name, description, ...occasion, seconds, figures, ...outcome };
@@ -103,14 +106,14 @@ async function main(): Promise<void> {
     zstd: zstdOf(settings.product.dist),
     run,
   };
+  const isSaved = !settings.peers && !values.profile;
   for (const workload of workloads) {
     const result = await measure(workload, settings, occasion);
+    if (isSaved) saveResult(result);
     console.log(`${detail(result)}\n`);
     if (result.problems.length > 0) process.exitCode = 1;
-    if (settings.peers || values.profile) continue;
-    saveResult(result);
-    writeReport();
   }
+  if (isSaved) writeReport();
 }
 
 await main();
