@@ -3,7 +3,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { FinishReply, Job, Request, RunReply } from "../protocol.ts";
 
-const REPLY_TIMEOUT_MS = 300_000;
+/** The slowest turn, pypaimon's plan, takes three minutes. */
+export const REPLY_TIMEOUT_MS = 600_000;
 const EXIT_TIMEOUT_MS = 10_000;
 const KEPT_STDERR_CHARS = 4_000;
 

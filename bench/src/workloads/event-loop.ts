@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import type { Settings } from "../race/race.ts";
+import { REPLY_TIMEOUT_MS } from "../race/runner-process.ts";
 import { median, type Outcome } from "../results.ts";
 import { ensureTable, tablePath } from "../setup/tables.ts";
 import { nodeRunner } from "../setup/toolchains.ts";
@@ -16,7 +17,13 @@ async function run({ runs, product }: Settings): Promise<Outcome> {
   for (const [label, { table }] of Object.entries(LONG_CASES)) {
     ensureTable(table);
     const sample = (): Blocks =>
-      JSON.parse(execFileSync(process.execPath, [...command, label, tablePath(table)], { encoding: "utf8", env }));
+      JSON.parse(
+        execFileSync(process.execPath, [...command, label, tablePath(table)], {
+          encoding: "utf8",
+          env,
+          timeout: REPLY_TIMEOUT_MS,
+        }),
+      );
     const samples = Array.from({ length: Math.min(runs, MAX_SAMPLES) }, sample);
     if (!samples.every(({ isRight }) => isRight)) outcome.problems.push(`answers differ from the table's: ${label}`);
     const middle = (name: "wallMs" | "cpuMs" | "totalMs"): number => median(samples.map((blocks) => blocks[name]));

@@ -7,6 +7,7 @@ import { promisify } from "node:util";
 import { loopbackCertificate } from "../../../interop/storage/certificate.ts";
 import { BUCKET, DATABASE, WAREHOUSE } from "../paths.ts";
 import { combine, type Settings } from "../race/race.ts";
+import { REPLY_TIMEOUT_MS } from "../race/runner-process.ts";
 import { Store } from "../race/store.ts";
 import { type Figure, type Measurement, median, type Outcome } from "../results.ts";
 import type { Series, Task, WorkName } from "../runners/scaling.ts";
@@ -111,6 +112,7 @@ async function runCases(cases: Case[], setting: Setting, settings: Settings, out
   const args = ["--expose-gc", ...nodeFlags, nodeRunner("scaling"), join(dist, "index.js"), JSON.stringify(series)];
   const { stdout } = await promisify(execFile)(process.execPath, args, {
     env: { ...process.env, AWS_EC2_METADATA_DISABLED: "true", ...env },
+    timeout: REPLY_TIMEOUT_MS,
   });
   const lines = stdout.split("\n");
   for (const [i, { label, rows }] of cases.entries()) {

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import type { Query, Tuning } from "../protocol.ts";
 import { combineRounds, type Entrant, runRace, type Settings } from "../race/race.ts";
 import { type Contestant, runRounds } from "../race/rounds.ts";
+import { REPLY_TIMEOUT_MS } from "../race/runner-process.ts";
 import type { Figure, Measurement, Outcome } from "../results.ts";
 import type { Planned } from "../runners/replan.ts";
 import { ensureTable, tablePath } from "../setup/tables.ts";
@@ -76,7 +77,13 @@ async function runLargeMetadata({ runs, heats, product }: Settings): Promise<Out
     ensureTable(table);
     const samples: Planned[][] = [];
     const sample = (): Planned[] =>
-      JSON.parse(execFileSync(process.execPath, [...command, tablePath(table), where], { encoding: "utf8", env }));
+      JSON.parse(
+        execFileSync(process.execPath, [...command, tablePath(table), where], {
+          encoding: "utf8",
+          env,
+          timeout: REPLY_TIMEOUT_MS,
+        }),
+      );
     const plan: Contestant = {
       label: `${kind}, ${STEPS[0]}`,
       planned: Math.min(runs, MAX_SAMPLES),
