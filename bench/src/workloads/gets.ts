@@ -59,10 +59,11 @@ async function raceGets(
   const turns = new Map(Object.keys(askers).map((label) => [label, new Map<number, Measurement>()]));
   const sessions: LookupSession[] = [];
   const contestants: Contestant[] = [];
+  const failures = new Map<string, string>();
   const measurements = (): Record<string, Measurement> =>
     Object.fromEntries(
       [...turns]
-        .filter(([, taken]) => taken.size > 1)
+        .filter(([label, taken]) => taken.size > 1 && !failures.has(label))
         .map(([label, taken]) => [label, combineTurns([...taken.values()], [...taken.keys()].slice(1))]),
     );
   try {
@@ -70,16 +71,27 @@ async function raceGets(
     for (const [label, taken] of [...turns].reverse()) {
       const session = await LookupSession.start(askers[label]);
       sessions.push(session);
-      const take = async (round: number, ms: number): Promise<void> =>
-        void taken.set(round, await session.lookUp({ pace: "steady", inFlight: IN_FLIGHT, ms }));
+      const take = (round: number, ms: number): Promise<void> =>
+        session.lookUp({ pace: "steady", inFlight: IN_FLIGHT, ms }).then(
+          (turn) => void taken.set(round, turn),
+          (error: Error) => void failures.set(label, `${label} failed: ${error.message}`),
+        );
       await take(-1, WARM_UP_MS);
-      contestants.unshift({ label, planned: settings.runs, takeTurn: (round) => take(round, TURN_MS) });
+      contestants.unshift({
+        label,
+        planned: settings.runs,
+        get isOut() {
+          return failures.has(label);
+        },
+        takeTurn: (round) => take(round, TURN_MS),
+      });
     }
     await runRounds(contestants, () => figures(measurements()), settings);
   } finally {
     for (const session of sessions) await session.stop();
   }
-  return checkedOutcome(measurements());
+  const outcome = checkedOutcome(measurements());
+  return { ...outcome, problems: [...failures.values(), ...outcome.problems] };
 }
 
 function runGets(settings: Settings): Promise<Outcome> {

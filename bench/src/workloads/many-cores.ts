@@ -113,10 +113,14 @@ async function runCases(cases: Case[], setting: Setting, settings: Settings, out
   const { stdout } = await promisify(execFile)(process.execPath, args, {
     env: { ...process.env, AWS_EC2_METADATA_DISABLED: "true", ...env },
     timeout: REPLY_TIMEOUT_MS,
+  }).catch((failure: { stdout: string; stderr: string }) => {
+    console.error(failure.stderr);
+    outcome.problems.push(`the series that begins with ${cases[0].label} failed`);
+    return failure;
   });
-  const lines = stdout.split("\n");
-  for (const [i, { label, rows }] of cases.entries()) {
-    const samples: Measurement[] = JSON.parse(lines[i]);
+  for (const [i, line] of stdout.split("\n").slice(0, -1).entries()) {
+    const { label, rows } = cases[i];
+    const samples: Measurement[] = JSON.parse(line);
     outcome.measurements[label] = combine(samples, median);
     const wrong = samples.find((sample) => rows !== undefined && sample.rows !== rows);
     if (wrong) outcome.problems.push(`answers differ: ${label} gave ${wrong.rows} rows, not ${rows}`);
