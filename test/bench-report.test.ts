@@ -184,6 +184,11 @@ test("a sink saturates with the first of its threads, and readers count as many"
   ]);
 });
 
+test("a sink whose actor was not timed meets no target", () => {
+  const run = { cpuMs: 1000, extras: { callerCpuMs: 10, actorCpuMs: 0, readersCpuMs: 20 } };
+  expect(saturationFigures({ "ours, csv, local": run }).filter(({ value }) => value !== undefined)).toEqual([]);
+});
+
 test("the chart of scaling has the worker counts of the machine that ran it", () => {
   const runs = [1, 24, 48].map((workers) => [`ours, scan, workers: ${workers}`, { rows: 3e6 * workers, wallMs: 1000 }]);
   const chart = drawScaling(Object.fromEntries(runs));

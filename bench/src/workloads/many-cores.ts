@@ -195,7 +195,8 @@ export function saturationFigures(all: Measurements): Figure[] {
   return PLACES.flatMap((place) =>
     SINK_NAMES.map((sink) => {
       const cores = THREAD_NAMES.flatMap((thread) => saturation(all, sink, place, thread) ?? []);
-      const value = cores.length > 0 ? Math.min(...cores) : undefined;
+      // The actor always works, so it has no time only if its thread was not found.
+      const value = saturation(all, sink, place, "actor") && Math.min(...cores);
       return {
         label: `cores that ${place} ${sink} can use`,
         value,
