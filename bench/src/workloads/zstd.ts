@@ -2,7 +2,7 @@ import { type Entrant, runRace, type Settings } from "../race/race.ts";
 import type { Outcome } from "../results.ts";
 import { RUNNERS } from "../setup/runners.ts";
 import { buildWithZstd, ZSTDS, type Zstd } from "../setup/zstd.ts";
-import { divide, fastestOf, type Workload } from "./workload.ts";
+import { beside, fastestOf, ratio, type Workload } from "./workload.ts";
 
 const labelOf = (zstd: Zstd): string => `ours, ${zstd}`;
 const NATIVE = [labelOf("node"), labelOf("zstd-napi")];
@@ -20,15 +20,11 @@ function run(settings: Settings): Promise<Outcome> {
 export const ZSTD: Workload = {
   name: "zstd",
   description: "`full` with the WebAssembly zstd",
-  headline: (all) => ({
-    unit: "ms",
-    ours: all[labelOf("wasm")]?.wallMs,
-    against: ["native zstd", all[fastestOf(all, NATIVE)]?.wallMs],
-  }),
+  headline: (all) => beside(all, labelOf("wasm"), fastestOf(all, NATIVE), "native zstd"),
   run,
   figures: (all) =>
     (["node", "wasm"] as const).map((zstd) => ({
       label: `time with ${zstd} ÷ zstd-napi`,
-      value: divide(all[labelOf(zstd)]?.wallMs, all[labelOf("zstd-napi")]?.wallMs),
+      ...ratio(all, labelOf(zstd), labelOf("zstd-napi")),
     })),
 };
