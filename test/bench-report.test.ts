@@ -24,7 +24,8 @@ test.each(["README.md", "docs/performance.md", "docs/performance.svg", "docs/sca
 );
 
 test("every saved result has a row with a figure", () => {
-  const rows = report["docs/performance.md"].matchAll(/^\| `([\w-]+)` \| [^|]+ \| \d/gm);
+  const tables = fillSections(report["docs/performance.md"], { saturation: "" });
+  const rows = tables.matchAll(/^\| `([\w-]+)` \| [^|]+ \| \d/gm);
   const saved = loadResults().map(({ name }) => name);
   expect([...rows].map(([, name]) => name).sort()).toEqual(saved.sort());
 });
@@ -181,6 +182,11 @@ test("a sink saturates with the first of its threads, and readers count as many"
     { label: "cores that local csv can use", value: 20, atLeast: 32 },
     { label: "cores that remote csv can use", value: 40, atLeast: 32 },
   ]);
+});
+
+test("a sink whose actor was not timed meets no target", () => {
+  const run = { cpuMs: 1000, extras: { callerCpuMs: 10, actorCpuMs: 0, readersCpuMs: 20 } };
+  expect(saturationFigures({ "ours, csv, local": run }).filter(({ value }) => value !== undefined)).toEqual([]);
 });
 
 test("the chart of scaling has the worker counts of the machine that ran it", () => {

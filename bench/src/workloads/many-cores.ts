@@ -7,6 +7,7 @@ import { promisify } from "node:util";
 import { loopbackCertificate } from "../../../interop/storage/certificate.ts";
 import { BUCKET, DATABASE, WAREHOUSE } from "../paths.ts";
 import { combine, type Settings } from "../race/race.ts";
+import { REPLY_TIMEOUT_MS } from "../race/runner-process.ts";
 import { Store } from "../race/store.ts";
 import { type Figure, type Measurement, median, type Outcome } from "../results.ts";
 import type { Series, Task, WorkName } from "../runners/scaling.ts";
@@ -111,10 +112,15 @@ async function runCases(cases: Case[], setting: Setting, settings: Settings, out
   const args = ["--expose-gc", ...nodeFlags, nodeRunner("scaling"), join(dist, "index.js"), JSON.stringify(series)];
   const { stdout } = await promisify(execFile)(process.execPath, args, {
     env: { ...process.env, AWS_EC2_METADATA_DISABLED: "true", ...env },
+    timeout: REPLY_TIMEOUT_MS,
+  }).catch((failure: { stdout: string; stderr: string }) => {
+    console.error(failure.stderr);
+    outcome.problems.push(`the series that begins with ${cases[0].label} failed`);
+    return failure;
   });
-  const lines = stdout.split("\n");
-  for (const [i, { label, rows }] of cases.entries()) {
-    const samples: Measurement[] = JSON.parse(lines[i]);
+  for (const [i, line] of stdout.split("\n").slice(0, -1).entries()) {
+    const { label, rows } = cases[i];
+    const samples: Measurement[] = JSON.parse(line);
     outcome.measurements[label] = combine(samples, median);
     const wrong = samples.find((sample) => rows !== undefined && sample.rows !== rows);
     if (wrong) outcome.problems.push(`answers differ: ${label} gave ${wrong.rows} rows, not ${rows}`);
@@ -189,7 +195,8 @@ export function saturationFigures(all: Measurements): Figure[] {
   return PLACES.flatMap((place) =>
     SINK_NAMES.map((sink) => {
       const cores = THREAD_NAMES.flatMap((thread) => saturation(all, sink, place, thread) ?? []);
-      const value = cores.length > 0 ? Math.min(...cores) : undefined;
+      // The actor always works, so it has no time only if its thread was not found.
+      const value = saturation(all, sink, place, "actor") && Math.min(...cores);
       return {
         label: `cores that ${place} ${sink} can use`,
         value,
