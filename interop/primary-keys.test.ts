@@ -107,3 +107,19 @@ describe.each(["parquet", "orc"])("one bucket of large %s files", async (format)
     if (format === "parquet") expect(metrics["read.pages"]).toBe(3);
   });
 });
+
+test.each(["parquet", "orc"])("more %s runs than can keep their pages are folded as in Java", async (format) => {
+  const random = new Random(4);
+  const text = () => (random.int(0, 2) === 0 ? null : times(20, () => random.int(0, 2 ** 30).toString(36)).join(""));
+  const commit = () => write(times(1500, () => [random.int(0, 4000), random.int(0, 99), ...times(5, text)]));
+  const columns = fields({ k: "INT", n: "INT", a: "STRING", b: "STRING", c: "STRING", d: "STRING", e: "STRING" });
+  const options = { bucket: "1", "write-only": "true", "file.format": format, "merge-engine": "partial-update" };
+  const path = await written([create(columns, options, BY_KEY), ...times(20, commit)]);
+  const { rows } = await java.read(path);
+  await using frugal = await createRuntime({ workers: 1, options: { "memory-limit": "16 mb" } });
+  const table = await frugal.openTable(path);
+  // Under a limit, whole records are merged, and so each page is read several times.
+  const [byColumns, byRecords] = [table.scan(), table.scan({ limit: 5000 })];
+  for (const scan of [byColumns, byRecords]) expect(sortedLines(await canonicalRows(scan))).toEqual(sortedLines(rows));
+  expect(byColumns.metrics()["read.pages"]).toBeLessThan(byRecords.metrics()["read.pages"] / 2);
+});
