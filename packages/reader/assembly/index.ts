@@ -2,6 +2,7 @@
 // padding, into which a kernel may read and write. A negative result means damaged input.
 
 export { flaggedCodes, packCodeValidity } from "./codes";
+export { keepCompared } from "./compare";
 export { convertDecimals, convertInt96, rescaleTimes, resizeIntegers } from "./convert";
 export { gatherRuns } from "./copy";
 export { decodeDeltas, joinAffixes, sumLengths } from "./delta";

@@ -121,6 +121,27 @@ describe("selecting rows", () => {
     );
   });
 
+  it.each(FIELDS.slice(1, -1))("agrees with the model on a long column of $type.kind", async (field) => {
+    const random = fc.sample(fc.option(fc.constantFrom(...domainOf(field))), { seed: field.id, numRuns: 8300 });
+    // Around the sizes of the kernel's steps and pieces.
+    const lengths = [256, 257, 287, 4095, 4096, 4097, 8300];
+    for (const op of ["eq", "ne", "lt", "le", "gt", "ge"] as const) {
+      for (const value of domainOf(field)) {
+        lengths.push(lengths.shift() as number);
+        const values = random.slice(-lengths[0]);
+        const column = columnFromValues(field.type, values);
+        const expected = [...values.keys()].filter((i) => model({ op, field, value }, () => values[i]));
+        expect((await selectRows({ op, field, value }, () => column, values.length)).join()).toBe(expected.join());
+      }
+    }
+  });
+
+  it("does not round a literal that lies between two floats", async () => {
+    const field = fieldOf({ kind: "float32" });
+    const column = columnFromValues(field.type, Array(300).fill(0.1));
+    expect(await selectRows({ op: "gt", field, value: 0.1 }, () => column, 300)).toHaveLength(300);
+  });
+
   it.each([
     ["int32", (n: number) => n],
     ["int64", (n: number) => BigInt(n) << 32n],

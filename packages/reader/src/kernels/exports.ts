@@ -25,6 +25,15 @@ export interface Kernels {
     out: number,
   ): number;
   gatherRuns(source: number, width: number, runs: number, runsEnd: number, out: number): void;
+  keepCompared(
+    at: number,
+    count: number,
+    kind: number,
+    literal: number,
+    accepted: number,
+    first: number,
+    out: number,
+  ): number;
   flaggedCodes(codes: number, count: number, flags: number, out: number): number;
   decodeDeltas(at: number, end: number, count: number, width: number, out: number): number;
   joinAffixes(

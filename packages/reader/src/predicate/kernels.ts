@@ -1,7 +1,8 @@
 import type { BytesColumn, Column, FixedColumn } from "../column/column.ts";
 import { columnFromValues, widenHalfFloat } from "../column/values.ts";
-import { isFloat } from "../types/data-type.ts";
+import { type DataType, isFloat } from "../types/data-type.ts";
 import type { Scalar } from "../types/scalar.ts";
+import { compareColumn } from "./compare-column.ts";
 import { rowOrder } from "./compare-rows.ts";
 import type { LikePattern } from "./like.ts";
 import {
@@ -64,17 +65,28 @@ function comparisonKernel({ op, value, field }: ComparisonLeaf): Kernel {
     if (op !== "eq") return (column, rows, kept) => keepBytes(column as BytesColumn, text, accepted, rows, kept);
     return (column, rows, kept) => keepEqualBytes(column as BytesColumn, text, rows, kept);
   }
-  if (typeof value === "bigint") {
-    const literal = wordsOf(columnFromValues(field.type, [value]) as FixedColumn);
-    if (op === "eq") return (column, rows, kept) => keepEqualWide(wordsOf(column as FixedColumn), literal, rows, kept);
-    const topBias = field.type.kind === "uint64" ? SIGN_BIT : 0;
-    return (column, rows, kept) => keepWide(wordsOf(column as FixedColumn), literal, topBias, accepted, rows, kept);
-  }
+  const number = value as number | bigint;
   // Only at zero and NaN do the operators disagree with the total order.
-  const isPlain = !isFloat(field.type) || (value !== 0 && !Number.isNaN(value));
-  const keep = isPlain ? keepNumbers : keepFloats;
+  if (isFloat(field.type) && (number === 0 || Number.isNaN(number))) {
+    return (column, rows, kept) =>
+      keepFloats((column as FixedColumn).values as Float64Array, number as number, accepted, rows, kept);
+  }
+  const keepSome = numbersKernel(field.type, number, accepted);
   return (column, rows, kept) =>
-    keep((column as FixedColumn).values as Float64Array, value as number, accepted, rows, kept);
+    (rows.length === column.length ? compareColumn(column as FixedColumn, number, accepted, kept) : undefined) ??
+    keepSome(column, rows, kept);
+}
+
+function numbersKernel(type: DataType, value: number | bigint, accepted: number): Kernel {
+  if (typeof value === "number") {
+    return (column, rows, kept) =>
+      keepNumbers((column as FixedColumn).values as Float64Array, value, accepted, rows, kept);
+  }
+  const literal = wordsOf(columnFromValues(type, [value]) as FixedColumn);
+  if (accepted === EQUAL)
+    return (column, rows, kept) => keepEqualWide(wordsOf(column as FixedColumn), literal, rows, kept);
+  const topBias = type.kind === "uint64" ? SIGN_BIT : 0;
+  return (column, rows, kept) => keepWide(wordsOf(column as FixedColumn), literal, topBias, accepted, rows, kept);
 }
 
 const SIGN_BIT = 1 << 31;
