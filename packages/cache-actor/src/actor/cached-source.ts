@@ -1,3 +1,4 @@
+import { mapped } from "@paimon-scan/base/arrays";
 import { copyBytes } from "@paimon-scan/base/bytes";
 import { errorFromWire } from "@paimon-scan/base/error-wire";
 import { corrupt, PaimonScanError } from "@paimon-scan/base/errors";
@@ -132,7 +133,7 @@ export class CachedSource implements ByteSource {
 
   /** Returns bare copies: a caller's range may be part of a large object, which a message would clone. */
   private check(ranges: readonly ByteRange[]): ByteRange[] {
-    return ranges.map((range) => checkRange(range, this));
+    return mapped(ranges, (range) => checkRange(range, this));
   }
 
   /** The actor has forgotten a closed session, so its stragglers are counted here. */
@@ -167,7 +168,7 @@ function viewsOf(
 ): Uint8Array[] {
   let next = 0;
   const nextPart = (): Uint8Array => new Uint8Array(arenas[parts[next++]], parts[next++], parts[next++]);
-  return ranges.map(({ length }) => {
+  return mapped(ranges, ({ length }) => {
     if (length === 0) return new Uint8Array(0);
     if (parts[next + 2] === length) return nextPart();
     const joined = new Uint8Array(Buffer.allocUnsafeSlow(length).buffer, 0, length);

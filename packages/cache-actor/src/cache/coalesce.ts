@@ -1,3 +1,4 @@
+import { mapped } from "@paimon-scan/base/arrays";
 import { type ByteRange, endOf } from "@paimon-scan/storage/byte-source";
 import { between, totalLength } from "./ranges.ts";
 
@@ -56,9 +57,8 @@ function extend(piece: Piece, range: ByteRange, rank: number): void {
 
 /** Sorts, and merges ranges that overlap. Ranges that only touch stay apart: that is the best place to cut. */
 function disjointParts(ranges: readonly ByteRange[]): Ranked[] {
-  const sorted = ranges
-    .map(({ offset, length }, rank) => ({ offset, length, rank }))
-    .sort((a, b) => a.offset - b.offset);
+  const sorted = mapped(ranges, ({ offset, length }, rank) => ({ offset, length, rank }));
+  sorted.sort((a, b) => a.offset - b.offset);
   const parts: Ranked[] = [];
   for (const range of sorted) {
     if (range.length === 0) continue;

@@ -1,3 +1,4 @@
+import { mapped } from "@paimon-scan/base/arrays";
 import { type ByteRange, endOf } from "@paimon-scan/storage/byte-source";
 
 export function between(start: number, end: number): ByteRange {
@@ -40,7 +41,7 @@ export function intersection(a: ByteRange, b: ByteRange): ByteRange {
 
 /** The parts of a sorted, disjoint list that lie inside `range`. */
 export function within(sorted: readonly ByteRange[], range: ByteRange): ByteRange[] {
-  return overlapping(sorted, range).map((member) => intersection(member, range));
+  return mapped(overlapping(sorted, range), (member) => intersection(member, range));
 }
 
 /** The parts of `range` that a sorted, disjoint list does not cover. */

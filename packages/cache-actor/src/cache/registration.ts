@@ -1,3 +1,4 @@
+import { mapped } from "@paimon-scan/base/arrays";
 import { type ByteRange, endOf, type PrefetchPhase } from "@paimon-scan/storage/byte-source";
 import { coalesce, type Piece } from "./coalesce.ts";
 import type { Counters } from "./counters.ts";
@@ -12,7 +13,7 @@ export function registerAnnounced(round: Round, pieces: readonly Piece[], phase:
     for (const entry of overlapping(round.entries, piece)) {
       for (const range of within(piece.wanted, entry)) addTo(entry.wanted, range);
     }
-    const added = clip(round, piece).map((wanted) => insert(round, spanOf(wanted), wanted, round.windows[phase]));
+    const added = mapped(clip(round, piece), (wanted) => insert(round, spanOf(wanted), wanted, round.windows[phase]));
     for (const entry of added) round.cold.push(entry);
     if (phase === "late") countLate(round.session.counters, piece, added);
   }
@@ -20,7 +21,7 @@ export function registerAnnounced(round: Round, pieces: readonly Piece[], phase:
 
 /** Registers the parts of a read that nothing covers. Returns the entries that serve it. */
 export function registerRead(round: Round, ranges: readonly ByteRange[]): Entry[] {
-  const gaps = ranges.map((range) => uncovered(round.entries, range));
+  const gaps = mapped(ranges, (range) => uncovered(round.entries, range));
   for (const piece of coalesce(gaps.flat(), round.tuning.early)) {
     for (const wanted of clip(round, piece)) insert(round, spanOf(wanted), [], undefined);
   }
@@ -35,9 +36,9 @@ export function registerRead(round: Round, ranges: readonly ByteRange[]): Entry[
 
 /** The wanted bytes of each stretch of `piece` that is not registered. A stretch that is all gap is left out. */
 function clip(round: Round, piece: Piece): ByteRange[][] {
-  return uncovered(round.entries, piece)
-    .map((stretch) => within(piece.wanted, stretch))
-    .filter((wanted) => wanted.length > 0);
+  return mapped(uncovered(round.entries, piece), (stretch) => within(piece.wanted, stretch)).filter(
+    (wanted) => wanted.length > 0,
+  );
 }
 
 function insert(round: Round, range: ByteRange, wanted: ByteRange[], window: Window | undefined): Entry {

@@ -75,13 +75,16 @@ let runBounds = new Int32Array(0);
 /** The rows at these ascending positions among `rows`. */
 function rowsAt(rows: RowSelection, positions: Int32Array): RowSelection {
   if (rows.bounds.length !== 2) return rows.pick(positions);
-  return new RowSelection(new Float64Array(runsAmong(positions, rows.start)), positions.length);
+  if (runBounds.length < 2 * positions.length + 2) runBounds = new Int32Array(2 * positions.length + 2);
+  const used = runsAmong(positions, rows.start, runBounds);
+  return new RowSelection(new Float64Array(runBounds.subarray(0, used)), positions.length);
 }
 
-/** The bounds of the runs of consecutive positions, counted from `base`. No branch depends on where a run ends. */
-function runsAmong(positions: Int32Array, base: number): Int32Array {
-  if (runBounds.length < 2 * positions.length + 2) runBounds = new Int32Array(2 * positions.length + 2);
-  const bounds = runBounds;
+/**
+ * Writes the bounds of the runs of consecutive positions, counted from `base`, and returns their number. No branch
+ * depends on where a run ends.
+ */
+function runsAmong(positions: Int32Array, base: number, bounds: Int32Array): number {
   let used = 0;
   for (let i = 0, end = -1; i < positions.length; i++) {
     const row = base + positions[i];
@@ -90,7 +93,7 @@ function runsAmong(positions: Int32Array, base: number): Int32Array {
     end = row + 1;
     bounds[used - 1] = end;
   }
-  return bounds.subarray(0, used);
+  return used;
 }
 
 /** Finds where ascending parts of a selection lie within it. */

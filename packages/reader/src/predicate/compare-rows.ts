@@ -1,3 +1,4 @@
+import { mapped } from "@paimon-scan/base/arrays";
 import { isValid } from "../column/bitmap.ts";
 import type { BytesColumn, Column, FixedColumn, ListColumn, StructColumn } from "../column/column.ts";
 import { compareScalars } from "../types/scalar.ts";
@@ -8,7 +9,7 @@ export type RowOrder = (left: number, right: number) => number;
 
 /** Column by column, with nulls first in either direction. */
 export function rowOrder(left: readonly Column[], right: readonly Column[] = left, descending = false): RowOrder {
-  const orders = left.map((column, i) => columnOrder(column, right[i], descending));
+  const orders = mapped(left, (column, i) => columnOrder(column, right[i], descending));
   if (orders.length === 1) return orders[0];
   return (a, b) => {
     let difference = 0;

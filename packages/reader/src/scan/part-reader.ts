@@ -132,14 +132,16 @@ export interface Pass {
 export function* announcedParts(pass: Pass, context: ReadContext): Generator<RowSelection> {
   const { source, reader, rows } = pass;
   let announcedEnd = 0;
-  for (let part = nextPart(pass, 0); !part.isEmpty; part = nextPart(pass, part.end)) {
-    let horizon = Math.max(part.end, nextPart(pass, part.end).end);
+  for (let part = nextPart(pass, 0); !part.isEmpty; ) {
+    const { partRows } = reader;
+    const next = nextPart(pass, part.end);
+    let horizon = Math.max(part.end, next.end);
     // Whole row groups make for few, large requests; the cache's budget decides how soon they leave.
     if (!pass.mayStopEarly && context.remote) horizon = source.rowCount;
     else if (!pass.mayStopEarly && announcedEnd < horizon) {
       const strideBytes = LOCAL_STRIDE_BYTES * Math.max(1, (context.workers ?? 1) - 1);
-      const stride = rows.first(reader.rowsIn(strideBytes), announcedEnd);
-      horizon = Math.max(horizon, Math.min(stride.end, groupEndAfter(source, horizon - 1)));
+      const strideEnd = rows.endOfFirst(reader.rowsIn(strideBytes), announcedEnd);
+      horizon = Math.max(horizon, Math.min(strideEnd, groupEndAfter(source, horizon - 1)));
     }
     while (announcedEnd < horizon) {
       const end = context.remote ? Math.min(horizon, groupEndAfter(source, announcedEnd)) : horizon;
@@ -147,6 +149,7 @@ export function* announcedParts(pass: Pass, context: ReadContext): Generator<Row
       announcedEnd = end;
     }
     yield part;
+    part = reader.partRows === partRows ? next : nextPart(pass, part.end);
   }
 }
 

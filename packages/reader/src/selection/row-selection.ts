@@ -85,23 +85,30 @@ export class RowSelection {
   /** The rows from `start` up to, not including, `end`. */
   within(start: number, end: number): RowSelection {
     if (start <= this.start && end >= this.end) return this;
-    const builder = new RowSelectionBuilder();
-    this.copyWithin(start, end, builder);
-    return builder.build();
+    if (!this.overlaps(start, end)) return RowSelection.EMPTY;
+    const last = this.seek(end);
+    const bounds = this.bounds.slice(this.seek(start), this.bounds[last] < end ? last + 2 : last);
+    bounds[0] = Math.max(bounds[0], start);
+    bounds[bounds.length - 1] = Math.min(bounds[bounds.length - 1], end);
+    return new RowSelection(bounds, countIn(bounds));
   }
 
   /** The first `count` rows at or after `from`. */
   first(count: number, from = 0): RowSelection {
     if (count >= this.count && from <= this.start) return this;
-    const builder = new RowSelectionBuilder();
+    return this.within(from, this.endOfFirst(count, from));
+  }
+
+  /** One past the last of the first `count` rows at or after `from`, or of all rows if there are fewer. */
+  endOfFirst(count: number, from: number): number {
+    const { bounds } = this;
     let missing = count;
-    for (let at = this.seek(from); at < this.bounds.length && missing > 0; at += 2) {
-      const start = Math.max(from, this.bounds[at]);
-      const length = Math.min(missing, this.bounds[at + 1] - start);
-      builder.addRange(start, start + length);
-      missing -= length;
+    for (let at = this.seek(from); at < bounds.length; at += 2) {
+      const start = Math.max(from, bounds[at]);
+      if (start + missing <= bounds[at + 1]) return start + missing;
+      missing -= bounds[at + 1] - start;
     }
-    return builder.build();
+    return this.end;
   }
 
   /** Consecutive parts of at most `size` rows. */
@@ -178,6 +185,12 @@ export class RowSelection {
       builder.addRange(Math.max(start, this.bounds[at]), Math.min(end, this.bounds[at + 1]));
     }
   }
+}
+
+function countIn(bounds: Float64Array): number {
+  let count = 0;
+  for (let at = 0; at < bounds.length; at += 2) count += bounds[at + 1] - bounds[at];
+  return count;
 }
 
 function runsAt(positions: Int32Array, base: number): Float64Array {

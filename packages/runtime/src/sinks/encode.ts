@@ -107,7 +107,7 @@ class Document {
     const frame = new ArrowFrame(fields, this.format.name === "arrow-file");
     // Unless it is compressed, a batch's message leaves nothing for a worker to do.
     async function* framedHere(): AsyncGenerator<Encoded> {
-      for await (const batch of into({ kind: "batches" })) yield batchMessage(fields, batch);
+      for await (const batch of into({ kind: "batches", isForArrow: true })) yield batchMessage(fields, batch);
     }
     let hasStarted = false;
     for await (const { parts, message } of this.format.gzip ? this.portions() : framedHere()) {

@@ -254,7 +254,7 @@ class ParquetColumnsReader implements ColumnsReader {
         position >= steps.length - 1 ? results : undefined,
       );
     if (steps.length === 0) for (const _ of run(0, []));
-    return steps.map(({ offset, length, consume }, position) => ({
+    return mapped(steps, ({ offset, length, consume }, position) => ({
       offset,
       length,
       consume: (bytes) => run(position, consume(bytes)),

@@ -1,3 +1,4 @@
+import { mapped } from "@paimon-scan/base/arrays";
 import { corrupt, ifWellFormed } from "@paimon-scan/base/errors";
 import type { ByteRange } from "@paimon-scan/storage/byte-source";
 import type { RowSelection } from "../../selection/row-selection.ts";
@@ -40,12 +41,12 @@ export class IndexedWalk implements PageWalk {
   announce(rows: RowSelection): ByteRange[] {
     this.announced.nextPage = Math.max(this.announced.nextPage, this.planned.nextPage);
     this.announced.hasDictionary ||= this.planned.hasDictionary;
-    return this.advance(this.announced, rows).map(({ offset, length }) => ({ offset, length }));
+    return mapped(this.advance(this.announced, rows), ({ offset, length }) => ({ offset, length }));
   }
 
   plan(): Step[] {
     this.hasSkipped = this.pagesRead < this.planned.nextPage;
-    return this.advance(this.planned, this.read.reader.rows).map((range) => ({
+    return mapped(this.advance(this.planned, this.read.reader.rows), (range) => ({
       offset: range.offset,
       length: range.length,
       consume: (bytes) => this.consume(range, bytes),
@@ -86,7 +87,8 @@ export class IndexedWalk implements PageWalk {
     const { offsets, sizes, firstRows } = this.locations;
     for (let page = range.first; page < range.end; page++) {
       yield;
-      const at = page < 0 ? 0 : offsets[page] - range.offset;
+      // As an integer: a double here would make every position in Thrift one.
+      const at = page < 0 ? 0 : (offsets[page] - range.offset) | 0;
       const stored = ifWellFormed(() => storedPage(parsePageHeader(bytes, at), bytes, at));
       if (page < 0 && stored?.header.type === PageType.Dictionary) {
         reader.addDictionary(stored, codec);
