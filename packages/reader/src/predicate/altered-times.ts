@@ -5,7 +5,7 @@ import { type ColumnStats, type Leaf, literalsOf, mapLeaves, type Predicate, TRU
 
 const SECONDS_AT_1583 = BigInt(Date.UTC(1583, 0, 1) / 1000);
 /** No two time zones are further apart, and no clocks have skipped more. */
-const LARGEST_SHIFT_SECONDS = 36n * 3600n;
+export const LARGEST_SHIFT_SECONDS = 36n * 3600n;
 /** Also a part of a compacted changelog. */
 const ORC_NAME = /\.(cc-)?orc$/;
 
