@@ -44,7 +44,8 @@ it("computes the CRC-32 that zlib does", () => {
     const bytes = TEXT.subarray(start, start + size);
     expect(crc32(bytes, previous)).toBe(zlibCrc32(bytes, previous));
   });
-  fc.assert(property, seeded(100));
+  // Enough bytes that the native package takes over midway.
+  fc.assert(property, seeded(400));
 });
 
 it("computes the published XXH64 values", () => {

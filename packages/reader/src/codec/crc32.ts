@@ -3,15 +3,19 @@ import { crc32 as zlibCrc32 } from "node:zlib";
 
 type Crc32 = (bytes: Uint8Array, previous: number) => number;
 
-/** Loading the native package takes a few milliseconds, which small inputs never repay. */
-const MIN_NATIVE_BYTES = 16 * 1024;
+/** Loading the native package takes as long as zlib takes over this much, so a thread that checks less does without. */
+const MIN_NATIVE_BYTES = 4 * 1024 * 1024;
 
 let fastest: Crc32 | undefined;
+let checkedBytes = 0;
 
 /** The CRC-32 of gzip, unsigned. `previous` continues an earlier result. */
 export function crc32(bytes: Uint8Array, previous = 0): number {
   if (bytes.length === 0) return previous;
-  if (bytes.length >= MIN_NATIVE_BYTES) fastest ??= loadNativeCrc32() ?? zlibCrc32;
+  if (!fastest) {
+    checkedBytes += bytes.length;
+    if (checkedBytes >= MIN_NATIVE_BYTES) fastest = loadNativeCrc32() ?? zlibCrc32;
+  }
   return (fastest ?? zlibCrc32)(bytes, previous);
 }
 
