@@ -4,6 +4,7 @@ import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { pathToFileURL } from "node:url";
 import { crc32 } from "node:zlib";
+import { peakRssMb } from "../race/runner-process.ts";
 import type { Product } from "./product.ts";
 import { packageVersion } from "./version.ts";
 
@@ -42,7 +43,6 @@ for await (const row of table.scan({ where: mode === "fetch" ? "lot = 7" : undef
 }
 const { user, system } = process.cpuUsage(cpuBefore);
 const costs = { wallMs: performance.now() - start, cpuMs: (user + system) / 1000 };
-console.log(
-  JSON.stringify({ ...read, ...costs, peakRssMb: process.resourceUsage().maxRSS / 1024 } satisfies BlobsRead),
-);
+// Not `maxRSS`, which starts at that of the parent process.
+console.log(JSON.stringify({ ...read, ...costs, peakRssMb: peakRssMb(process.pid) } satisfies BlobsRead));
 await runtime.close();
