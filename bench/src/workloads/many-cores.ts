@@ -153,7 +153,7 @@ export async function runSinks(place: Place, settings: Settings, outcome: Outcom
     label: sinkLabel(work, place),
     rows,
   }));
-  const local = { workers: SATURATION_WORKERS, enoughMs: 1_000, options: {}, database: join(WAREHOUSE, DATABASE) };
+  const local = { workers: SATURATION_WORKERS, enoughMs: 3_000, options: {}, database: join(WAREHOUSE, DATABASE) };
   if (place === "local") return runCases(cases, local, settings, outcome);
   const folder = mkdtempSync(join(tmpdir(), "paimon-bench-"));
   const tls = loopbackCertificate(folder);
