@@ -24,16 +24,18 @@ function lengthOf(parts: readonly Uint8Array[]): number {
   return parts.reduce((total, part) => total + part.length, 0);
 }
 
-/** Small headers between the batch's own arrays. */
-export function batchMessage(fields: readonly Field[], batch: Batch): Encoded {
+/** Makes the message of each batch: small headers between its own arrays. */
+export function messageMaker(fields: readonly Field[]): (batch: Batch) => Encoded {
   const schema = arrowSchema(fields);
   const out = new Messages();
   const writer = new RecordBatchStreamWriter().reset(out, schema);
   out.parts.length = 0;
-  writer.write(arrowBatch(schema, batch));
-  const { parts } = out;
-  const headerBytes = PREFIX_BYTES + Buffer.from(parts[1]).readInt32LE();
-  return { parts, guardedCells: 0, message: { headerBytes, bodyBytes: lengthOf(parts) - headerBytes } };
+  return (batch) => {
+    writer.write(arrowBatch(schema, batch));
+    const parts = out.parts.splice(0);
+    const headerBytes = PREFIX_BYTES + Buffer.from(parts[1]).readInt32LE();
+    return { parts, guardedCells: 0, message: { headerBytes, bodyBytes: lengthOf(parts) - headerBytes } };
+  };
 }
 
 /** What goes before and after the batches' messages. */

@@ -102,12 +102,13 @@ class Document {
   }
 
   async *arrow(): AsyncGenerator<Uint8Array> {
-    const { ArrowFrame, batchMessage } = await import("./arrow-ipc.ts");
+    const { ArrowFrame, messageMaker } = await import("./arrow-ipc.ts");
     const { fields, into } = this.result;
     const frame = new ArrowFrame(fields, this.format.name === "arrow-file");
     // Unless it is compressed, a batch's message leaves nothing for a worker to do.
     async function* framedHere(): AsyncGenerator<Encoded> {
-      for await (const batch of into({ kind: "batches", isForArrow: true })) yield batchMessage(fields, batch);
+      const messageOf = messageMaker(fields);
+      for await (const batch of into({ kind: "batches", isForArrow: true })) yield messageOf(batch);
     }
     let hasStarted = false;
     for await (const { parts, message } of this.format.gzip ? this.portions() : framedHere()) {

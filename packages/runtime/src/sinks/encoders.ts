@@ -60,7 +60,7 @@ async function uncompressed(
     case "arrow":
     case "arrow-file":
       // Its parts are the batch's own arrays, so only compression brings it to a worker.
-      return (await import("./arrow-ipc.ts")).batchMessage(fields, batch);
+      return (await import("./arrow-ipc.ts")).messageMaker(fields)(batch);
     default:
       return (await import("./text/lines.ts")).linesOf(format, fields, batch, context);
   }
