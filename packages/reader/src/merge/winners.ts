@@ -27,7 +27,7 @@ export class Winners {
   ) {}
 
   add(chunk: LocatedChunk, positions: Int32Array): void {
-    if (positions.length > 0) this.rowParts.push(rowsAt(chunk.rows, positions));
+    if (positions.length > 0) this.rowParts.push(chunk.rows.pick(positions));
     const columns = this.heldFields.map(({ id }) => take(chunk.columns.get(id) as Column, positions));
     const held = { rowCount: positions.length, columns };
     this.heldParts.push(held);
@@ -67,33 +67,6 @@ export class Winners {
       close: () => stored.close(),
     };
   }
-}
-
-/** Of `runsAmong`, whose result is copied at once. */
-let runBounds = new Int32Array(0);
-
-/** The rows at these ascending positions among `rows`. */
-function rowsAt(rows: RowSelection, positions: Int32Array): RowSelection {
-  if (rows.bounds.length !== 2) return rows.pick(positions);
-  if (runBounds.length < 2 * positions.length + 2) runBounds = new Int32Array(2 * positions.length + 2);
-  const used = runsAmong(positions, rows.start, runBounds);
-  return new RowSelection(new Float64Array(runBounds.subarray(0, used)), positions.length);
-}
-
-/**
- * Writes the bounds of the runs of consecutive positions, counted from `base`, and returns their number. No branch
- * depends on where a run ends.
- */
-function runsAmong(positions: Int32Array, base: number, bounds: Int32Array): number {
-  let used = 0;
-  for (let i = 0, end = -1; i < positions.length; i++) {
-    const row = base + positions[i];
-    bounds[used] = row;
-    used += 2 * +(row !== end);
-    end = row + 1;
-    bounds[used - 1] = end;
-  }
-  return used;
 }
 
 /** Finds where ascending parts of a selection lie within it. */

@@ -1,4 +1,3 @@
-import { allocateBytes } from "@paimon-scan/base/bytes";
 import { assert } from "@paimon-scan/base/errors";
 
 /**
@@ -193,15 +192,28 @@ function countIn(bounds: Float64Array): number {
   return count;
 }
 
+/** Reused, since room for the worst case each time would have the thread's heap collected. */
+let runBounds = new Int32Array(0);
+
+/** The bounds of the runs of consecutive positions, counted from `base`. */
 function runsAt(positions: Int32Array, base: number): Float64Array {
-  const bounds = new Float64Array(allocateBytes(positions.length * 16).buffer);
+  if (runBounds.length < 2 * positions.length + 2) runBounds = new Int32Array(2 * positions.length + 2);
+  const bounds = new Float64Array(runBounds.subarray(0, findRuns(positions, runBounds)));
+  if (base !== 0) for (let at = 0; at < bounds.length; at++) bounds[at] += base;
+  return bounds;
+}
+
+/** Returns the number of bounds. No branch depends on where a run ends. */
+function findRuns(positions: Int32Array, bounds: Int32Array): number {
   let used = 0;
-  for (let i = 0; i < positions.length; i++) {
-    bounds[used++] = base + positions[i];
-    while (i + 1 < positions.length && positions[i + 1] === positions[i] + 1) i++;
-    bounds[used++] = base + positions[i] + 1;
+  for (let i = 0, end = -1, count = positions.length; i < count; i++) {
+    const position = positions[i];
+    bounds[used] = position;
+    used += 2 * +(position !== end);
+    end = position + 1;
+    bounds[used - 1] = end;
   }
-  return bounds.slice(0, used);
+  return used;
 }
 
 export class RowSelectionBuilder {
