@@ -19,7 +19,9 @@ const MAGIC = "PAR1";
 /** A row group takes no more portions beyond these. */
 const GROUP = { maxBytes: 8 * 1024 * 1024, maxRows: 1024 * 1024, maxPages: 16 * 1024 };
 /** The end of the file is made and given out in steps of about this size. */
-const STEP_BYTES = 128 * 1024;
+const STEP_BYTES = 64 * 1024;
+/** Describing so many chunks takes a few milliseconds. */
+const CHUNKS_PER_TURN = 128;
 
 enum BoundaryOrder {
   Unordered,
@@ -59,7 +61,7 @@ export async function* parquetFile(
     // Not sooner, so that a scan that fails at once has written nothing.
     if (position === MAGIC.length) yield new TextEncoder().encode(MAGIC);
     if (held.length === 0) return;
-    groups.push(describeGroup(schema.leaves, held.map(rowsOf), position));
+    groups.push(await describeGroup(schema.leaves, held.map(rowsOf), position));
     position += filled.bytes;
     yield held.length === 1 ? held[0].parts[0] : byLeaf(held, filled.bytes);
     for (const portion of held) portion.giveBack?.();
@@ -111,7 +113,11 @@ function byLeaf(portions: readonly Portion[], size: number): Uint8Array {
   return group;
 }
 
-function describeGroup(leaves: readonly Leaf[], portions: readonly EncodedRows[], start: number): WrittenGroup {
+async function describeGroup(
+  leaves: readonly Leaf[],
+  portions: readonly EncodedRows[],
+  start: number,
+): Promise<WrittenGroup> {
   const out = new ThriftWriter();
   const group: WrittenGroup = {
     start,
@@ -121,6 +127,7 @@ function describeGroup(leaves: readonly Leaf[], portions: readonly EncodedRows[]
     chunks: [],
   };
   for (const [i, leaf] of leaves.entries()) {
+    if ((i + 1) % CHUNKS_PER_TURN === 0) await setImmediate();
     const parts = portions.map(({ chunks }) => chunks[i]);
     const chunk: EncodedChunk = {
       dictionaryBytes: parts[0].dictionaryBytes,
@@ -264,12 +271,12 @@ function* inSteps(parts: Iterable<Uint8Array>): Generator<Uint8Array> {
   let held: Uint8Array[] = [];
   let size = 0;
   for (const part of parts) {
+    held.push(part);
+    size += part.length;
     if (size >= STEP_BYTES) {
       yield new Uint8Array(Buffer.concat(held));
       [held, size] = [[], 0];
     }
-    held.push(part);
-    size += part.length;
   }
-  yield new Uint8Array(Buffer.concat(held));
+  if (size > 0) yield new Uint8Array(Buffer.concat(held));
 }
