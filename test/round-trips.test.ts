@@ -1,7 +1,7 @@
 // Requests that go side by side. Each test holds one reply back until the other request has come, or would hang.
 import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Scan, Table } from "../packages/runtime/src/api/types.ts";
 import { expectedRead, fixturePath } from "./support/expected.ts";
 import { canonicalRows } from "./support/expected-arrow.ts";
@@ -120,6 +120,32 @@ describe("the first plan of a table", () => {
     await expectRowsOf(table, "pk_deduplicate");
     resolve();
     await expect(waiting).rejects.toThrow();
+  });
+
+  /** Until the result is called, which lets five seconds pass. */
+  function stopClock(): () => void {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    return () => void vi.advanceTimersByTime(5000).useRealTimers();
+  }
+
+  test("ends a listing that is never answered", async () => {
+    const { store, open } = await served(fixturePath("pk_deduplicate"));
+    const { promise: asked, resolve } = withResolvers();
+    store.intercept = ({ key }) => (key.endsWith("/manifest/") ? (resolve() ?? "stall") : undefined);
+    const letTimePass = stopClock();
+    await Promise.all([open(), asked]);
+    letTimePass();
+    await eventually(() => expect(store.openRequests).toBe(0));
+  });
+
+  test("ends a request that is never answered, if no query has taken it", async () => {
+    const letTimePass = stopClock();
+    const { store, table } = await afterFirstQuery(fixturePath("pk_deduplicate"), "stall");
+    letTimePass();
+    await eventually(() => expect(store.openRequests).toBe(0));
+    store.reset();
+    await expectRowsOf(table, "pk_deduplicate");
   });
 
   test.each([0, 100])("does not use the first %i bytes of a file that was still being written", async (length) => {

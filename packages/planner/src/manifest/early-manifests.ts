@@ -1,3 +1,4 @@
+import { onAbort, UNWANTED } from "@paimon-scan/base/abort";
 import { orRefusal } from "@paimon-scan/base/option-parsers";
 import type { TableSettings } from "@paimon-scan/base/settings";
 import { isRemote, joinPath } from "@paimon-scan/storage/paths";
@@ -16,12 +17,17 @@ const KINDS = [
   { pattern: /^manifest-(?!list-)/, most: 16 },
 ];
 const MAX_FILE_BYTES = 64 * 1024;
-/** What the first query has not taken by then is let go. */
+/** What no query has taken by then is let go. A request that still waits is ended, or it would keep the process alive. */
 const KEPT_MILLIS = 5000;
 
 type Listed = [name: string, size: number];
+/** A request that ends after `KEPT_MILLIS`, unless it is kept. */
+interface Guess<T> {
+  reply: Promise<T>;
+  keep(): void;
+}
 /** By path. One that a plan has asked for is here as `undefined`. */
-type Files = Map<string, { size: number; bytes: Promise<Uint8Array | undefined> } | undefined>;
+type Files = Map<string, (Guess<Uint8Array | undefined> & { size: number }) | undefined>;
 
 /** The folders that a runtime has listed. A table that is opened again finds its manifests in the cache. */
 const listedFolders = new WeakMap<MetadataCache, LRUCache<string, true>>();
@@ -52,7 +58,8 @@ export class EarlyManifests {
     const key = `${store.id}:${this.folder}`;
     if (listed.get(key)) return;
     listedFolders.set(caches.metadata, listed.set(key, true));
-    this.listing = store.listIfFew?.(this.folder, MAX_LISTED, sharedSignal).then(worthFetching, () => []);
+    const { reply } = guess(sharedSignal, async (signal) => store.listIfFew?.(this.folder, MAX_LISTED, signal));
+    this.listing = reply.then(worthFetching, () => []);
   }
 
   /** For when a query begins. Only the first call does anything. */
@@ -65,8 +72,11 @@ export class EarlyManifests {
       const usesIndexes = orRefusal(() => settings.deletionVectors || settings.dataEvolution) === true;
       for (const [name, size] of listed.filter(([name]) => usesIndexes || !INDEX_MANIFEST.test(name))) {
         const path = joinPath(folder, name);
-        if (this.files && !files.has(path))
-          files.set(path, { size, bytes: inBackground(this.read(path, size, files)) });
+        if (!this.files || files.has(path)) continue;
+        files.set(path, {
+          size,
+          ...guess(this.context.sharedSignal, (signal) => this.read(path, size, files, signal)),
+        });
       }
     });
     setTimeout(() => (this.files = undefined), KEPT_MILLIS).unref();
@@ -77,21 +87,39 @@ export class EarlyManifests {
     if (this.context.giveUps !== this.giveUps) this.files = undefined;
     const file = this.files?.get(path);
     this.files?.set(path, undefined);
-    return size === undefined || size === file?.size ? file?.bytes : undefined;
+    if (!file || (size !== undefined && size !== file.size)) return undefined;
+    file.keep();
+    return file.reply;
   }
 
-  private async read(path: string, listedSize: number, files: Files): Promise<Uint8Array | undefined> {
-    const { store, sharedSignal } = this.context;
+  private async read(
+    path: string,
+    listedSize: number,
+    files: Files,
+    signal: AbortSignal,
+  ): Promise<Uint8Array | undefined> {
     try {
-      const bytes = await store.read(path, sharedSignal);
+      const bytes = await this.context.store.read(path, signal);
       return bytes.length === listedSize ? bytes : undefined;
     } catch (error) {
       // A failure is only that of a plan that waited for it. The request also ends when the table's queries give up,
       // though another handle's may be waiting for the same load.
-      if (files.get(path) || sharedSignal.aborted) return undefined;
+      if (files.get(path) || signal.aborted) return undefined;
       throw error;
     }
   }
+}
+
+function guess<T>(shared: AbortSignal, ask: (signal: AbortSignal) => Promise<T>): Guess<T> {
+  const request = new AbortController();
+  const listening = onAbort(shared, (error) => request.abort(error));
+  const timer = setTimeout(() => request.abort(UNWANTED), KEPT_MILLIS).unref();
+  const keep = (): void => clearTimeout(timer);
+  const reply = ask(request.signal).finally(() => {
+    keep();
+    listening?.[Symbol.dispose]();
+  });
+  return { reply: inBackground(reply), keep };
 }
 
 /** Some stores show a file while it is written: as empty, or shorter than its parent will promise. */
