@@ -31,7 +31,7 @@ const USUAL_KEY_BYTES = 16;
 /** A batch is made from records of about this size, or of this share of the allowance. */
 const BATCH = { bytes: 16 * 1024 * 1024, share: 1 / 8 };
 /** A read that waits holds only compressed pages, and those that wait together share a message. */
-const READS_AT_ONCE = 16;
+const READS_AT_ONCE = { local: 16, remote: 64 };
 /** Footers only estimate, so a group of columns is given more room than they suggest. */
 const GROUP_MARGIN = 1.1;
 /** Well below what one column can hold. */
@@ -69,7 +69,7 @@ export async function planByColumns(
   const values = request.fields.filter((field) => !deciding.some(hasIdOf(field)));
   if (values.length < 2) return undefined;
   const sizes: RunSize[] = [];
-  await inLanes(runs, READS_AT_ONCE, async (run, i) => {
+  await inLanes(runs, readsAtOnce(request), async (run, i) => {
     sizes[i] = await sizeOf(run, values, request);
   });
   const byRows = sum(sizes, ({ rowCount, bytesPerRow, heldBytes }, i) =>
@@ -79,6 +79,10 @@ export async function planByColumns(
   const allowance = Math.max(request.context.mergeBytes ?? USUAL_MERGE_BYTES, leastBytes);
   if (mostDecompressed(sizes, allowance) >= byRows) return undefined;
   return new MergeByColumns(runs, sizes, await largestFirst(runs.flat(), values, request), allowance, request, goal);
+}
+
+function readsAtOnce({ context }: RunRequest): number {
+  return context.remote ? READS_AT_ONCE.remote : READS_AT_ONCE.local;
 }
 
 /** If no two records share a key. Each cut between windows goes through a page of every column of every run. */
@@ -215,7 +219,7 @@ class MergeByColumns {
   private async readColumns(stretches: Stretch[], columns: Field[], maxBytes: number): Promise<Batch[] | undefined> {
     const parts = stretches.map((): Batch[] => []);
     let bytes = 0;
-    await inLanes(stretches, READS_AT_ONCE, async ({ source, rows }, i) => {
+    await inLanes(stretches, readsAtOnce(this.request), async ({ source, rows }, i) => {
       if (bytes > maxBytes) return;
       for await (const batch of readRows(source, rows, { columns, predicate: TRUE }, this.request.context)) {
         parts[i].push(batch);
