@@ -64,7 +64,7 @@ export interface RuntimeStats {
   workers: number;
   /**
    * The first that is there of Node's own (22.15 and later), the package `zstd-napi`, and WebAssembly, with which a scan
-   * takes nearly twice as long. `null` until one is loaded.
+   * takes about twice as long. `null` until one is loaded.
    */
   zstd: "node" | "zstd-napi" | "wasm" | null;
   /** Work in progress, against `memory-limit`. */
