@@ -186,7 +186,8 @@ export class RowSelection {
   }
 }
 
-function countIn(bounds: Float64Array): number {
+/** The number of rows in a selection's `bounds`. */
+export function countIn(bounds: ArrayLike<number>): number {
   let count = 0;
   for (let at = 0; at < bounds.length; at += 2) count += bounds[at + 1] - bounds[at];
   return count;

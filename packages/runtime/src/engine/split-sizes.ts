@@ -1,7 +1,7 @@
 // How much there is to read in a split, by its manifest entries alone.
 import { extensionOf } from "@paimon-scan/reader/formats/formats";
 import { type DataFile, mainFiles, placeIn, type Split } from "@paimon-scan/reader/scan/split";
-import { RowSelection } from "@paimon-scan/reader/selection/row-selection";
+import { countIn, RowSelection } from "@paimon-scan/reader/selection/row-selection";
 
 /** What a row of a blob file costs to read where only its place is wanted. */
 const DESCRIPTOR_BYTES = 16;
@@ -38,5 +38,5 @@ export function isBlobFile({ isSide, path }: DataFile): boolean {
 }
 
 export function wantedRows({ rows, rowCount }: DataFile): number {
-  return rows?.reduce((total, bound, i) => total + (i % 2 ? bound : -bound), 0) ?? rowCount;
+  return rows ? countIn(rows) : rowCount;
 }
