@@ -51,8 +51,10 @@ type Purpose = "rows" | "lookups" | "reduction";
 interface Grain {
   /** Of a slice of a large split, given what is left of the scan. */
   sliceBytes(bytesLeft: number): number;
-  /** Of a task of small splits, given how many it has. */
-  packBytes(units: number): number;
+  /** Of a task of small splits. */
+  packBytes: number;
+  /** What its first few splits may come to instead, if it ends in a small answer. Else 0. */
+  answerBytes: number;
   /** There is to be about one task for each worker. One more, for what is left over, would end late. */
   isCoarse: boolean;
 }
@@ -90,7 +92,8 @@ function sharesOf(
   purpose: Purpose,
 ): Share[] {
   const workers = capacity.size;
-  const sizes = splits.map((split) => bytesToRead(split, wantsBlobs(query)));
+  const withBlobs = wantsBlobs(query);
+  const sizes = splits.map((split) => bytesToRead(split, withBlobs));
   const totalBytes = sizes.reduce((a, b) => a + b, 0);
   const grain = grainOf(splits, totalBytes, query, workers, purpose);
   // Each slice of a merge opens all its files, so a merge is cut only to give every worker a task, and only into as
@@ -100,6 +103,9 @@ function sharesOf(
     const heldBytes = count > 1 ? mergeNeeds([split], layouts, query).wantedBytes + CREDIT_BYTES.unordered : 0;
     return Math.min(count, Math.floor(scansBytes(capacity) / heldBytes));
   };
+  // A few rows are decoded sooner than a second task could be started.
+  const isTiny = splits.length <= TINY_READ.splits && splits.every(hasFewRows);
+  const packBytes = isTiny ? Number.POSITIVE_INFINITY : grain.packBytes;
   const shares: Share[] = [];
   let pack: Share | undefined;
   let bytesLeft = totalBytes;
@@ -113,7 +119,8 @@ function sharesOf(
       continue;
     }
     const counted = grain.isCoarse ? bytes / 2 : bytes;
-    if (!pack || pack.bytes + counted > grain.packBytes(pack.units.length) || pack.units.length === MAX_PACK_UNITS) {
+    const room = pack && pack.units.length < FILES_PER_ANSWER ? Math.max(packBytes, grain.answerBytes) : packBytes;
+    if (!pack || pack.bytes + counted > room || pack.units.length === MAX_PACK_UNITS) {
       pack = { units: [], bytes: 0 };
       shares.push(pack);
     }
@@ -130,20 +137,16 @@ function grainOf(splits: readonly Split[], totalBytes: number, query: Query, wor
   const evenBytes = totalBytes / (workers * (isCoarse ? REDUCING.tasksPerWorker : TASKS_PER_WORKER));
   const isAnswer = purpose === "reduction" || (query.columns.length === 0 && query.limit === undefined);
   const answerBytes = isAnswer && !splits.some(holdsRows) ? Math.min(REDUCING.maxPackBytes, evenBytes) : 0;
-  const packsOf = (bytes: number): Grain["packBytes"] => {
-    // A few rows are decoded sooner than a second task could be started.
-    if (splits.length <= TINY_READ.splits && splits.every(hasFewRows)) return () => Number.POSITIVE_INFINITY;
-    return (units) => (units < FILES_PER_ANSWER ? Math.max(bytes, answerBytes) : bytes);
-  };
   const littleBytes = workers * LITTLE_WORK_BYTES;
   if (isLocal && splits.length > workers && totalBytes > littleBytes && isLittleWork(splits, query, littleBytes)) {
-    return { sliceBytes: () => Number.POSITIVE_INFINITY, packBytes: packsOf(totalBytes / workers), isCoarse: true };
+    return { sliceBytes: () => Number.POSITIVE_INFINITY, packBytes: totalBytes / workers, answerBytes, isCoarse: true };
   }
   // Where all the bytes are decoded, the last tasks are cut smaller, so that the workers end together.
   const tapers = !isCoarse && isLocal && query.predicate.op === "true";
   return {
     sliceBytes: (left) => Math.max(MIN_SLICE_BYTES, tapers ? Math.min(evenBytes, left / (2 * workers)) : evenBytes),
-    packBytes: packsOf(Math.min(isCoarse ? REDUCING.maxPackBytes : MAX_PACK_BYTES, evenBytes)),
+    packBytes: Math.min(isCoarse ? REDUCING.maxPackBytes : MAX_PACK_BYTES, evenBytes),
+    answerBytes,
     isCoarse,
   };
 }
