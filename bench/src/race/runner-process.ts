@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { FinishReply, Job, Request, RunReply } from "../protocol.ts";
@@ -11,6 +11,12 @@ const KEPT_STDERR_CHARS = 4_000;
 export function peakRssMb(pid?: number): number {
   const peakKib = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
   return (Number(peakKib) * 1024) / 1e6;
+}
+
+/** What a Node program prints as JSON, in a new process. */
+export function printedBy<T>(args: string[]): T {
+  const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true" };
+  return JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8", env, timeout: REPLY_TIMEOUT_MS }));
 }
 
 /** A runner in its own process. It says that it is ready with one line, then answers each request with one. */

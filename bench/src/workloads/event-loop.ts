@@ -1,6 +1,5 @@
-import { execFileSync } from "node:child_process";
 import type { Settings } from "../race/race.ts";
-import { REPLY_TIMEOUT_MS } from "../race/runner-process.ts";
+import { printedBy } from "../race/runner-process.ts";
 import { median, type Outcome } from "../results.ts";
 import { ensureTable, tablePath } from "../setup/tables.ts";
 import { nodeRunner } from "../setup/toolchains.ts";
@@ -12,18 +11,10 @@ const MAX_SAMPLES = 3;
 /** Every sample has a new process, since code that is not yet compiled holds the loop longest. */
 async function run({ runs, product }: Settings): Promise<Outcome> {
   const command = ["--expose-gc", ...product.nodeFlags, nodeRunner("event-loop"), product.dist];
-  const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true" };
   const outcome: Outcome = { measurements: {}, problems: [] };
   for (const [label, { table }] of Object.entries(LONG_CASES)) {
     ensureTable(table);
-    const sample = (): Blocks =>
-      JSON.parse(
-        execFileSync(process.execPath, [...command, label, tablePath(table)], {
-          encoding: "utf8",
-          env,
-          timeout: REPLY_TIMEOUT_MS,
-        }),
-      );
+    const sample = (): Blocks => printedBy([...command, label, tablePath(table)]);
     const samples = Array.from({ length: Math.min(runs, MAX_SAMPLES) }, sample);
     if (!samples.every(({ isRight }) => isRight)) outcome.problems.push(`answers differ from the table's: ${label}`);
     const middle = (name: "wallMs" | "cpuMs" | "totalMs"): number => median(samples.map((blocks) => blocks[name]));

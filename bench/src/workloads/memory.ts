@@ -1,8 +1,7 @@
-import { execFileSync } from "node:child_process";
 import type { Query, Tuning } from "../protocol.ts";
 import { combineRounds, type Entrant, runRace, type Settings } from "../race/race.ts";
 import { type Contestant, runRounds } from "../race/rounds.ts";
-import { REPLY_TIMEOUT_MS } from "../race/runner-process.ts";
+import { printedBy } from "../race/runner-process.ts";
 import type { Figure, Measurement, Outcome } from "../results.ts";
 import type { Planned } from "../runners/replan.ts";
 import { ensureTable, tablePath } from "../setup/tables.ts";
@@ -69,21 +68,13 @@ function measurementsOf(kind: string, samples: Planned[][]): Record<string, Meas
 async function runLargeMetadata({ runs, heats, product }: Settings): Promise<Outcome> {
   const command = [...product.nodeFlags, nodeRunner("replan"), product.dist];
   const where = `quantity = ${WANTED_BAND * 100 + 50}`;
-  const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true" };
   const before = [...Array(FILES).keys()].filter((file) => bandOf(file) === WANTED_BAND);
   const expected = [before, before, [...before, FILES]];
   const outcome: Outcome = { measurements: {}, problems: [] };
   for (const [kind, table] of Object.entries(TABLES)) {
     ensureTable(table);
     const samples: Planned[][] = [];
-    const sample = (): Planned[] =>
-      JSON.parse(
-        execFileSync(process.execPath, [...command, tablePath(table), where], {
-          encoding: "utf8",
-          env,
-          timeout: REPLY_TIMEOUT_MS,
-        }),
-      );
+    const sample = (): Planned[] => printedBy([...command, tablePath(table), where]);
     const plan: Contestant = {
       label: `${kind}, ${STEPS[0]}`,
       planned: Math.min(runs, MAX_SAMPLES),
